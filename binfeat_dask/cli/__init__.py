@@ -1,0 +1,1 @@
+"""The `binfeat` command: it parses, calls the Python API and prints."""

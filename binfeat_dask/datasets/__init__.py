@@ -1,0 +1,1 @@
+"""Files, frames and built-in sets, each read into a `Dataset`."""

@@ -1,0 +1,52 @@
+"""A labelled table, as every later stage sees it."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+
+import numpy as np
+
+MISSING_BIT = -1
+
+
+class Kind(StrEnum):
+    BINARY = "binary"
+    NUMBER = "number"
+    CATEGORY = "category"
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    # int8 with MISSING_BIT for gaps when every column is 0/1; otherwise float64 with NaN.
+    X: np.ndarray
+    # Indices into `classes`.
+    y: np.ndarray
+    classes: tuple[str, ...]
+    # One of two classes; None when there are more.
+    positive: str | None
+    columns: tuple[str, ...]
+    kinds: tuple[Kind, ...]
+    # For each category column, by position, the levels that its codes 0, 1, ... stand for.
+    levels: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
+    ids: tuple[str, ...] | None = None
+    # A name for each row; rows of one name stay within one fold.
+    groups: tuple[str, ...] | None = None
+    # Sentences for the user about how the data was read.
+    notices: tuple[str, ...] = ()
+
+    @property
+    def class_counts(self) -> dict[str, int]:
+        counts = np.bincount(self.y, minlength=len(self.classes))
+        return dict(zip(self.classes, counts.tolist(), strict=True))
+
+    @cached_property
+    def content_hash(self) -> str:
+        """Equal for equal parsed data, whatever file format or dtype it came in."""
+        described = [self.classes, self.positive, self.columns, self.kinds, sorted(self.levels.items())]
+        digest = hashlib.sha256(json.dumps([*described, self.ids, self.groups]).encode())
+        digest.update(self.y.astype("<i8").data)
+        digest.update(np.ascontiguousarray(self.X).data)
+        return digest.hexdigest()

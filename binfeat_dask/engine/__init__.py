@@ -1,0 +1,1 @@
+"""Clusters, task graphs and bounded submission: the only code that imports Dask."""

@@ -1,0 +1,1 @@
+"""Jobs, folds, cell identity, and the steps as plain functions."""
