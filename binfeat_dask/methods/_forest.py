@@ -1,0 +1,144 @@
+"""The random forest as a scikit-learn classifier."""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from binfeat_dask.methods._base import draw_seed, row_weights
+from binfeat_dask.methods._forest_trees import Table, Trees, add_votes, grow_trees, rank_columns
+
+# Trees are grown in blocks of about this many leaves, since a forest's size is not known beforehand.
+_BLOCK_LEAVES = 1 << 16
+
+
+class ForestClassifier(ClassifierMixin, BaseEstimator):
+    """Breiman's random forest (2001): bootstrapped Gini trees with exact cuts, their class shares averaged.
+
+    Row weights are the rows' chances of being drawn into a bootstrap; rows of weight 0 are left out.
+
+    Parameters
+    ----------
+    n_estimators : int, default=500
+    max_features : {"sqrt", "log2"}, int, float or None, default="sqrt"
+        How many columns a node tries: a rule, a count, a share, or all.
+    max_depth : int or None, default=None
+    min_samples_leaf : int, default=1
+        The least number of bootstrap draws in a leaf. scikit-learn counts distinct rows instead.
+    random_state : int, RandomState or None, default=None
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [7], [8], [9]], ["a", "a", "a", "b", "b", "b"]
+    >>> ForestClassifier(random_state=0).fit(X, y).predict([[1.5], [7.5]]).tolist()
+    ['a', 'b']
+    """
+
+    _parameter_constraints = {
+        "n_estimators": [Interval(Integral, 1, None, closed="left")],
+        "max_features": [
+            StrOptions({"sqrt", "log2"}),
+            Interval(Integral, 1, None, closed="left"),
+            Interval(RealNotInt, 0, 1, closed="right"),
+            None,
+        ],
+        "max_depth": [Interval(Integral, 1, None, closed="left"), None],
+        "min_samples_leaf": [Interval(Integral, 1, None, closed="left")],
+        "random_state": ["random_state"],
+    }
+
+    def __init__(
+        self,
+        *,
+        n_estimators: int = 500,
+        max_features: str | float | None = "sqrt",
+        max_depth: int | None = None,
+        min_samples_leaf: int = 1,
+        random_state: Any = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.max_features = max_features
+        self.max_depth = max_depth
+        self.min_samples_leaf = min_samples_leaf
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        self._validate_params()
+        X, y = validate_data(self, X, y, dtype=np.float64, order="C")
+        check_classification_targets(y)
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        table = _tabulate(X, labels, row_weights(sample_weight, len(X)), len(self.classes_))
+        n_columns, n_rows = table.ranks.shape
+        limits = (
+            np.uint64(self._columns_tried()),
+            np.uint64(self.max_depth or n_rows),
+            int(self.min_samples_leaf),
+        )
+        state = draw_seed(self.random_state)
+        candidates = np.arange(n_columns, dtype=np.uint64)
+        n_leaves = n_rows + _BLOCK_LEAVES
+        room = Trees(
+            np.empty((self.n_estimators, 2), np.int64),
+            np.empty(2 * n_leaves, np.int32),
+            np.empty(2 * n_leaves),
+            np.empty(2 * n_leaves, np.uint32),
+            np.empty((n_leaves, table.n_classes)),
+        )
+        self.blocks_: list[Trees] = []
+        while len(room.roots):
+            state, n_trees, n_nodes, n_leaves = grow_trees(table, limits, np.uint64(state), candidates, room)
+            used = (n_trees, n_nodes, n_nodes, n_nodes, n_leaves)
+            self.blocks_.append(Trees(*(part[:size].copy() for part, size in zip(room, used, strict=True))))
+            room = room._replace(roots=room.roots[n_trees:])
+        return self
+
+    def _columns_tried(self) -> int:
+        n_columns = self.n_features_in_
+        if isinstance(self.max_features, str):
+            wanted = np.sqrt(n_columns) if self.max_features == "sqrt" else np.log2(n_columns)
+        elif isinstance(self.max_features, Integral):
+            wanted = self.max_features
+        else:
+            wanted = (self.max_features or 1) * n_columns
+        return max(1, int(wanted))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=np.float64, order="C", reset=False)
+        votes = np.zeros((len(X), len(self.classes_)))
+        for block in self.blocks_:
+            add_votes(block, X, votes)
+        return votes / sum(len(block.roots) for block in self.blocks_)
+
+    def predict(self, X: Any) -> np.ndarray:
+        winners = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[winners]
+
+
+def _tabulate(X: np.ndarray, labels: np.ndarray, weights: np.ndarray, n_classes: int) -> Table:
+    if not weights.all():
+        X, labels, weights = X[weights > 0], labels[weights > 0], weights[weights > 0]
+    seen: dict[bytes, int] = {}
+    patterns = np.array([seen.setdefault(row.tobytes(), len(seen)) for row in X])
+    _, kept, merged_row = np.unique(patterns * n_classes + labels, return_index=True, return_inverse=True)
+    ranks = np.empty((X.shape[1], len(kept)), np.uint32)
+    values, offsets = rank_columns(X[kept], ranks)
+    cumulative = np.empty(0) if np.ptp(weights) == 0 else np.cumsum(weights)
+    return Table(
+        ranks,
+        values,
+        offsets,
+        labels[kept],
+        patterns[kept],
+        merged_row.astype(np.uint32),
+        cumulative,
+        n_classes,
+    )
