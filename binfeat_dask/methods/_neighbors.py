@@ -1,0 +1,156 @@
+"""Exact Euclidean neighbours, on distances rounded so that equal ones stay equal after a rotation."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numba.extending import intrinsic
+
+from binfeat_dask.methods._base import kernel
+
+_QUERY_BLOCK = 64
+# A tile of the reference stays in the cache while a block of queries passes over it.
+_TILE_ROWS = 256
+_TILE_COLUMNS = 32
+
+
+def nearest(
+    reference: np.ndarray, k: int, queries: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each query's `k` nearest reference rows and their squared distances, nearest first.
+
+    Ties go to the lower index. Without `queries` the reference rows are asked, and none finds itself.
+
+    >>> indices, squared = nearest(np.array([[0.0], [0.0], [3.0]]), 1)
+    >>> indices.tolist(), squared.tolist()
+    ([[1], [0], [0]], [[0.0], [0.0], [9.0]])
+    """
+    available = len(reference) - (queries is None)
+    if not 1 <= k <= available:
+        raise ValueError(f"Cannot find {k} neighbours among {available} rows.")
+    shape = (len(reference if queries is None else queries), k)
+    indices, squared = np.empty(shape, np.int64), np.empty(shape)
+    for rows, block in distance_blocks(reference, queries):
+        if queries is None:
+            np.fill_diagonal(block[:, rows], np.inf)
+        keep_least(block, indices[rows], squared[rows])
+    return indices, squared
+
+
+def distance_blocks(
+    reference: np.ndarray, queries: np.ndarray | None = None, grid: float | None = None
+) -> Iterator[tuple[slice, np.ndarray]]:
+    """The matrix of rounded squared distances, a few queries at a time. Each block overwrites the last."""
+    binary = is_binary(reference) and (queries is None or is_binary(queries))
+    queries = reference if queries is None else queries
+    if binary:
+        words, queries = np.ascontiguousarray(pack_bits(reference).T), pack_bits(queries)
+    elif grid is None:
+        grid = distance_grid(reference)
+    room = np.empty((min(_QUERY_BLOCK, len(queries)), len(reference)))
+    for start in range(0, len(queries), _QUERY_BLOCK):
+        rows = slice(start, min(start + _QUERY_BLOCK, len(queries)))
+        block = room[: rows.stop - start]
+        if binary:
+            count_differing_bits(words, queries[rows], block)
+        else:
+            _sum_squares(reference, queries[rows], grid, block)
+        yield rows, block
+
+
+def distance_grid(reference: np.ndarray) -> float:
+    """The step to which squared distances are rounded: 2⁻³⁶ of the greatest possible one."""
+    return grid_below(float(np.square(np.ptp(reference, axis=0)).sum()))
+
+
+def grid_below(greatest: float) -> float:
+    exponent = np.ceil(np.log2(greatest)) if greatest > 0 else 0
+    # Both the step and its inverse must be finite.
+    return float(2.0 ** (np.clip(exponent, -980, 1023) - 36))
+
+
+@kernel()
+def is_binary(X: np.ndarray) -> bool:
+    for row in range(X.shape[0]):
+        others = 0
+        for column in range(X.shape[1]):
+            others += (X[row, column] != 0) & (X[row, column] != 1)
+        if others:
+            return False
+    return True
+
+
+def pack_bits(X: np.ndarray) -> np.ndarray:
+    """Each row's non-zero cells as the bits of 64-bit words."""
+    packed = np.zeros((len(X), -(-X.shape[1] // 64) * 8), np.uint8)
+    packed[:, : -(-X.shape[1] // 8)] = np.packbits(X != 0, axis=1)
+    return packed.view(np.uint64)
+
+
+@intrinsic
+def _count_ones(_: Any, word: Any) -> Any:
+    return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+@kernel()
+def count_differing_bits(words: np.ndarray, queries: np.ndarray, block: np.ndarray) -> None:
+    """Hamming distances. `words` has one column for each reference row, `queries` one row for each query."""
+    counts = np.empty(words.shape[1], np.int32)
+    for query in range(len(queries)):
+        counts[:] = 0
+        for position in range(len(words)):
+            word, others = queries[query, position], words[position]
+            for row in range(len(others)):
+                counts[row] += np.int32(_count_ones(word ^ others[row]))
+        for row in range(len(counts)):
+            block[query, row] = counts[row]
+
+
+@kernel()
+def _sum_squares(reference: np.ndarray, queries: np.ndarray, grid: float, block: np.ndarray) -> None:
+    """Vectorised over reference rows, so that every pair's sum runs in the same order wherever it stands."""
+    n_rows, n_columns = reference.shape
+    tile = np.empty((_TILE_COLUMNS, _TILE_ROWS))
+    block[:] = 0
+    for top in range(0, n_rows, _TILE_ROWS):
+        height = min(_TILE_ROWS, n_rows - top)
+        for left in range(0, n_columns, _TILE_COLUMNS):
+            width = min(_TILE_COLUMNS, n_columns - left)
+            for row in range(height):
+                source = reference[top + row, left:]
+                for column in range(width):
+                    tile[column, row] = source[column]
+            for query in range(len(queries)):
+                sums, own = block[query, top:], queries[query, left:]
+                for column in range(0, width - 3, 4):
+                    a, b, c, d = own[column], own[column + 1], own[column + 2], own[column + 3]
+                    ta, tb, tc, td = tile[column], tile[column + 1], tile[column + 2], tile[column + 3]
+                    for row in range(height):
+                        da, db, dc, dd = a - ta[row], b - tb[row], c - tc[row], d - td[row]
+                        sums[row] += (da * da + db * db) + (dc * dc + dd * dd)
+                for column in range(width - width % 4, width):
+                    a, ta = own[column], tile[column]
+                    for row in range(height):
+                        sums[row] += (a - ta[row]) * (a - ta[row])
+    inverse = 1 / grid
+    for query in range(len(queries)):
+        for row in range(n_rows):
+            block[query, row] = np.rint(block[query, row] * inverse) * grid
+
+
+@kernel()
+def keep_least(block: np.ndarray, indices: np.ndarray, least: np.ndarray) -> None:
+    """Fill `least` and `indices` with each row's smallest values, ascending, the first of equals first."""
+    k = indices.shape[1]
+    for query in range(len(block)):
+        values, kept, positions = block[query], least[query], indices[query]
+        bound = np.inf
+        for row in range(len(values)):
+            value = values[row]
+            if value < bound or row < k:
+                place = min(row, k - 1)
+                while place > 0 and value < kept[place - 1]:
+                    kept[place], positions[place] = kept[place - 1], positions[place - 1]
+                    place -= 1
+                kept[place], positions[place] = value, row
+                bound = kept[min(row, k - 1)]
