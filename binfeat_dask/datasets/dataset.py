@@ -36,6 +36,12 @@ class Dataset:
     groups: tuple[str, ...] | None = None
     # Sentences for the user about how the data was read.
     notices: tuple[str, ...] = ()
+    # Sentences that bear on what the scores mean, so they go with the summary too.
+    warnings: tuple[str, ...] = ()
+    # The reason for each column of the file that is neither a feature nor the target.
+    set_aside: Mapping[str, str] = field(default_factory=dict)
+    # Whether `groups` are lineages worked out from X.
+    groups_derived: bool = False
 
     @property
     def class_counts(self) -> dict[str, int]:

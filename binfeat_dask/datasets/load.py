@@ -12,7 +12,7 @@ from binfeat_dask.datasets.spec import DataSpec
 from binfeat_dask.errors import InputError, suggest
 
 
-def load(name: str, spec: DataSpec, X: Any = None, y: Any = None) -> Dataset:
+def load(name: str, spec: DataSpec, X: Any = None, y: Any = None, groups: Any = None) -> Dataset:
     """Read a file, a built-in set, or a frame or array `X` with labels in `y` or in `spec.target`."""
     target = spec.target or TARGET
     if X is not None:
