@@ -15,38 +15,44 @@ _TILE_COLUMNS = 32
 
 
 def nearest(
-    reference: np.ndarray, k: int, queries: np.ndarray | None = None
+    reference: np.ndarray,
+    k: int,
+    queries: np.ndarray | None = None,
+    *,
+    own: np.ndarray | None = None,
+    grid: float | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each query's `k` nearest reference rows and their squared distances, nearest first.
 
-    Ties go to the lower index. Without `queries` the reference rows are asked, and none finds itself.
+    Ties go to the lower index. A query never finds its `own` reference row; without `queries`, every
+    reference row is asked for the others. `grid` defaults to the reference's `distance_grid`.
 
     >>> indices, squared = nearest(np.array([[0.0], [0.0], [3.0]]), 1)
     >>> indices.tolist(), squared.tolist()
     ([[1], [0], [0]], [[0.0], [0.0], [9.0]])
     """
-    available = len(reference) - (queries is None)
+    if queries is None:
+        queries, own = reference, np.arange(len(reference))
+    available = len(reference) - (own is not None)
     if not 1 <= k <= available:
         raise ValueError(f"Cannot find {k} neighbours among {available} rows.")
-    shape = (len(reference if queries is None else queries), k)
-    indices, squared = np.empty(shape, np.int64), np.empty(shape)
-    for rows, block in distance_blocks(reference, queries):
-        if queries is None:
-            np.fill_diagonal(block[:, rows], np.inf)
+    indices, squared = np.empty((len(queries), k), np.int64), np.empty((len(queries), k))
+    for rows, block in distance_blocks(reference, queries, grid):
+        if own is not None:
+            block[np.arange(len(block)), own[rows]] = np.inf
         keep_least(block, indices[rows], squared[rows])
     return indices, squared
 
 
 def distance_blocks(
-    reference: np.ndarray, queries: np.ndarray | None = None, grid: float | None = None
+    reference: np.ndarray, queries: np.ndarray, grid: float | None = None
 ) -> Iterator[tuple[slice, np.ndarray]]:
     """The matrix of rounded squared distances, a few queries at a time. Each block overwrites the last."""
-    binary = is_binary(reference) and (queries is None or is_binary(queries))
-    queries = reference if queries is None else queries
+    binary = (grid is None or grid <= 1) and is_binary(reference) and is_binary(queries)
     if binary:
         words, queries = np.ascontiguousarray(pack_bits(reference).T), pack_bits(queries)
-    elif grid is None:
-        grid = distance_grid(reference)
+    else:
+        step = grid or distance_grid(reference)
     room = np.empty((min(_QUERY_BLOCK, len(queries)), len(reference)))
     for start in range(0, len(queries), _QUERY_BLOCK):
         rows = slice(start, min(start + _QUERY_BLOCK, len(queries)))
@@ -54,7 +60,7 @@ def distance_blocks(
         if binary:
             count_differing_bits(words, queries[rows], block)
         else:
-            _sum_squares(reference, queries[rows], grid, block)
+            _sum_squares(reference, queries[rows], step, block)
         yield rows, block
 
 
@@ -67,6 +73,10 @@ def grid_below(greatest: float) -> float:
     exponent = np.ceil(np.log2(greatest)) if greatest > 0 else 0
     # Both the step and its inverse must be finite.
     return float(2.0 ** (np.clip(exponent, -980, 1023) - 36))
+
+
+def on_grid(distances: Any, grid: float) -> Any:
+    return np.rint(distances / grid) * grid
 
 
 @kernel()
@@ -87,9 +97,11 @@ def pack_bits(X: np.ndarray) -> np.ndarray:
     return packed.view(np.uint64)
 
 
-@intrinsic
-def _count_ones(_: Any, word: Any) -> Any:
+def _emit_popcount(_: Any, word: Any) -> Any:
     return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+_count_ones: Any = intrinsic(_emit_popcount)
 
 
 @kernel()
