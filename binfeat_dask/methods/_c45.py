@@ -13,8 +13,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from binfeat_dask.methods._base import row_weights
+from binfeat_dask.methods._c45_grow import fit_tree
 from binfeat_dask.methods._c45_table import DELTA, as_cells, tabulate
-from binfeat_dask.methods._c45_tree import Rules, add_class_shares, best_class, fit_tree, label_rows
+from binfeat_dask.methods._c45_tree import Rules, best_class, label_rows, predict_shares
 
 
 class C45Classifier(ClassifierMixin, BaseEstimator):
@@ -99,9 +100,9 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False)
-        shares, n_nodes = np.zeros((len(X), len(self.classes_))), len(self.tree_.nodes)
+        shares, n_nodes = np.empty((len(X), len(self.classes_))), len(self.tree_.nodes)
         cells = as_cells(X, self.n_levels_)
-        add_class_shares(self.tree_, cells, shares, np.empty(n_nodes, np.int64), np.empty(n_nodes))
+        predict_shares(self.tree_, cells, shares, np.empty(n_nodes, np.int64), np.empty(n_nodes))
         return shares
 
     def predict(self, X: Any) -> np.ndarray:
@@ -126,7 +127,7 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
             if index:
                 lines.append(line)
             start = "|   " * (depth + 1) + str(feature_names[node["column"]])
-            cut = np.format_float_positional(node["threshold"], precision=6, trim="-")
+            cut = np.format_float_positional(node["threshold"] + 0.0, precision=6, trim="-")
             for branch in reversed(range(node["n_children"])):
                 test = f"= {branch}" if np.isnan(node["threshold"]) else f"{('<=', '>')[branch]} {cut}"
                 stack.append((node["first_child"] + branch, index, depth + 1, f"{start} {test}"))

@@ -1,6 +1,6 @@
 """The rows that C4.5 learns from, and how a split deals them to its branches."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ lean = kernel(_nrt=False)
 inlined = kernel(_nrt=False, forceinline=True)
 
 U = np.uint64  # an unsigned index spares numba's test for a negative one
+Signed: Any = np.int64
 DELTA = 1e-6
 FULL = -1  # returned when an array is too short; the caller tries again with more room
 MISSING = -1
@@ -41,7 +42,7 @@ class Table(NamedTuple):
 
 def as_cells(X: np.ndarray, n_levels: np.ndarray) -> np.ndarray:
     """X by columns, with NaN for every code that is not one of its column's levels."""
-    cells = np.array(X.T, order="C")
+    cells = np.array(X.T, np.float64, order="C")
     nominal = np.flatnonzero(n_levels)
     codes = cells[nominal]
     is_level = (codes >= 0) & (codes < n_levels[nominal, None]) & (codes == np.floor(codes))
@@ -129,10 +130,11 @@ def deal(
     start, stop, free = span
     if free + stop - start > len(cases):
         return FULL
-    if not has_missing and not np.isnan(threshold):
+    if not has_missing and len(branches) == 2:
+        cut = 0.5 if np.isnan(threshold) else threshold
         low, high = U(start), U(free)
         for i in range(U(start), U(stop)):
-            above = U(cells[cases[i].row] > threshold)
+            above = U(cells[cases[i].row] > cut)
             cases[high] = cases[i]
             cases[low] = cases[i]
             low, high = low + U(1) - above, high + above
