@@ -1,4 +1,4 @@
-"""The one error that users are meant to see, and help in wording it."""
+"""The errors that users are meant to see, and help in wording them."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -8,6 +8,10 @@ _MOST_CHOICES_SHOWN = 20
 
 class InputError(ValueError):
     """A job, file or store cannot be used. The message gives the cause and the way out."""
+
+
+class RunError(RuntimeError):
+    """A run could not go on. What it had stored is whole, and running it again resumes."""
 
 
 def suggest(given: str, choices: Iterable[str]) -> str:

@@ -1,1 +1,10 @@
-"""Our scikit-learn and imbalanced-learn estimators."""
+"""Our methods, as scikit-learn and imbalanced-learn estimators. They know nothing of jobs or Dask."""
+
+from binfeat_dask.lazy import lazy_exports
+from binfeat_dask.methods.registry import METHODS
+
+_PATHS = [method.path.split(".") for method in METHODS.values() if method.path.startswith(__name__)]
+_MODULES = {name: module for *_, module, name in _PATHS} | {"AdjustedWarning": "_base"}
+
+__all__ = list(_MODULES)
+__getattr__ = lazy_exports(__name__, _MODULES)

@@ -62,7 +62,7 @@ def _list_marked(words: np.ndarray, pages: np.ndarray, present: np.ndarray) -> A
         marked_words = pages[page]
         pages[page] = 0
         while marked_words:
-            word = (U(page) << U(6)) + trailing_zeros(marked_words)
+            word = (U(page) << U(6)) + trailing_zeros(marked_words)  # type: ignore[call-arg]
             marked_words &= marked_words - U(1)
             marked = words[word]
             words[word] = 0

@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+from openTSNE import TSNE
+from openTSNE.affinity import PerplexityBasedNN
+from openTSNE.tsne import kl_divergence_bh
+from sklearn.datasets import load_digits
+from sklearn.decomposition import PCA
+from sklearn.manifold import trustworthiness
+from sklearn.neighbors import KNeighborsClassifier
+
+from binfeat_dask.methods import AdjustedWarning, IndependentComponents, PrincipalComponents, TSNEMap, UMAPMap
+from binfeat_dask.methods._tsne_gradient import exact_gradient
+
+
+@pytest.fixture(scope="module")
+def digits():
+    X, y = load_digits(return_X_y=True)
+    X = (X > 7).astype(float)
+    return X[:400], y[:400], X[400:500], y[400:500]
+
+
+def test_pca_keeps_what_scikit_learn_keeps_for_95_percent(digits):
+    X, _, X_test, _ = digits
+    expected = PCA(0.95).fit(X).transform(X_test)
+    np.testing.assert_allclose(PrincipalComponents().fit(X).transform(X_test), expected, atol=1e-9)
+
+
+def test_pca_gives_no_component_beyond_the_rank():
+    X = np.tile(np.eye(3), (4, 2))
+    with pytest.warns(AdjustedWarning, match="lowered from 5 to 2"):
+        assert PrincipalComponents(n_components=5).fit_transform(X).shape == (12, 2)
+
+
+def test_ica_unmixes_independent_sources():
+    random = np.random.default_rng(0)
+    sources = random.uniform(-1, 1, (1000, 3))
+    mixed = sources @ random.normal(size=(3, 6))
+    found = IndependentComponents(n_components=3, random_state=0).fit_transform(mixed)
+    assert (np.abs(np.corrcoef(sources.T, found.T)[:3, 3:]).max(axis=1) > 0.99).all()
+
+
+def test_ica_that_does_not_converge_says_so_and_still_whitens(digits):
+    with pytest.warns(AdjustedWarning, match="did not converge"):
+        found = IndependentComponents(max_iter=2, random_state=0).fit_transform(digits[0])
+    np.testing.assert_allclose(np.cov(found.T, bias=True), np.eye(found.shape[1]), atol=1e-6)
+
+
+def test_tsne_gradient_is_opentsnes_without_its_approximation(digits):
+    P = PerplexityBasedNN(digits[0], method="exact").P
+    points = np.random.default_rng(0).normal(0, 5, (400, 2))
+    _, expected = kl_divergence_bh(points, P, dof=1, bh_params={"theta": 0})
+    np.testing.assert_allclose(exact_gradient(points, P)[1], expected, atol=1e-4 * np.abs(expected).max())
+
+
+def test_tsne_map_is_as_faithful_as_opentsnes(digits):
+    X, y, X_test, y_test = digits
+    ours, theirs = TSNEMap(random_state=0).fit(X), TSNE(random_state=0).fit(X)
+    assert trustworthiness(X, ours.embedding_) > trustworthiness(X, np.asarray(theirs)) - 0.01
+    ours_right, theirs_right = (
+        KNeighborsClassifier().fit(np.asarray(train), y).score(np.asarray(test), y_test)
+        for train, test in [(ours.embedding_, ours.transform(X_test)), (theirs, theirs.transform(X_test))]
+    )
+    assert ours_right > max(0.7, theirs_right - 0.05)
+
+
+def test_umap_places_new_rows_among_their_class(digits):
+    X, y, X_test, y_test = digits
+    umap = UMAPMap(random_state=0).fit(X)
+    assert trustworthiness(X, umap.embedding_) > 0.95
+    assert KNeighborsClassifier().fit(umap.embedding_, y).score(umap.transform(X_test), y_test) > 0.7
+
+
+@pytest.mark.filterwarnings("ignore::binfeat_dask.methods.AdjustedWarning")
+@pytest.mark.parametrize(
+    "extractor",
+    [
+        PrincipalComponents(),
+        IndependentComponents(random_state=0),
+        TSNEMap(random_state=0),
+        TSNEMap(n_components=3, n_iter=10, random_state=0),
+        UMAPMap(random_state=0),
+    ],
+    ids=repr,
+)
+def test_a_row_lands_in_the_same_place_alone_and_in_a_batch(extractor, digits):
+    X, X_test = digits[0][:150], digits[2][:9]
+    together = extractor.fit(X).transform(X_test)
+    assert len(np.unique(together, axis=0)) == len(X_test)
+    np.testing.assert_array_equal(np.vstack([extractor.transform(row[None]) for row in X_test]), together)

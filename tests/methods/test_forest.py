@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.datasets import load_breast_cancer, load_wine, make_classification
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+
+from binfeat_dask import Job
+from binfeat_dask.methods import ForestClassifier
+
+
+def builtin(name):
+    dataset = Job.from_source(name).load(name)
+    return dataset.X.astype(float), dataset.y
+
+
+TABLES = {
+    "spect": lambda: builtin("spect"),
+    "car": lambda: builtin("car_evaluation"),
+    "ring": lambda: builtin("ring_100vs500"),
+    "cancer": lambda: load_breast_cancer(return_X_y=True),
+    "wine": lambda: load_wine(return_X_y=True),
+    "wide": lambda: make_classification(
+        200, 300, n_informative=6, class_sep=2, weights=[0.7], random_state=0
+    ),
+}
+
+
+def mean_auc(forest, X, y, seeds, n_estimators):
+    return np.mean(
+        [
+            cross_val_score(
+                forest(n_estimators=n_estimators, random_state=seed),
+                X,
+                y,
+                cv=StratifiedKFold(3, shuffle=True, random_state=seed),
+                scoring="roc_auc_ovr",
+            )
+            for seed in seeds
+        ]
+    )
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_cross_validated_auc_is_within_a_point_of_scikit_learns(table):
+    X, y = TABLES[table]()
+    ours, theirs = (
+        mean_auc(forest, X, y, range(3), 150) for forest in (ForestClassifier, RandomForestClassifier)
+    )
+    assert ours == pytest.approx(theirs, abs=0.01)
+
+
+def test_a_stump_cuts_between_the_classes():
+    X = np.repeat([[0.0, 5], [1, 5], [4, 5], [5, 5]], 30, axis=0)
+    forest = ForestClassifier(n_estimators=20, max_depth=1, random_state=0).fit(X, X[:, 0] > 2)
+    assert forest.predict_proba([[2.4, 5], [2.6, 5]]).tolist() == [[1, 0], [0, 1]]
+
+
+def test_weights_are_the_shares_of_an_unsplittable_leaf():
+    X, y = np.zeros((400, 1)), np.repeat([0, 1], 200)
+    forest = ForestClassifier(random_state=0).fit(X, y, sample_weight=np.where(y, 3, 1))
+    assert forest.predict_proba([[0]])[0] == pytest.approx([0.25, 0.75], abs=0.01)
+
+
+@given(
+    st.integers(0, 999),
+    st.integers(2, 60),
+    st.integers(1, 6),
+    st.integers(2, 4),
+    st.sampled_from([2, 5, 1000]),
+)
+def test_rows_of_no_weight_change_nothing_and_shares_sum_to_one(seed, n_rows, n_columns, n_classes, n_values):
+    random = np.random.default_rng(seed)
+    X, y = (
+        random.integers(n_values, size=(n_rows + 5, n_columns)),
+        random.integers(n_classes, size=n_rows + 5),
+    )
+    y[n_rows:] = y[0]
+    forest = ForestClassifier(n_estimators=10, random_state=seed)
+    expected = forest.fit(X[:n_rows], y[:n_rows]).predict_proba(X)
+    np.testing.assert_allclose(expected.sum(axis=1), 1)
+    weights = np.arange(n_rows + 5) < n_rows
+    np.testing.assert_array_equal(forest.fit(X, y, sample_weight=weights).predict_proba(X), expected)
