@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import distribution
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -52,6 +53,32 @@ def _ring(n_minority: int, n_majority: int) -> pd.DataFrame:
     return table
 
 
+def _synthetic_clinical() -> pd.DataFrame:
+    """The columns named `signal_*` differ between the classes, and those named `noise_*` do not."""
+    random = np.random.RandomState(1750)
+    is_case = random.permutation(np.repeat([True, False], [437, 1313]))
+    columns: dict[str, Any] = {}
+    for number, shift in enumerate([0.9, -0.7, 0.6, -0.5, 0.4, *[0] * 29], 1):
+        values = random.normal(shift * is_case)
+        # Every third is skewed, as laboratory values are.
+        values = np.exp(values / 2) * 10 if number % 3 == 0 else 50 + 10 * values
+        columns[f"{'signal' if shift else 'noise'}_number_{number}"] = values.round(1)
+    for number, shift in enumerate([0.3, 0.25, 0.2, 0.15, *[0] * 14], 1):
+        values = random.rand(len(is_case)) < random.uniform(0.1, 0.4) + shift * is_case
+        columns[f"{'signal' if shift else 'noise'}_flag_{number}"] = values.astype(float)
+    for number, shift in enumerate([0.3, 0.2, *[0] * 6], 1):
+        levels = list("ABCDE")[: 3 + number % 3]
+        codes = random.randint(len(levels), size=len(is_case))
+        codes[random.rand(len(is_case)) < shift * is_case] = 1
+        columns[f"{'signal' if shift else 'noise'}_category_{number}"] = pd.Categorical.from_codes(
+            codes, levels
+        )
+    # In no order, so that a tie settled by position does not favour the signal.
+    table = pd.DataFrame(columns).iloc[:, random.permutation(len(columns))]
+    table = table.mask(random.rand(*table.shape) < 0.02)
+    return table.assign(**{TARGET: np.where(is_case, "case", "control")})
+
+
 BUILTINS = {
     "spect": Builtin("UCI SPECT heart images: 267 × 22 0/1, classes 55:212", _spect),
     "car_evaluation": Builtin(
@@ -64,4 +91,8 @@ BUILTINS = {
         )
         for few, many in [(1500, 3000), (100, 500), (100, 2000), (60, 3000)]
     },
+    "synthetic_clinical": Builtin(
+        "generated, not patients: 1750 × 60 mixed, 11 of them informative, classes 437:1313",
+        _synthetic_clinical,
+    ),
 }

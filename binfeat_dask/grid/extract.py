@@ -1,0 +1,78 @@
+"""The steps that change a fold's columns: extracting new ones, and ranking and selecting the user's."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from binfeat_dask.grid.columns import Columns
+from binfeat_dask.grid.outcome import noting
+from binfeat_dask.grid.resample import resampled_rows
+from binfeat_dask.grid.step import Step
+from binfeat_dask.grid.values import Fold, Ranking, Resampling
+
+# Given labels, their maps would draw the classes apart in the training rows alone.
+_NEVER_GIVEN_LABELS = ("umap.", "openTSNE.", "binfeat_dask.methods._maps.")
+
+
+def extract(step: Step, seed: int, fold: Fold) -> Fold:
+    X, y = fold.columns.encode(fold.X_train), fold.y_train.copy()
+    with noting(step) as notes:
+        extractor = step.build(fold.classes, random_state=seed)
+        given = (X,) if step.method.path.startswith(_NEVER_GIVEN_LABELS) else (X, y)
+        if hasattr(extractor, "fit_transform"):
+            train = _dense(extractor.fit_transform(*given))
+        else:
+            extractor.fit(*given)
+            train = _dense(extractor.transform(X))
+        test = _dense(extractor.transform(fold.columns.encode(fold.X_test)))
+    columns = Columns.extracted(step.method.name.rpartition(".")[2], train.shape[1])
+    return replace(fold, X_train=train, X_test=test, columns=columns, notes=(*fold.notes, *notes))
+
+
+def _dense(table: Any) -> np.ndarray:
+    return np.ascontiguousarray(table.toarray() if hasattr(table, "toarray") else table, dtype=np.float64)
+
+
+def rank(step: Step, seed: int, depth: int, fold: Fold, resampling: Resampling | None = None) -> Ranking:
+    """Order the columns, at least as far as `depth`, on the training rows or on their resampling."""
+    from sklearn.utils.validation import has_fit_parameter
+
+    columns = fold.columns
+    X, y, groups, weights = fold.X_train, fold.y_train, fold.groups, None
+    if resampling is not None:
+        if resampling.encoded:
+            groups = np.append(groups, _groups_of_new_rows(fold, resampling))
+            resampling = replace(resampling, new_X=columns.decode(resampling.new_X), encoded=False)
+        X, y = resampled_rows(X, y, resampling)
+        groups, weights = groups[resampling.rows], resampling.weights
+    n_levels = np.where(columns.is_binary, 2, columns.n_levels)
+    with noting(step) as notes:
+        selector = step.build(random_state=seed, n_levels=n_levels, k=min(depth, X.shape[1]))
+        inner_folds = {"groups": groups} if has_fit_parameter(selector, "groups") else {}
+        selector.fit(X, y, sample_weight=weights, **inner_folds)
+    order = np.asarray(selector.order_)
+    earlier = resampling.notes if resampling else ()
+    names, n_candidates = columns.take(order).names, sum(map(len, columns.names))
+    return Ranking(order, selector.scores_[order], names, n_candidates, (*earlier, *notes))
+
+
+def _groups_of_new_rows(fold: Fold, resampling: Resampling) -> np.ndarray:
+    """A synthetic row stays with the training row of its class that it is nearest to, or a copy of."""
+    from binfeat_dask.methods._neighbors import nearest
+
+    groups = np.empty(len(resampling.new_y), fold.groups.dtype)
+    for code in np.unique(resampling.new_y):
+        old, new = fold.y_train == code, resampling.new_y == code
+        indices, _ = nearest(fold.columns.encode(fold.X_train[old]), 1, resampling.new_X[new])
+        groups[new] = fold.groups[old][indices[:, 0]]
+    return groups
+
+
+def select(step: Step, fold: Fold, ranking: Ranking) -> Fold:
+    kept = np.sort(ranking.order[: step.k])
+    notes = (*fold.notes, *ranking.notes)
+    if len(kept) < step.k:
+        notes += (f"{step.method.name}: k = {step.k} is more than the {len(kept)} features, so all are kept",)
+    train, test = fold.X_train.take(kept, axis=1), fold.X_test.take(kept, axis=1)
+    return replace(fold, X_train=train, X_test=test, columns=fold.columns.take(kept), notes=notes)

@@ -1,0 +1,135 @@
+"""A job: the datasets, the three axes, the folds, and where to run and store."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError
+
+from binfeat_dask.datasets.builtin import BUILTINS
+from binfeat_dask.datasets.dataset import Dataset
+from binfeat_dask.datasets.load import load
+from binfeat_dask.datasets.spec import DataSpec, default_name
+from binfeat_dask.errors import InputError, suggest
+from binfeat_dask.grid.axes import combine, expand_axis
+from binfeat_dask.grid.step import Pipeline
+from binfeat_dask.methods.registry import STUDY_1, Axis
+
+
+class Job(BaseModel):
+    """What to run. The fields are the keys of a job file.
+
+    >>> job = Job.from_source("spect", extractors=["none", "pca"], oversamplers="smote", folds=5)
+    >>> len(job.pipelines()), job.store_folder.as_posix()
+    (8, 'results/spect')
+    """
+
+    model_config = ConfigDict(extra="forbid")
+
+    name: str = "job"
+    datasets: dict[str, DataSpec] = Field(min_length=1)
+    extractors: list[Any] | str = list(STUDY_1[Axis.EXTRACTOR])
+    oversamplers: list[Any] | str = list(STUDY_1[Axis.OVERSAMPLER])
+    classifiers: list[Any] | str = list(STUDY_1[Axis.CLASSIFIER])
+    folds: int | None = None
+    repeats: int = Field(1, ge=1, le=1000)
+    seed: int = 0
+    out: Path | None = None
+    workers: int | None = Field(None, ge=1)
+    scheduler: str | None = None
+    _in_memory: dict[str, dict[str, Any]] = PrivateAttr(default_factory=dict)
+
+    def __init__(self, /, **settings: Any) -> None:
+        try:
+            super().__init__(**settings)
+        except ValidationError as error:
+            raise InputError(_explain(error)) from error
+
+    @classmethod
+    def from_source(cls, source: str | Path, **options: Any) -> Self:
+        """A job file, a data file or a built-in dataset's name. Options are named as the command's flags."""
+        path = Path(source)
+        if path.suffix.lower() == ".toml":
+            return cls.from_toml(path, **options)
+        if str(source) in BUILTINS and not path.is_file():
+            return cls._assemble({"name": str(source), "datasets": {str(source): {}}}, options)
+        if not path.exists():
+            hint = (
+                "Check the path."
+                if path.suffix
+                else f"No built-in set has that name either. {suggest(path.name, BUILTINS)}"
+            )
+            raise InputError(f"there is no file {str(source)!r}. {hint}")
+        name = default_name(path)
+        return cls._assemble({"name": name, "datasets": {name: {"path": path}}}, options)
+
+    @classmethod
+    def from_toml(cls, path: str | Path, **options: Any) -> Self:
+        """Read a job file, whose paths start from its own folder. Options override it."""
+        path = Path(path)
+        try:
+            job = cls(**{"name": path.stem} | tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        except (OSError, ValueError) as error:
+            raise InputError(f"job file {path}: {error}") from error
+        job.datasets = {name: spec.relative_to(path.parent) for name, spec in job.datasets.items()}
+        job.out = job.out and path.parent / job.out
+        return cls._assemble(job.model_dump(), options)
+
+    @classmethod
+    def from_frame(cls, frame: Any, target: str, **options: Any) -> Self:
+        """A DataFrame that holds its labels in the column `target`."""
+        return cls.from_arrays(frame, None, target=target, **options)
+
+    @classmethod
+    def from_arrays(cls, X: Any, y: Any, *, name: str = "data", groups: Any = None, **options: Any) -> Self:
+        """An array, a sparse matrix or a DataFrame, and its labels. `groups` may give one value a row."""
+        if isinstance(groups, str | Path):
+            options["groups"], groups = str(groups), None
+        job = cls._assemble({"name": name, "datasets": {name: {}}}, options)
+        job._in_memory[name] = {"X": X, "y": y, "groups": groups}
+        return job
+
+    @classmethod
+    def _assemble(cls, settings: dict[str, Any], options: dict[str, Any]) -> Self:
+        """Each option goes to the job, or to every one of its datasets."""
+        given = {name: value for name, value in options.items() if value is not None}
+        of_data = {name: given.pop(name) for name in given.keys() & DataSpec.model_fields}
+        datasets = {name: spec | of_data for name, spec in settings["datasets"].items()}
+        if given.keys() & {"workers", "scheduler"}:
+            settings = settings | {"workers": None, "scheduler": None}
+        return cls(**settings | {"datasets": datasets} | given)
+
+    @property
+    def store_folder(self) -> Path:
+        return self.out or Path("results", self.name)
+
+    def pipelines(self) -> list[Pipeline]:
+        """The grid. An unknown method or parameter is refused here."""
+        entries = (self.extractors, self.oversamplers, self.classifiers)
+        axes = [expand_axis(listed, axis) for listed, axis in zip(entries, Axis, strict=True)]
+        for step in (step for chains in axes for steps in chains for step in steps):
+            step.check()
+        return combine(*axes)
+
+    def load(self, name: str) -> Dataset:
+        """Read one of the job's datasets."""
+        try:
+            return load(name, self.datasets[name], **self._in_memory.get(name, {}))
+        except InputError as error:
+            raise InputError(f"dataset {name!r}: {error}") from error
+
+
+def _explain(error: ValidationError) -> str:
+    first = error.errors()[0]
+    where = ".".join(map(str, first["loc"]))
+    if first["type"] == "extra_forbidden":
+        in_dataset = len(first["loc"]) > 1
+        key = str(first["loc"][-1])
+        if in_dataset and key in Job.model_fields:
+            return f"{key} is a setting of the whole job. Move it above the first [datasets] table."
+        return (
+            f"there is no setting {where!r}. {suggest(key, (DataSpec if in_dataset else Job).model_fields)}"
+        )
+    if where == "datasets" and first["type"] in ("missing", "too_short"):
+        return "the job has no dataset. Add a table such as [datasets.spect]."
+    return f"{where} cannot be {first['input']!r}. {first['msg']}."

@@ -1,0 +1,47 @@
+"""Running one step: its errors and warnings become values."""
+
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from binfeat_dask.grid.step import Step
+from binfeat_dask.grid.values import Failure
+
+_LONGEST_NOTE = 500
+_ABOUT_THE_CODE = (
+    DeprecationWarning,
+    PendingDeprecationWarning,
+    FutureWarning,
+    ImportWarning,
+    ResourceWarning,
+)
+# Warning filters belong to the process, and UMAP has hung when run by two threads at once.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+def run_step(name: str, function: Callable[..., Any], *inputs: Any) -> Any:
+    """The step's result, or the first failure among its inputs, or its own."""
+    for value in inputs:
+        if isinstance(value, Failure):
+            return value
+    try:
+        with _ONE_AT_A_TIME:
+            return function(*inputs)
+    except (Exception, SystemExit) as error:
+        return Failure(_note(name, f"{type(error).__name__}: {error}"))
+
+
+@contextmanager
+def noting(step: Step) -> Iterator[list[str]]:
+    """Gives a list that holds, once the block ends, what the step warned of."""
+    notes: list[str] = []
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        yield notes
+    said = (str(warning.message) for warning in caught if not issubclass(warning.category, _ABOUT_THE_CODE))
+    notes.extend(_note(step.method.name, message) for message in dict.fromkeys(said))
+
+
+def _note(name: str, message: str) -> str:
+    return f"{name}: {' '.join(message.split())}"[:_LONGEST_NOTE]

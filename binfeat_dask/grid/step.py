@@ -1,0 +1,110 @@
+"""A method with the parameters that the user set, and the pipelines made of such steps."""
+
+import inspect
+import keyword
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from binfeat_dask.errors import InputError, suggest
+from binfeat_dask.methods.registry import NONE, Axis, Method
+
+FIT_ON = ("original", "resampled")
+WORDS = {"true": True, "false": False}
+_KEYED_BY_CLASS = ("class_weight", "sampling_strategy")
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    method: Method
+    parameters: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def label(self) -> str:
+        settings = ", ".join(f"{name}={_written(value)}" for name, value in sorted(self.parameters.items()))
+        return f"{self.method.name}({settings})" if settings else self.method.name
+
+    @property
+    def k(self) -> int:
+        """How many columns a selector keeps."""
+        return self.parameters.get("k") or self.method.defaults["k"]
+
+    @property
+    def fits_on_resampled(self) -> bool:
+        return self.method.selects and self.parameters.get("fit_on") == "resampled"
+
+    def without(self, *names: str) -> "Step":
+        return Step(
+            self.method, {name: value for name, value in self.parameters.items() if name not in names}
+        )
+
+    def build(self, classes: tuple[str, ...] = (), **offered: Any) -> Any:
+        """The estimator. It takes those `offered` parameters that it has and that the user left unset."""
+        parameters = dict((self.without("fit_on") if self.method.selects else self).parameters)
+        for name in _KEYED_BY_CLASS:
+            if classes and isinstance(parameters.get(name), dict):
+                parameters[name] = self._by_code(name, classes)
+        estimator = self.method.estimator(**parameters)
+        known = estimator.get_params(deep=False) if hasattr(estimator, "get_params") else self.method.defaults
+        for name, value in offered.items():
+            if name in known and name not in parameters:
+                setattr(estimator, name, value)
+        return estimator
+
+    def _by_code(self, name: str, classes: tuple[str, ...]) -> dict[int, Any]:
+        """Users write their labels; estimators see each label's position."""
+        by_label = {str(label): value for label, value in self.parameters[name].items()}
+        if unknown := by_label.keys() - classes:
+            label = min(unknown)
+            raise InputError(f"{name} names {label!r}, which is not a class. {suggest(label, classes)}")
+        return {classes.index(label): value for label, value in by_label.items()}
+
+    def check(self, classes: tuple[str, ...] = ()) -> None:
+        """Refuse a parameter that the estimator lacks, or a value that it would reject."""
+        from sklearn.base import is_regressor
+
+        known = settable(self.method)
+        signature = inspect.signature(self.method.estimator).parameters.values()
+        takes_any = any(parameter.kind == parameter.VAR_KEYWORD for parameter in signature)
+        try:
+            for name in self.parameters:
+                if name not in known and not takes_any:
+                    raise InputError(f"there is no parameter {name!r}. {suggest(name, known)}")
+            if self.method.selects and (fit_on := self.parameters.get("fit_on", FIT_ON[0])) not in FIT_ON:
+                raise InputError(f"fit_on cannot be {fit_on!r}. {suggest(str(fit_on), FIT_ON)}")
+            estimator = self.build(classes)
+            if hasattr(estimator, "_parameter_constraints"):
+                estimator._validate_params()
+            scikit_learns = hasattr(estimator, "__sklearn_tags__")
+            if self.method.axis == Axis.CLASSIFIER and scikit_learns and is_regressor(estimator):
+                raise InputError("it predicts numbers, not classes. Name a classifier.")
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{self.method.axis} {self.label}: {error}") from error
+
+
+def settable(method: Method) -> dict[str, Any]:
+    """The parameters that a job may set, with their defaults. Each fold sets `n_levels` from its own rows."""
+    own = {name: value for name, value in method.defaults.items() if name != "n_levels" or method.plug_in}
+    return own | {"fit_on": FIT_ON[0]} if method.selects else own
+
+
+def _written(value: Any) -> str:
+    """A value as it would be typed on the command line."""
+    bare = isinstance(value, str) and value.isidentifier() and not keyword.iskeyword(value)
+    return value if bare and value not in WORDS else repr(value)
+
+
+def chain_label(steps: tuple[Step, ...]) -> str:
+    return ">".join(step.label for step in steps) or NONE
+
+
+class Pipeline(NamedTuple):
+    """Each part is a chain of steps. Only the extractor's can be longer than one; an empty one is `none`."""
+
+    extractor: tuple[Step, ...]
+    oversampler: tuple[Step, ...]
+    classifier: tuple[Step, ...]
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(map(chain_label, self))
