@@ -1,0 +1,108 @@
+"""A store's results, for Python."""
+
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from binfeat_dask.analysis import features
+from binfeat_dask.analysis.summary import DEFAULT_METRIC, best, by_size, summarize
+from binfeat_dask.errors import InputError, suggest
+from binfeat_dask.store.files import write_table
+from binfeat_dask.store.reader import SUMMARY, Reader
+from binfeat_dask.store.schemas import METADATA
+
+LAYOUTS = ("ranked", "sizes")
+
+
+class Results:
+    """The results in a folder, read anew at each call, so it also follows a run that is still going."""
+
+    def __init__(self, folder: str | Path, *, n_failed: int = 0) -> None:
+        self.folder = Path(folder).absolute()
+        # Of the run that returned this.
+        self.n_failed = n_failed
+        self._reader()
+
+    def __repr__(self) -> str:
+        return f"Results({str(self.folder)!r})"
+
+    def _reader(self) -> Reader:
+        return Reader(self.folder)
+
+    def query(self, sql: str) -> pd.DataFrame:
+        """Run DuckDB's SQL over `cells`, `predictions`, `rows`, `features` and `summary`."""
+        return self._reader().query(sql).to_pandas()
+
+    @property
+    def cells(self) -> pd.DataFrame:
+        return self.query(
+            "SELECT * FROM cells ORDER BY dataset, extractor, oversampler, classifier, repeat, fold"
+        )
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        return self.query("SELECT * FROM predictions ORDER BY cell_id, row")
+
+    @property
+    def positives(self) -> dict[str, str | None]:
+        """Each dataset's positive class; None where it has more than two."""
+        return {name: dataset.positive for name, dataset in self._reader().manifest.datasets.items()}
+
+    @property
+    def warnings(self) -> list[str]:
+        """What a reader of the scores should know about the data."""
+        datasets = self._reader().manifest.datasets
+        return [f"{name}: {warning}" for name, dataset in datasets.items() for warning in dataset.warnings]
+
+    def status(self) -> pd.DataFrame:
+        """Each dataset's cells: how many are done, have failed and remain."""
+        reader = self._reader()
+        counted = reader.query(
+            "SELECT dataset, count(*) FILTER (status = 'ok'), count(*) FILTER (status != 'ok') "
+            "FROM cells GROUP BY dataset"
+        )
+        counts = {name: rest for name, *rest in (row.values() for row in counted.to_pylist())}
+        records = []
+        for name, stored in reader.manifest.datasets.items():
+            done, failed = counts.get(name, (0, 0))
+            total = len(stored.pipelines) * stored.folds * stored.repeats
+            records.append((name, total, done, failed, total - done - failed))
+        return pd.DataFrame(records, columns=["dataset", "total", "done", "failed", "remaining"])
+
+    def summary(
+        self,
+        by: str = DEFAULT_METRIC,
+        top: int | None = None,
+        *,
+        average: str = "macro",
+        layout: str = "ranked",
+    ) -> pd.DataFrame:
+        """Each dataset's pipelines, best first by a metric or by a sum such as `accuracy+f1`.
+
+        `gain` is in that metric, over the same classifier with no extractor and no oversampler. `average`
+        is how more than two classes are combined. The layout `sizes` sets selectors against their `k`.
+        """
+        if layout not in LAYOUTS:
+            raise InputError(f"there is no layout {layout!r}. {suggest(layout, LAYOUTS)}")
+        reader = self._reader()
+        summary = summarize(reader, by, average)
+        if layout == "sizes":
+            return by_size(summary, reader.manifest, by)
+        return best(summary, top).reset_index(drop=True) if top else summary
+
+    def store_summary(self) -> None:
+        table = pa.Table.from_pandas(self.summary(), preserve_index=False)
+        write_table(self.folder / SUMMARY, table.replace_schema_metadata(METADATA))
+
+    def features(self) -> pd.DataFrame:
+        """For each selector and `k`: in how many folds each feature was chosen, and its mean rank."""
+        return features.chosen_features(features.read_rankings(self._reader()))
+
+    def stability(self) -> pd.DataFrame:
+        """Nogueira's index for each selector and `k`: 1 if all folds chose alike, 0 by chance."""
+        return features.stability(features.read_rankings(self._reader()))
+
+    def agreement(self) -> pd.DataFrame:
+        """The rank correlation between each two selectors."""
+        return features.agreement(features.read_rankings(self._reader()))

@@ -1,0 +1,115 @@
+"""From cells to ranked pipelines."""
+
+import numpy as np
+import pandas as pd
+
+from binfeat_dask.errors import InputError, suggest
+from binfeat_dask.grid.metrics import METRICS, OF_COUNTS, OF_RANKS, of_counts
+from binfeat_dask.methods.registry import NONE
+from binfeat_dask.store.manifest import Manifest
+from binfeat_dask.store.reader import Reader
+from binfeat_dask.store.schemas import PIPELINE
+
+DEFAULT_METRIC = "balanced_accuracy"
+AVERAGES = ("macro", "micro")
+_OF_CELLS = ("n_features", "n_synthetic", "n_novel", "seconds")
+
+
+def metric_names(by: str) -> list[str]:
+    """The metrics that a ranking adds up, as in `accuracy+f1`."""
+    names = [name.strip() for name in by.split("+")]
+    for name in names:
+        if name not in METRICS:
+            raise InputError(f"there is no metric {name!r}. {suggest(name, METRICS)}")
+    return names
+
+
+def summarize(reader: Reader, by: str, average: str) -> pd.DataFrame:
+    if average not in AVERAGES:
+        raise InputError(f"there is no average {average!r}. {suggest(average, AVERAGES)}")
+    names = metric_names(by)
+    tables = [
+        _summarize_dataset(reader, name, names, average == "micro") for name in reader.manifest.datasets
+    ]
+    return pd.concat(tables, ignore_index=True)
+
+
+def _summarize_dataset(reader: Reader, name: str, by: list[str], micro: bool) -> pd.DataFrame:
+    stored = reader.manifest.datasets[name]
+    pipelines = pd.MultiIndex.from_tuples(stored.pipelines, names=PIPELINE)
+    of_ranks = ", ".join(f"{metric}{'_micro' * micro} AS {metric}" for metric in OF_RANKS)
+    # In a fixed order, so that sums do not depend on the order in which cells finished.
+    table = reader.query(
+        f"SELECT {', '.join(PIPELINE + _OF_CELLS)}, repeat, {of_ranks}, brier, confusion FROM cells "
+        "WHERE status = 'ok' AND dataset = ? ORDER BY repeat, fold",
+        [name],
+    )
+    n_classes = len(stored.classes)
+    positive = None if stored.positive is None else stored.classes.index(stored.positive)
+    confusion = table["confusion"].combine_chunks().flatten().to_numpy().reshape(-1, n_classes, n_classes)
+    cells = table.drop_columns("confusion").to_pandas().assign(**of_counts(confusion, positive, micro))
+    owner = pipelines.get_indexer(pd.MultiIndex.from_frame(cells[list(PIPELINE)]))
+    # A run that began after the manifest was read may have added pipelines.
+    cells, confusion, owner = cells[owner >= 0], confusion[owner >= 0], owner[owner >= 0]
+    cells["score"] = _score(cells, by)
+
+    by_pipeline = cells[[*METRICS, *_OF_CELLS, "score"]].groupby(owner)
+    everyone = pd.RangeIndex(len(pipelines))
+    means, spreads = by_pipeline.mean().reindex(everyone), by_pipeline.std().reindex(everyone)
+    pooled = np.zeros((len(pipelines), stored.repeats, n_classes, n_classes))
+    np.add.at(pooled, (owner, cells["repeat"]), confusion)
+    by_repeat = of_counts(pooled, positive, micro)
+    for metric in OF_COUNTS:
+        means[metric] = pd.DataFrame(by_repeat[metric]).mean(axis=1)
+
+    n_ok = np.bincount(owner, minlength=len(pipelines))
+    complete = n_ok == stored.folds * stored.repeats
+    score = _score(means, by).where(complete)
+    plain = pipelines.get_indexer([(NONE, NONE, classifier) for *_, classifier in stored.pipelines])
+    summary = pipelines.to_frame(index=False).assign(
+        status=np.where(complete, "complete", "incomplete"),
+        folds=n_ok,
+        positive=pd.array([stored.positive] * len(pipelines), "str"),
+        gain=score.to_numpy() - score.reindex(plain).to_numpy(),
+    )
+    if len(by) > 1:
+        summary["+".join(by)], summary[f"{'+'.join(by)}_sd"] = score, spreads["score"]
+    for metric in METRICS:
+        summary[metric], summary[f"{metric}_sd"] = means[metric], spreads[metric]
+    summary[list(_OF_CELLS)] = means[list(_OF_CELLS)]
+
+    # Rounded, so that the last bits of a sum cannot settle a tie.
+    keys = summary.assign(worse=-score.round(12)).sort_values(["worse", "status", "brier", *PIPELINE])
+    summary = summary.loc[keys.index]
+    summary.insert(0, "rank", pd.Series(np.arange(len(keys)) + 1, keys.index, "Int64").where(score.notna()))
+    summary.insert(0, "dataset", name)
+    return summary
+
+
+def _score(metrics: pd.DataFrame, by: list[str]) -> pd.Series:
+    """Higher is better."""
+    return sum(-metrics[name] if name == "brier" else metrics[name] for name in by)
+
+
+def best(summary: pd.DataFrame, top: int) -> pd.DataFrame:
+    """Each dataset's first `top` ranked pipelines, and as many of those that have no rank."""
+    return summary.groupby([summary["dataset"], summary["rank"].isna()], sort=False).head(top)
+
+
+def by_size(summary: pd.DataFrame, manifest: Manifest, by: str) -> pd.DataFrame:
+    """One metric, with a row for each classifier, oversampler and selector and a column for each `k`."""
+    sized = {}
+    for extractor in summary["extractor"].unique():
+        steps = manifest.chains[extractor]
+        if first := next((step for step in steps if step.k), None):
+            label = ">".join(str(step.selector) if step is first else step.label for step in steps)
+            sized[extractor] = (label, first.k)
+    if not sized:
+        raise InputError("the layout 'sizes' is for selectors, and this grid has none. Leave --layout out.")
+    summary = summary[summary["extractor"].isin(sized)]
+    selector, k = zip(*summary["extractor"].map(sized), strict=True)
+    value = summary["+".join(metric_names(by))].where(summary["status"] == "complete")
+    table = summary.assign(selector=selector, k=k, value=value).pivot(
+        index=["dataset", "classifier", "oversampler", "selector"], columns="k", values="value"
+    )
+    return table.rename(columns="k={}".format).rename_axis(columns=None).reset_index()

@@ -1,0 +1,86 @@
+"""Options that several commands share. Those about the data are made from the fields of `DataSpec`."""
+
+import csv
+import inspect
+from collections.abc import Callable
+from enum import StrEnum
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any, get_origin
+
+import typer
+
+from binfeat_dask.datasets.spec import DataSpec
+from binfeat_dask.errors import InputError
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+    MARKDOWN = "markdown"
+    LATEX = "latex"
+
+    @property
+    def is_for_people(self) -> bool:
+        return self not in (Format.CSV, Format.JSON)
+
+
+Form = Annotated[Format, typer.Option("--format", help="How to write the table.")]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run's --out folder.")]
+Source = Annotated[
+    str, typer.Argument(metavar="SOURCE", help="A job file, a data file or a built-in dataset.")
+]
+
+_FIELDS = {name: field for name, field in DataSpec.model_fields.items() if name not in ("path", "folds")}
+
+
+def _parameter(name: str) -> inspect.Parameter:
+    field = _FIELDS[name]
+    is_switch = field.annotation == bool | None
+    flag = name.replace("_", "-")
+    option = typer.Option(
+        f"--{flag}/--no-{flag}" if is_switch else f"--{flag}",
+        metavar=None if is_switch else field.title,
+        help=field.description,
+        rich_help_panel="Data",
+    )
+    kind = (
+        field.annotation
+        if is_switch
+        else list[str] | None
+        if get_origin(field.annotation) in (list, dict)
+        else str | None
+    )
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option]
+    )
+
+
+def _value(name: str, given: Any) -> Any:
+    """A list's items are parted by commas; one that holds a comma goes in double quotes."""
+    if not isinstance(given, list):
+        return given
+    items = [item.strip() for row in csv.reader(given, skipinitialspace=True) for item in row]
+    if get_origin(_FIELDS[name].annotation) is list:
+        return items
+    for item in items:
+        if "=" not in item:
+            raise InputError(f"--{name} takes {_FIELDS[name].title}, and {item!r} has no '='.")
+    return dict(item.rsplit("=", 1) for item in items)
+
+
+def with_data_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a flag for each data option to a command, which receives them as `**data`."""
+
+    @wraps(command)
+    def with_values(**options: Any) -> None:
+        command(
+            **{name: _value(name, given) if name in _FIELDS else given for name, given in options.items()}
+        )
+
+    own = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
+    parameters = [*own, *map(_parameter, _FIELDS)]
+    with_values.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_values.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return with_values

@@ -1,0 +1,119 @@
+"""Tables on standard output. In every format, users' text stays text."""
+
+import csv
+import json
+import math
+import re
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from binfeat_dask.cli.options import Format
+from binfeat_dask.text import printable
+
+_FORMULA = re.compile(r"[=+\-@\t\r]")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+# An underscore inside a word marks nothing, and a lone > starts no tag.
+_MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<|~&$]|(?<![^\W_])_|_(?![^\W_])")
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "[": "{[}",
+        "*": "{*}",
+    }
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$"}
+)
+
+
+def tell(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=1, default=str, allow_nan=False))
+
+
+def print_table(table: pd.DataFrame, form: Format) -> None:
+    header = [str(column) for column in table.columns]
+    rows = [[_plain(value) for value in row] for row in table.itertuples(index=False, name=None)]
+    if form == Format.JSON:
+        print_json([dict(zip(header, row, strict=True)) for row in rows])
+    elif form == Format.CSV:
+        csv.writer(sys.stdout, lineterminator="\n").writerows(
+            map(_for_spreadsheet, row) for row in [header, *rows]
+        )
+    else:
+        numeric = [all(isinstance(row[at], int | float | None) for row in rows) for at in range(len(header))]
+        write = {Format.TABLE: _aligned, Format.MARKDOWN: _markdown, Format.LATEX: _latex}[form]
+        print("\n".join(write([[_shown(value) for value in row] for row in [header, *rows]], numeric)))
+
+
+def _plain(value: Any) -> Any:
+    """As JSON has it."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if value is pd.NA or value is pd.NaT or (isinstance(value, float) and math.isnan(value)):
+        return None
+    return str(value) if isinstance(value, float) and math.isinf(value) else value
+
+
+def _for_spreadsheet(value: Any) -> Any:
+    if isinstance(value, list | dict):
+        return json.dumps(value, default=str)
+    if isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value):
+        return f"'{value}"
+    return value
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}" if abs(value) >= 5e-4 or abs(value) < 1e-12 else f"{value:.1e}"
+    return "" if value is None else printable(str(value)).replace("\n", r"\n")
+
+
+def _aligned(rows: Sequence[list[str]], numeric: list[bool]) -> list[str]:
+    from rich.cells import cell_len
+
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+
+    def line(row: list[str]) -> str:
+        gaps = [" " * (width - cell_len(text)) for text, width in zip(row, widths, strict=True)]
+        cells = (
+            gap + text if right else text + gap for text, gap, right in zip(row, gaps, numeric, strict=True)
+        )
+        return "  ".join(cells).rstrip()
+
+    return [line(rows[0]), line(["-" * width for width in widths]), *map(line, rows[1:])]
+
+
+def _markdown(rows: Sequence[list[str]], numeric: list[bool]) -> list[str]:
+    lines = [f"| {' | '.join(_MARKDOWN_SPECIAL.sub(_escaped, text) for text in row)} |" for row in rows]
+    return [lines[0], f"|{'|'.join('---:' if right else '---' for right in numeric)}|", *lines[1:]]
+
+
+def _escaped(special: re.Match[str]) -> str:
+    return f"\\{special[0]}"
+
+
+def _latex(rows: Sequence[list[str]], numeric: list[bool]) -> list[str]:
+    lines = [" & ".join(text.translate(_LATEX) for text in row) + r" \\" for row in rows]
+    columns = "".join("r" if right else "l" for right in numeric)
+    return [
+        rf"\begin{{tabular}}{{{columns}}}",
+        r"\hline",
+        lines[0],
+        r"\hline",
+        *lines[1:],
+        r"\hline",
+        r"\end{tabular}",
+    ]

@@ -1,0 +1,116 @@
+"""What each command shows a person, out of all that the Python API gives."""
+
+from typing import Any
+
+import pandas as pd
+
+from binfeat_dask.analysis.results import Results
+from binfeat_dask.analysis.summary import metric_names
+from binfeat_dask.cli.options import Format
+from binfeat_dask.cli.output import print_json, print_table, tell
+from binfeat_dask.store.schemas import PIPELINE
+
+_TOP_ON_SCREEN = 10
+_BESIDE_THE_RANKING = ("sensitivity", "specificity", "roc_auc")
+
+
+def _top(asked: int | None, form: Format) -> int:
+    return _TOP_ON_SCREEN * (form == Format.TABLE) if asked is None else asked
+
+
+def show_summary(results: Results, by: str, top: int | None, average: str, layout: str, form: Format) -> None:
+    summary = results.summary(by, _top(top, form), average=average, layout=layout)
+    by = "+".join(metric_names(by))
+    positives = results.positives
+    if form.is_for_people and layout == "ranked":
+        columns = [
+            "rank",
+            *PIPELINE,
+            by,
+            f"{by}_sd",
+            "gain",
+            *(name for name in _BESIDE_THE_RANKING if name != by),
+        ]
+        columns += ["status", "folds"] * bool((summary["status"] != "complete").any())
+        summary = summary[["dataset", *columns]].rename(columns={f"{by}_sd": "sd"})
+    if form == Format.TABLE:
+        for name, table in summary.groupby("dataset", sort=False):
+            judged = (
+                f"positive class {positives[name]}" if positives[name] else f"{average} average over classes"
+            )
+            tell(f"\n{name} ({judged}), by {by}")
+            print_table(table.drop(columns="dataset"), form)
+        if layout == "ranked":
+            tell("\nsd: over folds. gain: over the same classifier with no extractor and no oversampler.")
+            tell("The best of many pipelines is partly lucky, so expect less on new data.")
+    else:
+        if "positive" not in summary:
+            summary.insert(1, "positive", summary["dataset"].map(positives))
+        print_table(summary, form)
+    for warning in results.warnings:
+        tell(f"Warning: {warning}")
+
+
+def show_features(results: Results, part: str | None, top: int | None, form: Format) -> None:
+    def chosen() -> pd.DataFrame:
+        table, most = results.features(), _top(top, form)
+        if form.is_for_people:
+            table = table[table["chosen"] > 0]
+        return table.groupby(["dataset", "selector", "oversampler", "k"]).head(most) if most else table
+
+    parts = {
+        "chosen": ("How often each feature was among the k chosen", chosen),
+        "stability": (
+            "Stability over folds (Nogueira's index: 1 is the same choice, 0 is chance)",
+            results.stability,
+        ),
+        "agreement": ("Rank correlation between selectors", results.agreement),
+    }
+    for name in [part] if part else list(parts) if form == Format.TABLE else ["chosen"]:
+        title, make = parts[name]
+        table = make()
+        if form == Format.TABLE:
+            tell(f"\n{title}")
+        print_table(table, form)
+
+
+def show_description(description: dict[str, Any], form: Format) -> None:
+    if form == Format.JSON:
+        print_json(description)
+        return
+    facts = [(name, line) for name, value in description.items() for line in _lines(value, form)]
+    table = pd.DataFrame(facts, columns=["property", "value"])
+    if form.is_for_people:
+        table.loc[table["property"].duplicated(), "property"] = ""
+    print_table(table, form)
+
+
+def _lines(value: Any, form: Format) -> list[str]:
+    if isinstance(value, dict):
+        return [", ".join(f"{key}: {_brief(item)}" for key, item in value.items()) or "none"]
+    if not isinstance(value, list):
+        return [_brief(value)]
+    shown = value[: 2 * _TOP_ON_SCREEN] if form == Format.TABLE else value
+    lines = [line for item in shown for line in _lines(item, form)] or ["none"]
+    return lines + [f"and {len(value) - len(shown):,} more; --format json lists all"] * (
+        len(shown) < len(value)
+    )
+
+
+def _brief(value: Any) -> str:
+    return "none" if value is None else f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def catalogue() -> pd.DataFrame:
+    from binfeat_dask.datasets.builtin import BUILTINS
+    from binfeat_dask.grid.step import Step, settable
+    from binfeat_dask.methods.registry import METHODS, NONE, Axis
+
+    rows = [(str(axis), NONE, "skips the step", "") for axis in (Axis.EXTRACTOR, Axis.OVERSAMPLER)]
+    for method in METHODS.values():
+        defaults = {name: value for name, value in settable(method).items() if name != "random_state"}
+        settings = Step(method, defaults).label.removeprefix(method.name)[1:-1]
+        rows.append((str(method.axis), method.name, method.description, settings))
+    rows.sort(key=lambda row: list(Axis).index(Axis(row[0])))
+    rows += [("dataset", name, builtin.description, "") for name, builtin in BUILTINS.items()]
+    return pd.DataFrame(rows, columns=["kind", "name", "description", "parameters"])

@@ -1,0 +1,1 @@
+"""A run from start to end: plan, cluster, store, and what the user is told."""

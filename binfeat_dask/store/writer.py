@@ -1,0 +1,168 @@
+"""Adding a run's results to a store. Only the client writes, and only one client at a time."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from filelock import FileLock, Timeout
+
+from binfeat_dask.errors import InputError
+from binfeat_dask.grid.identity import digest
+from binfeat_dask.grid.plan import Node, Place, Plan
+from binfeat_dask.grid.values import Failure, Ranking, Scored
+from binfeat_dask.store.cache import Cache
+from binfeat_dask.store.files import STAGING, add_batch, recover_batches, write_table
+from binfeat_dask.store.manifest import MANIFEST, Manifest
+from binfeat_dask.store.reader import SUMMARY, Reader
+from binfeat_dask.store.schemas import SCHEMAS
+from binfeat_dask.store.tables import Cell, cells_table, features_table, predictions_table, rows_table
+
+_BATCH_CELLS = 500
+# The most work that a kill can undo, after the steps that were running.
+_BATCH_SECONDS = 5
+
+
+class Holdings:
+    """What a folder has already, if it is a store that the plans may be added to."""
+
+    def __init__(self, folder: Path, plans: list[Plan]) -> None:
+        self.manifest = Manifest()
+        self.done: set[str] = set()
+        # Dataset and pipeline of those with a finished cell, and of those with any cell.
+        self.scored: set[tuple[str, ...]] = set()
+        self.tried: set[tuple[str, ...]] = set()
+        # How deep each fold's rankings go.
+        self.ranked: dict[tuple[Any, ...], int] = {}
+        if (folder / MANIFEST).exists():
+            self._read(Reader(folder))
+        elif taken := [name for name in (*SCHEMAS, "cache", SUMMARY) if (folder / name).exists()]:
+            raise InputError(
+                f"{folder} is not a store, yet holds {taken[0]!r}. Name another folder with --out."
+            )
+        if conflict := self.manifest.conflict(plans, self.scored):
+            raise InputError(
+                f"the results in {folder} were made {conflict}, so this job cannot add to them. "
+                "They stay readable. Name another folder with --out."
+            )
+
+    def _read(self, reader: Reader) -> None:
+        def rows(sql: str) -> Iterator[tuple[Any, ...]]:
+            return zip(*(column.to_pylist() for column in reader.query(sql).columns), strict=True)
+
+        self.manifest = reader.manifest
+        self.done = {cell_id for (cell_id,) in rows("SELECT cell_id FROM cells WHERE status = 'ok'")}
+        for *pipeline, scored in rows(
+            "SELECT dataset, extractor, oversampler, classifier, bool_or(status = 'ok') "
+            "FROM cells GROUP BY ALL"
+        ):
+            self.tried.add(tuple(pipeline))
+            if scored:
+                self.scored.add(tuple(pipeline))
+        ranked = rows(
+            "SELECT dataset, repeat, fold, selector, oversampler, max(rank) FROM features GROUP BY ALL"
+        )
+        self.ranked = {row[:-1]: row[-1] for row in ranked}
+
+
+class Writer:
+    def __init__(self, folder: Path, job: dict[str, Any], plans: list[Plan]) -> None:
+        self.folder = folder
+        self.cache = Cache(folder)
+        if (folder / MANIFEST).exists():
+            Manifest.read(folder)
+            _lay_out(folder)
+            recover_batches(folder)
+        holdings = Holdings(folder, plans)
+        self.done, self._ranked = holdings.done, holdings.ranked
+        holdings.manifest.add(job, plans, holdings.tried)
+        holdings.manifest.write(folder)
+        _lay_out(folder)
+        for plan in plans:
+            if not (rows := folder / "rows" / f"{digest(plan.name)}.parquet").exists():
+                write_table(rows, rows_table(plan))
+        self._forget_failures(plans)
+        self._cells: list[Cell] = []
+        self._features: list[pa.Table] = []
+        self._last_write = time.monotonic()
+
+    def _forget_failures(self, plans: list[Plan]) -> None:
+        """They are about to be tried again. Those of other pipelines stay."""
+        if files := list((self.folder / "cells").glob("failed-*.parquet")):
+            retried = {_failed_prefix(plan, pipeline.labels) for plan in plans for pipeline in plan.pipelines}
+            for file in files:
+                if file.stem.rpartition("-")[0] in retried:
+                    file.unlink()
+
+    def add(self, node: Node, result: Any) -> None:
+        if node.is_costly and node.function and not isinstance(result, Failure):
+            self.cache.put(node.id, result)
+        if node.place and node.is_cell:
+            self._cells.append((node.id, node.place, result))
+        elif node.place and isinstance(result, Ranking):
+            place = node.place
+            key = (place.plan.name, place.split.repeat, place.split.fold, *place.labels)
+            if len(result.order) > (stored := self._ranked.get(key, 0)):
+                self._features.append(features_table(place, result, stored))
+                self._ranked[key] = len(result.order)
+
+    def flush_if_due(self) -> None:
+        if len(self._cells) >= _BATCH_CELLS or time.monotonic() - self._last_write >= _BATCH_SECONDS:
+            self.flush()
+
+    def flush(self) -> None:
+        cells, features, self._cells, self._features = self._cells, self._features, [], []
+        files: dict[str, list[Cell]] = defaultdict(list)
+        scored: dict[Plan, list[tuple[str, Place, Scored]]] = defaultdict(list)
+        for cell_id, place, result in cells:
+            if isinstance(result, Scored):
+                scored[place.plan].append((cell_id, place, result))
+            prefix = "part" if isinstance(result, Scored) else _failed_prefix(place.plan, place.labels)
+            files[prefix].append((cell_id, place, result))
+        parts = {("cells", prefix): cells_table(listed) for prefix, listed in files.items()}
+        if scored:
+            parts["predictions", "part"] = pa.concat_tables(map(predictions_table, scored, scored.values()))
+        if features:
+            parts["features", "part"] = pa.concat_tables(features)
+        if parts:
+            add_batch(self.folder, parts)
+        self._last_write = time.monotonic()
+
+
+def _failed_prefix(plan: Plan, labels: tuple[str, ...]) -> str:
+    return f"failed-{digest(plan.name, labels)}"
+
+
+def _lay_out(folder: Path) -> None:
+    (folder / STAGING).mkdir(exist_ok=True)
+    for table, schema in SCHEMAS.items():
+        (folder / table).mkdir(exist_ok=True)
+        # With this file of no rows, a table can be read before it has any.
+        if not (empty := folder / table / "0-schema.parquet").exists():
+            write_table(empty, schema.empty_table())
+
+
+@contextmanager
+def writing(folder: Path, job: dict[str, Any], plans: list[Plan]) -> Iterator[Writer]:
+    """Hold the store for one run. The system frees the lock if the run dies."""
+    lock = FileLock(folder / ".lock", blocking=False)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout as error:
+        raise InputError(f"another run is writing to {folder}. Wait for it, or use another --out.") from error
+    except OSError as error:
+        raise InputError(
+            f"cannot write to {folder}: {error.strerror}. Name another folder with --out."
+        ) from error
+    try:
+        writer = Writer(folder, job, plans)
+        try:
+            yield writer
+        finally:
+            writer.flush()
+    finally:
+        lock.release()
