@@ -100,11 +100,17 @@ def grow(table: Table, subset: Subset, rules: Rules, work: Workspace, memo: Memo
         node.n_children, node.shape, node.errors = 0, 0, leaf_errors(tree.class_weights[index])
         if node.weight <= 2 * rules.min_leaf - DELTA or node.errors < DELTA:
             continue
-        _score_columns(table, subset.columns, rules.min_leaf, node, work, memo)
-        place = choose_split(subset, work.splits)
+        splits = work.splits
+        if len(memo.node_index):
+            splits = memo.node_splits[_recall_splits(table, subset.columns, rules.min_leaf, node, work, memo)]
+        else:
+            cases = room.cases[node.start : node.stop]
+            for place, j in enumerate(subset.columns):
+                score_split(table, j, cases, node.weight, rules.min_leaf, work.tally, splits[place])
+        place = choose_split(subset, splits)
         if place == NO_SPLIT:
             continue
-        node.column, node.threshold = subset.columns[place], work.splits[place].threshold
+        node.column, node.threshold = subset.columns[place], splits[place].threshold
         node.first_child, node.n_children = n_nodes, max(table.columns[node.column].n_levels, 2)
         n_nodes += node.n_children
         if n_nodes > len(tree.nodes):
@@ -138,15 +144,14 @@ def _follow(guide: Guide, twin: int, tree: Tree, index: int) -> None:
 
 
 @inlined
-def _score_columns(
+def _recall_splits(
     table: Table, columns: np.ndarray, min_leaf: float, node: np.record, work: Workspace, memo: Memo
-) -> None:
-    """Fill `work.splits`. With a memo, the columns but the last must extend those of the earlier trees."""
-    cases, splits, last = work.room.cases[node.start : node.stop], work.splits, len(columns) - 1
-    if len(memo.node_index) == 0:
-        for place, j in enumerate(columns):
-            score_split(table, j, cases, node.weight, min_leaf, work.tally, splits[place])
-        return
+) -> int:
+    """The row of `memo.node_splits` with the node's splits, once those that it lacked are scored.
+
+    The last column is the candidate. Those before it must extend those of the memo's earlier trees.
+    """
+    cases, last = work.room.cases[node.start : node.stop], len(columns) - 1
     shared = find(memo.node_index, node.key, memo.clock[0])
     own = find(memo.candidate_index, mix(node.key, columns[last]), memo.clock[0])
     kept = memo.node_splits[shared]
@@ -157,6 +162,5 @@ def _score_columns(
             table, columns[last], cases, node.weight, min_leaf, work.tally, memo.candidate_splits[own]
         )
     memo.node_index[shared].n_filled, memo.candidate_index[own].n_filled = last, 1
-    for place in range(last):
-        splits[place] = kept[place]
-    splits[last] = memo.candidate_splits[own]
+    kept[last] = memo.candidate_splits[own]
+    return shared

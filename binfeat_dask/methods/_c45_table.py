@@ -8,8 +8,9 @@ from binfeat_dask.methods._base import kernel
 
 # These kernels allocate nothing, so they can do without numba's reference counts, which cost more than
 # the work on a small node.
-lean = kernel(_nrt=False)
-inlined = kernel(_nrt=False, forceinline=True)
+lean = kernel(_nrt=False, forceinline=False)  # left unsaid, `forceinline` is inherited from the caller
+# Only for calls from other kernels: building an entry for Python would take most of the compile time.
+inlined = kernel(_nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 U = np.uint64  # an unsigned index spares numba's test for a negative one
 Signed: Any = np.int64
@@ -43,17 +44,23 @@ class Table(NamedTuple):
 def as_cells(X: np.ndarray, n_levels: np.ndarray) -> np.ndarray:
     """X by columns, with NaN for every code that is not one of its column's levels."""
     cells = np.array(X.T, np.float64, order="C")
-    nominal = np.flatnonzero(n_levels)
-    codes = cells[nominal]
-    is_level = (codes >= 0) & (codes < n_levels[nominal, None]) & (codes == np.floor(codes))
-    cells[nominal] = np.where(is_level, codes, np.nan)
+    _blank_other_codes(cells, n_levels)
     return cells
+
+
+@lean
+def _blank_other_codes(cells: np.ndarray, n_levels: np.ndarray) -> None:
+    for j, column in enumerate(cells):
+        for row in range(len(column) if n_levels[j] else 0):
+            code = column[row]
+            is_level = (code >= 0) & (code < n_levels[j]) & (code == np.floor(code))
+            column[row] = code if is_level else np.nan
 
 
 def tabulate(
     X: np.ndarray, labels: np.ndarray, weights: np.ndarray, n_levels: np.ndarray, n_classes: int
 ) -> Table:
-    """Sort each column, once. Rows of weight 0 are left out."""
+    """Sort each numeric column, once. Rows of weight 0 are left out."""
     if not weights.all():
         X, labels, weights = X[weights > 0], labels[weights > 0], weights[weights > 0]
     cells = as_cells(X, n_levels)
@@ -62,7 +69,7 @@ def tabulate(
     columns = np.zeros(len(cells), COLUMN)
     columns["n_levels"] = n_levels
     ranks, values = np.empty(cells.shape, np.uint32), np.empty(cells.size)
-    n_values = _rank(cells, np.argsort(cells, axis=1), columns, ranks, values)
+    n_values = _rank(cells, np.argsort(cells[n_levels == 0], axis=1), columns, ranks, values)
     has_missing = bool(columns["has_missing"].any())
     return Table(cells, ranks, values[:n_values].copy(), columns, cases, n_classes, has_missing)
 
@@ -71,11 +78,13 @@ def tabulate(
 def _rank(
     cells: np.ndarray, order: np.ndarray, columns: np.ndarray, ranks: np.ndarray, values: np.ndarray
 ) -> int:
-    end = 0
+    """`order` has a line for each numeric column. Gives the number of `values` filled."""
+    end = n_numeric = 0
     for j in range(len(columns)):
         column = columns[j]
         column.first_value, column.n_values = end, column.n_levels
-        for row in order[j]:
+        for i in range(cells.shape[1]):
+            row = i if column.n_levels else order[n_numeric, i]
             value = cells[j, row]
             if np.isnan(value):  # sorted last, so `n_values` is final
                 ranks[j, row], column.has_missing = column.n_values, True
@@ -87,6 +96,7 @@ def _rank(
                     end += 1
                     column.n_values += 1
                 ranks[j, row] = column.n_values - 1
+        n_numeric += column.n_levels == 0
     return end
 
 

@@ -59,7 +59,7 @@ class Room(NamedTuple):
     trial: np.ndarray  # by class
 
 
-@inlined
+@lean
 def best_class(class_weights: np.ndarray) -> int:
     best = 0
     for c in range(1, len(class_weights)):
