@@ -43,6 +43,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         Column indices, best first.
     scores_ : ndarray of shape (n_features,)
         Higher is better; NaN where there is none.
+    classes_ : ndarray of shape (n_classes,)
     notes_ : list of str
     """
 
@@ -70,13 +71,14 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         weights = row_weights(sample_weight, len(X))
         if not weights.all():
             X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
-        classes, labels = np.unique(y, return_inverse=True)
-        if len(classes) < 2:
+        self.classes_ = np.unique(y)
+        if len(self.classes_) < 2:
             raise ValueError("Features cannot be ranked on one class; y needs at least two.")
         X, n_levels = _code_levels(X, self._declared_levels())
         if self.k > X.shape[1]:
             announce(self, f"k lowered from {self.k} to {X.shape[1]}: all features are kept")
-        self.order_, self.scores_ = self._rank(Training(X, labels, weights, n_levels, len(classes)))
+        labels = np.searchsorted(self.classes_, y)
+        self.order_, self.scores_ = self._rank(Training(X, labels, weights, n_levels, len(self.classes_)))
         return self
 
     def _rank(self, training: Training) -> tuple[np.ndarray, np.ndarray]:
@@ -114,8 +116,15 @@ def by_score(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     Scores that differ only by the rounding of their sums count as equal.
     """
     order = np.argsort(-scores, kind="stable")
-    steps = -np.diff(scores[order], prepend=scores[order[0]]) > 1e-12 * np.abs(scores).max()
+    steps = -np.diff(scores[order], prepend=scores[order[0]]) > 1e-12 * np.abs(scores).max(initial=1)
     return order[np.argsort(np.cumsum(steps) * len(order) + order, kind="stable")], scores
+
+
+def unit_scaled(X: np.ndarray, n_levels: np.ndarray) -> np.ndarray:
+    """X with each numeric column scaled to [0, 1] by its range. A constant one becomes 0."""
+    low, high = np.fmin.reduce(X), np.fmax.reduce(X)
+    numeric = n_levels == 0
+    return (X - np.where(numeric, low, 0)) / np.where(numeric & (low < high), high - low, 1)
 
 
 def _code_levels(X: np.ndarray, n_levels: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
@@ -123,6 +132,8 @@ def _code_levels(X: np.ndarray, n_levels: np.ndarray | None) -> tuple[np.ndarray
         bits = X.astype(np.int8) if X.itemsize > 1 else X.view(np.int8)
         if X.itemsize == 1 or (bits == X).all():
             return bits, np.full(X.shape[1], 2)
+    if n_levels is not None and not n_levels.any():
+        return X.astype(np.float64, copy=False), n_levels
     X = X.astype(np.float64)
     if n_levels is None:
         low, high = np.fmin.reduce(X), np.fmax.reduce(X)

@@ -1,0 +1,148 @@
+"""Selectors that score each column on its own: chi-squared, information gain and correlation."""
+
+import numpy as np
+from scipy.special import rel_entr
+
+from binfeat_dask.methods._base import announce, kernel
+from binfeat_dask.methods._contingency import filled, tabulate
+from binfeat_dask.methods._discretize import discretized
+from binfeat_dask.methods._selector import RankingSelector, Training, by_score
+
+
+class _TableSelector(RankingSelector):
+    """Compares each column's table of level by class with what independence would give."""
+
+    def _rank(self, training: Training) -> tuple[np.ndarray, np.ndarray]:
+        tables = tabulate(discretized(training))
+        level_weights, class_weights = (
+            tables.known.sum(axis=0),
+            np.bincount(training.labels, training.weights),
+        )
+        shares = _ratio(level_weights, tables.by_column(level_weights)[tables.column])
+        observed = tables.known + tables.missing.take(tables.column, axis=1) * shares
+        terms = self._terms(observed, class_weights[:, None] * shares, class_weights.sum())
+        varies = tables.by_column(level_weights > 0) > 1
+        return by_score(tables.by_column(terms.sum(axis=0)).clip(min=0) * varies)
+
+    def _terms(self, observed: np.ndarray, expected: np.ndarray, total: float) -> np.ndarray:
+        raise NotImplementedError
+
+
+class ChiSquaredSelector(_TableSelector):
+    """Ranks columns by Pearson's chi-squared statistic with the class (Liu and Setiono 1995), as Weka does.
+
+    Numbers are first cut into intervals (Fayyad and Irani 1993), and score 0 if no cut pays. Rows with a
+    missing value are shared among the levels. scikit-learn's `chi2` is another statistic, meant for counts.
+
+    Parameters
+    ----------
+    k : int, default=10
+    n_levels : array-like of shape (n_features,) or None, default=None
+        Both as in `RankingSelector`.
+
+    Attributes
+    ----------
+    order_ : ndarray of shape (n_features,)
+    scores_ : ndarray of shape (n_features,)
+    notes_ : list of str
+
+    Examples
+    --------
+    >>> ChiSquaredSelector(k=1).fit([[0, 0], [1, 0], [0, 1], [1, 1]], [0, 0, 1, 1]).scores_.tolist()
+    [0.0, 4.0]
+    """
+
+    def _terms(self, observed: np.ndarray, expected: np.ndarray, total: float) -> np.ndarray:
+        return _ratio((observed - expected) ** 2, expected)
+
+
+class InfoGainSelector(_TableSelector):
+    """Ranks columns by the bits that they tell about the class (Quinlan 1986), as Weka does.
+
+    Numbers and missing values are treated as in `ChiSquaredSelector`.
+
+    Parameters
+    ----------
+    k : int, default=10
+    n_levels : array-like of shape (n_features,) or None, default=None
+        Both as in `RankingSelector`.
+
+    Attributes
+    ----------
+    order_ : ndarray of shape (n_features,)
+    scores_ : ndarray of shape (n_features,)
+    notes_ : list of str
+
+    Examples
+    --------
+    >>> InfoGainSelector(k=1).fit([[0, 0], [1, 0], [0, 1], [1, 1]], [0, 0, 1, 1]).scores_.tolist()
+    [0.0, 1.0]
+    """
+
+    def _terms(self, observed: np.ndarray, expected: np.ndarray, total: float) -> np.ndarray:
+        return rel_entr(observed, expected) / (total * np.log(2))
+
+
+class CorrelationSelector(RankingSelector):
+    """Ranks columns by their absolute Pearson correlation with the class (Hall 1999), as Weka does.
+
+    Each class, and each level of a category, is taken against the rest, and the results are averaged by their
+    shares of the rows. Missing values are filled with the mean or the mode; row weights play no other part.
+
+    Parameters
+    ----------
+    k : int, default=10
+    n_levels : array-like of shape (n_features,) or None, default=None
+        Both as in `RankingSelector`.
+
+    Attributes
+    ----------
+    order_ : ndarray of shape (n_features,)
+    scores_ : ndarray of shape (n_features,)
+    notes_ : list of str
+
+    Examples
+    --------
+    >>> CorrelationSelector(k=1).fit([[0, 1], [1, 1], [0, 0], [1, 0]], [0, 0, 1, 1]).scores_.tolist()
+    [0.0, 1.0]
+    """
+
+    def _rank(self, training: Training) -> tuple[np.ndarray, np.ndarray]:
+        if np.ptp(training.weights):
+            announce(self, "row weights are used only to fill missing values")
+        labels, n_rows = training.labels, len(training.X)
+        X, sizes = filled(training) if training.X.dtype != np.int8 else training.X, np.bincount(labels)
+        tables = tabulate(training._replace(X=X, weights=np.ones(n_rows)))
+        counts = tables.known.sum(axis=0)
+        scores = tables.by_column(counts / n_rows * _correlation(tables.known, counts, sizes))
+        if not training.n_levels.all():
+            sums, squares = np.zeros(tables.missing.shape), np.zeros(X.shape[1])
+            _add_moments(X, labels, sums, squares)
+            scores = np.where(training.n_levels, scores, _correlation(sums, squares, sizes))
+        return by_score(scores)
+
+
+def _correlation(class_sums: np.ndarray, squares: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The mean over the rows' classes of |Pearson(x, in that class)|, from the sums of x and of x²."""
+    n_rows, sums = sizes.sum(), class_sums.sum(axis=0)
+    covariances = np.abs(n_rows * class_sums - sizes[:, None] * sums)
+    factors = sizes / n_rows / np.sqrt(sizes * (n_rows - sizes))
+    return _ratio(
+        (factors[:, None] * covariances).sum(axis=0), np.sqrt((n_rows * squares - sums**2).clip(min=0))
+    )
+
+
+@kernel()
+def _add_moments(X: np.ndarray, labels: np.ndarray, class_sums: np.ndarray, squares: np.ndarray) -> None:
+    """Measured from the first row, so that a large offset costs no precision."""
+    origin = X[0]
+    for row in range(len(X)):
+        cells, sums = X[row], class_sums[labels[row]]
+        for column in range(len(cells)):
+            value = cells[column] - origin[column]
+            sums[column] += value
+            squares[column] += value * value
+
+
+def _ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
+    return numerator / np.where(denominator > 0, denominator, np.inf)

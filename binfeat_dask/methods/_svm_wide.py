@@ -1,0 +1,113 @@
+"""The linear SVM (hinge loss, unpenalised intercept) on many columns, through the rows' inner products."""
+
+import numpy as np
+from scipy.linalg.blas import dgemm
+from scipy.linalg.lapack import dposv
+
+from binfeat_dask.methods._base import kernel
+
+_TOLERANCE = 1e-7
+_MOST_ROUNDS = 200
+# Columns become floats only this many at a time.
+_COLUMN_BLOCK = 1024
+
+
+class WideSVM:
+    """Refits as columns are dropped: their share leaves the Gram matrix, and the last answer is the start."""
+
+    def __init__(self, columns: np.ndarray, signs: np.ndarray, costs: np.ndarray) -> None:
+        self.columns, self.left = columns, np.arange(len(columns))
+        self.signs, self.bounds = signs, np.sort([np.zeros_like(costs), signs * costs], axis=0)
+        self.multipliers = np.zeros(len(signs))  # each times its row's sign
+        self.gram = np.zeros((len(signs), len(signs)))
+        self._add_to_gram(self.left, 1)
+
+    def drop(self, dropped: np.ndarray) -> None:
+        """Remove the columns at these positions among those that are left."""
+        self._add_to_gram(self.left[dropped], -1)
+        self.left = np.delete(self.left, dropped)
+
+    def weights(self) -> np.ndarray | None:
+        """None if the solver gave up, which takes few columns for the rows or very large costs."""
+        diagonal = self.gram.diagonal().copy()
+        for _ in range(_MOST_ROUNDS):
+            if _optimise_pairs(self.gram, diagonal, self.bounds, self.multipliers, self._residuals()):
+                return _combine_rows(self.columns, self.left, self.multipliers)
+            self._optimise_free_rows()
+        return None
+
+    def _residuals(self) -> np.ndarray:
+        return self.signs - self.gram @ self.multipliers
+
+    def _optimise_free_rows(self) -> None:
+        """Newton's step for the multipliers not at a bound. Pairs find that set fast, but settle it slowly."""
+        free = np.flatnonzero((self.bounds[0] < self.multipliers) & (self.multipliers < self.bounds[1]))
+        if len(free) < 2:
+            return
+        curvature = self.gram.take(free, axis=0).take(free, axis=1)
+        # The ridge lets the step slide to a bound when the rows are linearly dependent.
+        np.fill_diagonal(curvature, curvature.diagonal() * (1 + 1e-9) + 1e-9)
+        sides = np.column_stack([self._residuals()[free], np.ones(len(free))])
+        _, solved, failed = dposv(curvature.T, sides, overwrite_a=True)
+        if failed:
+            return
+        step = solved[:, 0] - solved[:, 1] * solved[:, 0].sum() / solved[:, 1].sum()
+        # The multipliers must keep summing to 0, whatever the rounding.
+        step -= step.mean()
+        free, step = free[step != 0], step[step != 0]
+        limits = self.bounds[(step > 0).astype(np.int64), free]
+        lengths = (limits - self.multipliers[free]) / step
+        length = lengths.min(initial=1)
+        self.multipliers[free] = np.where(lengths > length, self.multipliers[free] + length * step, limits)
+
+    def _add_to_gram(self, chosen: np.ndarray, sign: int) -> None:
+        for start in range(0, len(chosen), _COLUMN_BLOCK):
+            block = self.columns[chosen[start : start + _COLUMN_BLOCK]].astype(np.float64).T
+            # The matrix is symmetric, and BLAS can update its transpose in place.
+            dgemm(sign, block, block, 1, self.gram.T, trans_b=True, overwrite_c=True)
+
+
+@kernel()
+def _optimise_pairs(
+    gram: np.ndarray, diagonal: np.ndarray, bounds: np.ndarray, multipliers: np.ndarray, residuals: np.ndarray
+) -> bool:
+    """A round of sequential minimal optimisation (Fan, Chen and Lin 2005). True if it converged."""
+    n_rows, lower, upper = len(gram), bounds[0], bounds[1]
+    gains = np.empty(n_rows)
+    for _ in range(n_rows):
+        rising, highest, lowest = 0, -np.inf, np.inf
+        for row in range(n_rows):
+            if (residuals[row] > highest) & (multipliers[row] < upper[row]):
+                rising, highest = row, residuals[row]
+            if (residuals[row] < lowest) & (multipliers[row] > lower[row]):
+                lowest = residuals[row]
+        if highest - lowest < _TOLERANCE:
+            return True
+        products, own = gram[rising], diagonal[rising]
+        for row in range(n_rows):
+            slope, curvature = highest - residuals[row], own + diagonal[row] - 2 * products[row]
+            gain = slope * abs(slope) / (curvature if curvature > 1e-12 else 1e-12)
+            gains[row] = gain if multipliers[row] > lower[row] else -np.inf
+        falling, best = 0, -np.inf
+        for row in range(n_rows):
+            if gains[row] > best:
+                falling, best = row, gains[row]
+        headroom, footroom = upper[rising] - multipliers[rising], multipliers[falling] - lower[falling]
+        change = min(best / (highest - residuals[falling]), headroom, footroom)
+        multipliers[rising] = upper[rising] if change == headroom else multipliers[rising] + change
+        multipliers[falling] = lower[falling] if change == footroom else multipliers[falling] - change
+        others = gram[falling]
+        for row in range(n_rows):
+            residuals[row] -= change * (products[row] - others[row])
+    return False
+
+
+@kernel(fastmath={"reassoc"})
+def _combine_rows(columns: np.ndarray, left: np.ndarray, multipliers: np.ndarray) -> np.ndarray:
+    weights = np.empty(len(left))
+    for place in range(len(left)):
+        cells, total = columns[left[place]], 0.0
+        for row in range(len(cells)):
+            total += cells[row] * multipliers[row]
+        weights[place] = total
+    return weights
