@@ -1,45 +1,106 @@
 """From what a job says about a dataset to a `Dataset`."""
 
-from fnmatch import fnmatchcase
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from binfeat_dask.datasets.builtin import BUILTINS, TARGET
-from binfeat_dask.datasets.dataset import Dataset, Kind
+from binfeat_dask.datasets.dataset import MISSING_BIT, Dataset, Kind
+from binfeat_dask.datasets.features import read_features
+from binfeat_dask.datasets.formats.read import read_table
+from binfeat_dask.datasets.groups import lineage_groups, read_groups
+from binfeat_dask.datasets.sources import Sources
 from binfeat_dask.datasets.spec import DataSpec
+from binfeat_dask.datasets.strength import leak_warnings
+from binfeat_dask.datasets.table import Table, from_frame, from_matrix
+from binfeat_dask.datasets.target import read_target
 from binfeat_dask.errors import InputError, suggest
 
 
 def load(name: str, spec: DataSpec, X: Any = None, y: Any = None, groups: Any = None) -> Dataset:
-    """Read a file, a built-in set, or a frame or array `X` with labels in `y` or in `spec.target`."""
-    target = spec.target or TARGET
+    """Read a file, a built-in set, or a frame or matrix `X` with labels in `y` or in `spec.target`."""
     if X is not None:
-        table = pd.DataFrame(X).rename(columns=str)
-        if y is not None:
-            table[target] = np.asarray(y)
-    elif spec.path is None:
-        if name not in BUILTINS:
-            raise InputError(f"it has no path and is not built in. {suggest(name, BUILTINS)}")
-        table = BUILTINS[name].make()
-    elif spec.path.suffix == ".parquet":
-        table = pd.read_parquet(spec.path)
+        table = _from_python(X)
+    elif spec.path is not None:
+        table = read_table(spec.path, spec)
+    elif name in BUILTINS:
+        table = replace(from_frame(BUILTINS[name].make()), target=TARGET)
     else:
-        table = pd.read_csv(spec.path, sep="\t" if ".tsv" in spec.path.suffixes else ",")
-    if target not in table:
-        raise InputError(f"there is no column {target!r}. {suggest(target, table.columns)}")
-    classes, codes = np.unique(table.pop(target).to_numpy(), return_inverse=True)
-    labels = tuple(map(str, classes))
-    positive = spec.positive
-    if positive is not None and len(labels) > 2:
-        labels, codes = (f"not {positive}", positive), (codes == labels.index(positive)).astype(int)
-    elif positive is None and len(labels) == 2:
-        positive = labels[1 - np.bincount(codes)[::-1].argmin()]
-    table = table[[column for column in table if not any(fnmatchcase(column, glob) for glob in spec.drop)]]
-    values = table.to_numpy(np.float64)
-    binary = np.isin(values, (0, 1)).all(axis=0)
-    kinds = tuple(Kind.BINARY if flag else Kind.NUMBER for flag in binary)
-    return Dataset(
-        values.astype(np.int8) if binary.all() else values, codes, labels, positive, tuple(table), kinds
+        raise InputError(f"it has no path and is not built in. {suggest(name, BUILTINS)}")
+    if y is not None:
+        if spec.labels or spec.target in table.positions:
+            raise InputError("classes are given both in y and by target or labels. Give one of them.")
+        table = _with_target(table, _per_row(y, "y", X, len(table)))
+        spec = spec.model_copy(update={"target": spec.target or table.target})
+    return label_table(table, spec, None if groups is None else _per_row(groups, "groups", X, len(table)))
+
+
+def label_table(table: Table, spec: DataSpec, given_groups: pd.Series | None = None) -> Dataset:
+    sources = Sources(table, spec)
+    target = read_target(sources)
+    groups = read_groups(sources, target.rows, given_groups)
+    features = read_features(sources, target, groups.column)
+    labels = sources.labels
+    joined = [*labels.reader.table.notices, labels.join.notice] if labels else []
+    dataset = Dataset(
+        X=features.X,
+        y=target.classes.codes,
+        classes=target.classes.names,
+        positive=target.positive,
+        columns=features.columns,
+        kinds=features.kinds,
+        levels=features.levels,
+        ids=None if sources.ids is None else tuple(sources.ids[row] for row in target.rows),
+        groups=groups.names,
+        notices=(*table.notices, *joined, *target.notices, *features.notices, *groups.notices),
+        set_aside=features.set_aside,
     )
+    if groups.derive:
+        lineages, meaning = lineage_groups(_binary_part(dataset))
+        dataset = replace(dataset, groups=lineages, groups_derived=True, warnings=(meaning,))
+    return replace(dataset, warnings=(*leak_warnings(dataset), *dataset.warnings))
+
+
+def _binary_part(dataset: Dataset) -> np.ndarray:
+    if dataset.X.dtype == np.int8:
+        return dataset.X
+    binary = dataset.X[:, [kind == Kind.BINARY for kind in dataset.kinds]]
+    return np.nan_to_num(binary, nan=MISSING_BIT).astype(np.int8)
+
+
+def _from_python(X: Any) -> Table:
+    if isinstance(X, pd.DataFrame):
+        return from_frame(X)
+    if hasattr(X, "tocsr"):
+        return from_matrix(X)
+    try:
+        matrix = X.astype(np.float64).filled(np.nan) if np.ma.isMaskedArray(X) else np.asarray(X)
+    except ValueError as error:
+        raise InputError("X is not a table. Give rows of equal length.") from error
+    return from_matrix(matrix)
+
+
+def _per_row(values: Any, what: str, X: Any, n_rows: int) -> pd.Series:
+    if np.shape(values) not in ((n_rows,), (n_rows, 1)):
+        raise InputError(
+            f"{what} has shape {np.shape(values)} and X has {n_rows:,} rows. Give one value a row."
+        )
+    if isinstance(X, pd.DataFrame) and isinstance(values, pd.Series | pd.DataFrame):
+        reordered = not X.index.equals(values.index) and set(X.index) == set(values.index)
+        if reordered:
+            raise InputError(
+                f"X and {what} have the same index in different orders. "
+                f"Give {what}.loc[X.index] to match by index, or {what}.to_numpy() to match by position."
+            )
+    return pd.Series(np.asarray(values, dtype=object).ravel()).infer_objects()
+
+
+def _with_target(table: Table, y: pd.Series) -> Table:
+    name = TARGET
+    while name in table.positions:
+        name += "_"
+    bits = np.pad(table.bits, ((0, 0), (0, 1)))
+    others = {**table.others, len(table.names): y}
+    return replace(table, names=(*table.names, name), bits=bits, others=others, target=name)

@@ -16,64 +16,78 @@ class DataSpec(BaseModel):
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
-    path: Path | None = Field(None, title="FILE", description="The table of features.")
+    path: Path | None = Field(default=None, title="FILE", description="The table of features.")
     target: str | None = Field(
-        None, title="COL", description="The column to predict, or a test on it such as 'LET_IS > 0'."
+        default=None, title="COL", description="The column to predict, or a test on it such as 'LET_IS > 0'."
     )
     labels: Path | None = Field(
-        None, title="FILE", description="A file that holds the target, joined on sample id or by line."
+        default=None,
+        title="FILE",
+        description="A file that holds the target, joined on sample id or by line.",
     )
     positive: str | None = Field(
-        None,
+        default=None,
         title="VALUE",
         description="The class to detect (default: the minority); of several, that one against the rest.",
     )
     drop: list[str] = Field(
-        [], title="A,B*", description="Columns to leave out: names, patterns or FIRST..LAST ranges."
+        default=[], title="A,B*", description="Columns to leave out: names, patterns or FIRST..LAST ranges."
     )
     keep: list[str] = Field(
-        [], title="A,B*", description="Columns to use although they would be dropped or set aside."
+        default=[], title="A,B*", description="Columns to use although they would be dropped or set aside."
     )
     groups: str | None = Field(
-        None,
+        default=None,
         title="COL|FILE|auto|none",
         description="What to keep within one fold; auto derives lineages (default for genes and variants).",
     )
-    folds: int | None = Field(None, title="K", description="The number of folds for this dataset.")
+    folds: int | None = Field(default=None, title="K", description="The number of folds for this dataset.")
     groups_column: str | None = Field(
-        None, title="COL", description="Which column of a --groups file holds the groups."
+        default=None, title="COL", description="Which column of a --groups file holds the groups."
     )
     id: str | None = Field(
-        None, title="COL|none", description="The column of sample ids; none joins files by line."
+        default=None, title="COL|none", description="The column of sample ids; none joins files by line."
     )
     relabel: dict[str, str] = Field(
-        {}, title="OLD=NEW,...", description="Rename or merge classes, as in NF=S; OLD=NA leaves a class out."
+        default={},
+        title="OLD=NEW,...",
+        description="Rename or merge classes, as in NF=S; OLD=NA leaves a class out.",
     )
     where: list[str] = Field(
-        [], title="TEST,...", description="Use only rows that pass every test, as in 'site=A|B,age>=65'."
+        default=[],
+        title="TEST,...",
+        description="Use only rows that pass every test, as in 'site=A|B,age>=65'.",
     )
     kinds: dict[str, str] = Field(
-        {}, title="COL=KIND,...", description="State columns' kinds: binary, number, category or presence."
+        default={},
+        title="COL=KIND,...",
+        description="State columns' kinds: binary, number, category or presence.",
     )
-    missing: list[str] = Field([], title="A,B", description="Further values that mean missing, such as 999.")
+    missing: list[str] = Field(
+        default=[], title="A,B", description="Further values that mean missing, such as 999."
+    )
     file_format: FileFormat | None = Field(
-        None, title="NAME", description="The data file's format, if its name and first lines do not tell."
+        default=None,
+        title="NAME",
+        description="The data file's format, if its name and first lines do not tell.",
     )
     separator: str | None = Field(
-        None, title="CHAR", description="What separates the data file's cells: a character, tab or space."
+        default=None,
+        title="CHAR",
+        description="What separates the data file's cells: a character, tab or space.",
     )
     decimal: Literal["point", "comma"] | None = Field(
-        None, title="point|comma", description="The decimal mark."
+        default=None, title="point|comma", description="The decimal mark."
     )
     header: bool | None = Field(
-        None, title="BOOL", description="Whether the data file's first row names the columns."
+        default=None, title="BOOL", description="Whether the data file's first row names the columns."
     )
     skip_rows: int | None = Field(
-        None, ge=0, title="N", description="How many rows lie above the data file's table."
+        default=None, ge=0, title="N", description="How many rows lie above the data file's table."
     )
-    sheet: str | None = Field(None, title="NAME", description="The data file's Excel sheet.")
+    sheet: str | None = Field(default=None, title="NAME", description="The data file's Excel sheet.")
     encoding: str | None = Field(
-        None, title="NAME", description="The encoding of text files, such as cp1252 (default: UTF-8)."
+        default=None, title="NAME", description="The encoding of text files, such as cp1252 (default: UTF-8)."
     )
 
     def relative_to(self, folder: Path) -> "DataSpec":

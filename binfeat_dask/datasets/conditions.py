@@ -1,0 +1,31 @@
+"""Tests on a column, such as `age >= 65` or `site = A|B`. They are parsed, never evaluated as code."""
+
+import operator
+import re
+from dataclasses import dataclass
+
+_FORM = re.compile(r"\s*(.+?)\s*(<=|>=|==|!=|<|>|=)\s*(.*?)\s*")
+_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
+ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+@dataclass(frozen=True)
+class Condition:
+    column: str
+    sign: str
+    value: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Condition | None":
+        """
+        >>> str(Condition.parse("ward=='ICU'").opposite())
+        'ward != ICU'
+        """
+        form = _FORM.fullmatch(text)
+        return cls(form[1].strip("'\""), form[2].replace("==", "="), form[3].strip("'\"")) if form else None
+
+    def opposite(self) -> "Condition":
+        return Condition(self.column, _OPPOSITE[self.sign], self.value)
+
+    def __str__(self) -> str:
+        return f"{self.column} {self.sign} {self.value}"

@@ -1,0 +1,28 @@
+"""How large a table may be. Readers check before they allocate."""
+
+from binfeat_dask.errors import InputError
+
+MOST_ROWS = 5_000_000
+MOST_COLUMNS = 2_000_000
+# A 0/1 cell takes one byte and any other eight.
+MOST_BIT_CELLS = 1_000_000_000
+MOST_NUMBER_CELLS = 100_000_000
+MOST_FILE_BYTES = 4_000_000_000
+MOST_LINE_BYTES = 64_000_000
+# What has to be held at once: cells that are not 0/1, or a workbook or archive.
+MOST_HELD_BYTES = 1_000_000_000
+
+
+def check(size: float, limit: int, what: str) -> None:
+    if size > limit:
+        raise InputError(f"it is past the limit of {limit:,} {what}. Use fewer samples or features.")
+
+
+def check_shape(n_rows: int, n_columns: int, *, bits: bool = True) -> None:
+    shape = f"({n_rows:,} × {n_columns:,})"
+    check(n_rows, MOST_ROWS, f"rows {shape}")
+    check(n_columns, MOST_COLUMNS, f"columns {shape}")
+    if bits:
+        check(n_rows * n_columns, MOST_BIT_CELLS, f"cells {shape}")
+    else:
+        check(n_rows * n_columns, MOST_NUMBER_CELLS, f"cells for a table that is not all 0/1 {shape}")
