@@ -155,8 +155,9 @@ class ColumnReader:
         if strays and not lenient:
             raise InputError(
                 f"column {name!r} holds numbers and also {some(strays)}. State its kind: "
-                f"--kinds '{name}=number' reads <0.5 as 0.5 and words as gaps, --kinds '{name}=category' keeps "
-                "each value as a level. Or list the words in --missing, or --drop the column."
+                f"--kinds '{name}=number' reads <0.5 as 0.5 and words as gaps; "
+                f"--kinds '{name}=category' keeps each value as a level. "
+                "Or list the words in --missing, or --drop the column."
             )
         notice = f"In {name!r}, {some(strays)} read as missing." if strays else None
         return self._numbers(name, levels.spread(values, np.nan), notice)
@@ -223,8 +224,8 @@ def _days(name: str, levels: Levels) -> Column:
     dates = pd.to_datetime(list(levels.names), format="ISO8601", errors="coerce", utc=True)
     if dates.isna().any():
         raise InputError(
-            f"column {name!r} holds dates such as {levels.names[dates.isna().argmax()]!r}, whose order of day "
-            "and month is not certain. Write them as 2024-01-31 to use them."
+            f"column {name!r} holds dates such as {levels.names[dates.isna().argmax()]!r}, whose order "
+            "of day and month is not certain. Write them as 2024-01-31 to use them."
         )
     days = (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
     return Column(

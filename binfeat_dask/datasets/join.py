@@ -13,7 +13,7 @@ from binfeat_dask.datasets.table import Table
 from binfeat_dask.datasets.wording import count, some
 from binfeat_dask.errors import InputError
 
-# For each column that could identify the samples, best first, its text in every row. The format's own ids are "".
+# The text of each column that could identify the samples, best first. A format's own ids are named "".
 IdColumns = dict[str, Sequence[str]]
 
 
@@ -104,19 +104,19 @@ def _fold_case(ours: Sequence[str], theirs: Sequence[str]) -> tuple[Sequence[str
 def _by_line(n_rows: int, other: Table, file_name: str) -> Join:
     if len(other) != n_rows:
         raise InputError(
-            f"the data has {count(n_rows, 'row')} and {file_name} has {len(other):,}, so they cannot be joined "
-            "by line. Write NA for a missing value, or give both files sample ids."
+            f"the data has {count(n_rows, 'row')} and {file_name} has {len(other):,}, so they cannot be "
+            "joined by line. Write NA for a missing value, or give both files sample ids."
         )
     return Join(np.arange(n_rows), f"{file_name}: joined by line, {count(n_rows, 'sample')}.")
 
 
 def _by_id(ours: Sequence[str], theirs: Sequence[str], column: str, file_name: str) -> Join:
     our_keys, their_keys = _fold_case(ours, theirs)
-    row_of = {key: row for row, key in enumerate(their_keys) if key}
+    row_of = {key: row for row, key in reversed(list(enumerate(their_keys))) if key}
     rows = np.array([row_of.get(key, -1) for key in our_keys])
     absent = [sample for sample, row in zip(ours, rows, strict=True) if row < 0]
     wanted = set(our_keys)
-    unused = [theirs[row] for key, row in row_of.items() if key not in wanted]
+    unused = [theirs[row] for key, row in reversed(row_of.items()) if key not in wanted]
     notice = f"{file_name}: {len(ours) - len(absent):,} of {count(len(ours), 'sample')} matched by id."
     if absent:
         notice += f" {len(absent):,} not in it: {some(absent)}."

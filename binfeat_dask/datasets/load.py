@@ -76,7 +76,7 @@ def _from_python(X: Any) -> Table:
     if hasattr(X, "tocsr"):
         return from_matrix(X)
     try:
-        matrix = X.astype(np.float64).filled(np.nan) if np.ma.isMaskedArray(X) else np.asarray(X)
+        matrix = np.ma.filled(X.astype(np.float64), np.nan) if np.ma.isMaskedArray(X) else np.asarray(X)
     except ValueError as error:
         raise InputError("X is not a table. Give rows of equal length.") from error
     return from_matrix(matrix)

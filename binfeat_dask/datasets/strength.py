@@ -82,7 +82,8 @@ def leak_warnings(dataset: Dataset) -> list[str]:
         if names := [dataset.columns[at] for at in positions]:
             warnings.append(
                 f"The target is all but determined by {count(len(names), 'single column')}, by {how}: "
-                f"{some(names, 5)} (balanced accuracy up to {strengths.overall[positions[0]]:.3f}). That may be a "
-                f"real cause, so they stay; leave out any not known before the outcome, as in --drop '{names[0]}'."
+                f"{some(names, 5)} (balanced accuracy up to {strengths.overall[positions[0]]:.3f}). "
+                "Such a column may be a real cause, so it stays. If it is not known before the outcome, "
+                f"leave it out, as in --drop '{names[0]}'."
             )
     return warnings

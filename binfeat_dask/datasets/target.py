@@ -80,7 +80,8 @@ def _default_target(sources: Sources) -> str:
     ]
     if len(usual) != 1:
         raise InputError(
-            f"name the column to predict with --target, or a file of classes with --labels. {suggest('', names)}"
+            "name the column to predict with --target, or a file of classes with --labels. "
+            + suggest("", names)
         )
     return usual[0]
 

@@ -31,7 +31,7 @@ def split_lines(lines: Iterable[str], separator: str, first_line: int = 1) -> It
         ) from error
 
 
-def find_separator(file: TextFile, given: str | None) -> str:
+def find_separator(file: TextFile, given: str | None, fallback: str = ",") -> str:
     """The character that cuts the first lines into equally many cells."""
     if given is not None:
         separator = _NAMED.get(given, given)
@@ -41,7 +41,9 @@ def find_separator(file: TextFile, given: str | None) -> str:
     lines = [line for line in file.head if not line.startswith("#")] or file.head
     shares = {separator: _share_alike(lines, separator) for separator in _SEPARATORS}
     best = max(_SEPARATORS.strip(" "), key=shares.__getitem__)
-    return " " if shares[best] < 0.5 and shares[" "] > 0.8 else best if shares[best] else ","
+    if shares[best] < 0.5 and shares[" "] > 0.8:
+        return " "
+    return best if shares[best] else fallback
 
 
 def _share_alike(lines: Iterable[str], separator: str) -> float:

@@ -3,6 +3,7 @@
 import warnings
 import zipfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import IO
 
@@ -22,13 +23,16 @@ def read_excel(file: IO[bytes], spec: DataSpec, ids: Collection[str]) -> Table:
         # They are about styles and data validation, which are not read.
         warnings.filterwarnings("ignore", module="openpyxl")
         sheets = {name: _rows(values) for name, values in _sheets(file).items()}
-        heads = {name: head for name, rows in sheets.items() if (head := take_head(rows))}
+        heads = {name: head for name, rows in sheets.items() if len(head := take_head(rows)) > 1}
         name = _choose_sheet(heads, spec)
         width = max(len(cells) for _, cells in heads[name])
         rows = (
             (line, cells + [""] * (width - len(cells))) for line, cells in chain(heads[name], sheets[name])
         )
-        return table_from_rows(rows, spec, ids)
+        table = table_from_rows(rows, spec, ids)
+    if len(heads) == 1 or spec.sheet:
+        return table
+    return replace(table, notices=(f"Read only sheet {name!r}, which has the target.", *table.notices))
 
 
 def _sheets(file: IO[bytes]) -> dict[str, Iterable[Sequence[object]]]:

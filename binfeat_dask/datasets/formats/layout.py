@@ -114,7 +114,7 @@ def _is_header(first: list[str], below: list[list[str]], spec: DataSpec, ids: Co
     if first[0] in ids:
         return False
     # Files joined end to end repeat their header now and then.
-    repeats_are_rare = len(first) > 1 and below.count(first) <= len(below) / 10
+    repeats_are_rare = len(first) > 1 and below.count(first) <= len(below) / 5
     body = [
         cells for cells in below if len(cells) >= len(first) and not (repeats_are_rare and cells == first)
     ]

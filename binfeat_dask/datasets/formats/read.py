@@ -49,8 +49,8 @@ def read_table(path: Path, spec: DataSpec, ids: Collection[str] = ()) -> Table:
     except Exception as error:
         cause = " ".join(str(error).split())[:200] or type(error).__name__
         raise InputError(
-            f"{path.name}: it cannot be read as {file_format or 'a table'} ({cause}). Check that it is complete "
-            "and that its suffix fits its contents, or use --file-format."
+            f"{path.name}: it cannot be read as {file_format or 'a table'} ({cause}). "
+            "Check that it is complete and that its suffix fits its contents, or use --file-format."
         ) from error
     return replace(table, notices=tuple(f"{path.name}: {notice}" for notice in table.notices))
 
@@ -70,7 +70,7 @@ def _read(path: Path, file_format: FileFormat | None, spec: DataSpec, ids: Colle
         case "vcf":
             return read_vcf(file)
         case "rtab":
-            return read_rtab(file, find_separator(file, spec.separator))
+            return read_rtab(file, find_separator(file, spec.separator, fallback=" "))
         case "roary":
             return read_roary(file, find_separator(file, spec.separator))
     rows = split_lines(file.lines(), find_separator(file, spec.separator))

@@ -50,7 +50,7 @@ def read_vcf(file: TextFile) -> Table:
 
 
 def _check_lines(file: TextFile) -> tuple[str, ...]:
-    """The sample ids, once the file is known to be whole and small enough: htslib does not say what is wrong."""
+    """The sample ids, once the file is seen to be whole and to fit: htslib does not say what is wrong."""
     ids: list[str] = []
     n_alleles = 0
     for number, line in enumerate(file.lines(), 1):
