@@ -13,6 +13,9 @@ class InputError(ValueError):
 class RunError(RuntimeError):
     """A run could not go on. What it had stored is whole, and running it again resumes."""
 
+    def __str__(self) -> str:
+        return f"{self.args[0]}. The stored cells are kept; run this again to go on."
+
 
 def suggest(given: str, choices: Iterable[str]) -> str:
     """Name the valid choice nearest to a mistaken one, then the others.

@@ -10,7 +10,7 @@ from binfeat_dask.analysis.summary import DEFAULT_METRIC, best, by_size, summari
 from binfeat_dask.errors import InputError, suggest
 from binfeat_dask.store.files import write_table
 from binfeat_dask.store.reader import SUMMARY, Reader
-from binfeat_dask.store.schemas import METADATA
+from binfeat_dask.store.schemas import METADATA, SCHEMAS
 
 LAYOUTS = ("ranked", "sizes")
 
@@ -58,6 +58,7 @@ class Results:
     def status(self) -> pd.DataFrame:
         """Each dataset's cells: how many are done, have failed and remain."""
         reader = self._reader()
+        reader.verify(SCHEMAS)
         counted = reader.query(
             "SELECT dataset, count(*) FILTER (status = 'ok'), count(*) FILTER (status != 'ok') "
             "FROM cells GROUP BY dataset"

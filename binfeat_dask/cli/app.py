@@ -62,7 +62,12 @@ def run(
     workers: Annotated[
         int | None, typer.Option(metavar="N", help="Local workers (default: one a core).")
     ] = None,
-    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this Dask cluster.")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, or its file.")
+    ] = None,
+    timeout: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Stop any step after this.")
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count cells and shared steps.")] = False,
     form: Form = Format.TABLE,
     **data: Any,
@@ -74,7 +79,9 @@ def run(
 
     grid = {"extractors": extractors, "oversamplers": oversamplers, "classifiers": classifiers}
     folding = {"folds": folds, "repeats": repeats, "seed": seed}
-    job = _job(source, out=out, workers=workers, scheduler=scheduler, **grid, **folding, **data)
+    job = _job(
+        source, out=out, workers=workers, scheduler=scheduler, timeout=timeout, **grid, **folding, **data
+    )
     if dry_run:
         print_table(binfeat_dask.dry_run(job), form)
         return

@@ -1,104 +1,77 @@
-"""A client for the run: the user's, one for their scheduler, or one for a cluster on this machine."""
+"""A client for the run: the user's, or one for their scheduler, their batch queue or this machine."""
 
-import logging
-import os
-import signal
-import sys
-import types
-import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from multiprocessing import resource_tracker
+from pathlib import Path
 
 import dask
 from dask.system import CPU_COUNT
-from distributed import Client, LocalCluster
+from dask.utils import parse_timedelta
+from distributed import Client
 
+import binfeat_dask
+from binfeat_dask.engine.batch_queue import queue_cluster
+from binfeat_dask.engine.local import local_cluster
 from binfeat_dask.errors import InputError
+from binfeat_dask.grid.job import Job
 
-_PATIENCE_SECONDS = 20
+# How many times as long a run waits for workers to come back as for its first.
+_PATIENCE_ONCE_BEGUN = 10
 
 
 @contextmanager
-def connect(
-    client: Client | None, scheduler: str | None, workers: int | None, n_cells: int
-) -> Iterator[Client]:
-    """Closes what it opened, and nothing else."""
+def connect(job: Job, client: Client | None, n_cells: int) -> Iterator[tuple[Client, float]]:
+    """Also gives how long to wait when there are no workers. Closes what it opened, and nothing else."""
+    patience = parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
     with ExitStack() as opened:
-        if client is None and scheduler:
-            client = opened.enter_context(_reach(scheduler))
-        elif client is None:
-            cluster = opened.enter_context(_local_cluster(workers or min(CPU_COUNT, n_cells)))
-            client = opened.enter_context(Client(cluster, set_as_default=False))
-        try:
-            client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
-        except TimeoutError as error:
-            raise InputError(
-                f"the scheduler had no workers for {_PATIENCE_SECONDS} s. Start some, then run this again."
-            ) from error
-        yield client
+        if client is None and not job.scheduler:
+            start = (
+                queue_cluster(job.cluster)
+                if job.cluster
+                else local_cluster(job.workers or min(CPU_COUNT, n_cells))
+            )
+            client = opened.enter_context(Client(opened.enter_context(start), set_as_default=False))
+            # Time in a queue has no bound.
+            yield client, float("inf") if job.cluster else patience * _PATIENCE_ONCE_BEGUN
+            return
+        client = client or opened.enter_context(_reach(str(job.scheduler)))
+        # An adaptive cluster starts workers only once it has work.
+        if not getattr(client.cluster, "_adaptive", None):
+            try:
+                client.wait_for_workers(1, timeout=patience)
+            except TimeoutError as error:
+                raise InputError(
+                    f"the scheduler had no workers for {patience:g} s. Start some, then run this again."
+                ) from error
+        _check_versions(client)
+        yield client, patience * _PATIENCE_ONCE_BEGUN
 
 
 def _reach(scheduler: str) -> Client:
+    is_file = Path(scheduler).is_file()
+    if not is_file and ":" not in scheduler:
+        raise InputError(f"{scheduler!r} is neither a scheduler file nor an address such as tcp://HOST:8786.")
     try:
-        return Client(scheduler, timeout=_PATIENCE_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
+        return Client(**{"scheduler_file" if is_file else "address": scheduler}, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise InputError(
-            f"cannot reach a scheduler at {scheduler}: {error}. Check the address, or leave --scheduler out."
+            f"cannot reach a scheduler at {scheduler}: {error.__cause__ or error}. Check the address, "
+            "and for tls:// the certificates in Dask's settings."
         ) from error
 
 
-@contextmanager
-def _local_cluster(n_workers: int) -> Iterator[LocalCluster]:
-    before = dict(os.environ)
-    one_thread = dask.config.get("distributed.nanny.pre-spawn-environ") | {"NUMBA_NUM_THREADS": 1}
-    settings = {
-        "distributed.nanny.pre-spawn-environ": one_thread,
-        "distributed.admin.low-level-log-length": 0,
-    }
-    try:
-        with dask.config.set(settings), _main_script_hidden():
-            # A taken port only moves the dashboard, and its address is printed anyway.
-            with _interrupts_blocked(), warnings.catch_warnings(action="ignore", category=UserWarning):
-                cluster = LocalCluster(
-                    n_workers=n_workers,
-                    threads_per_worker=1,
-                    host="127.0.0.1",
-                    dashboard_address="127.0.0.1:8787",
-                    silence_logs=logging.CRITICAL,
-                )
-            with cluster:
-                yield cluster
-    finally:
-        # Dask sets the workers' variables in this process too.
-        for name in os.environ.keys() - before.keys():
-            del os.environ[name]
-        os.environ.update(before)
+def _check_versions(client: Client) -> None:
+    # Being nested, it is sent whole, and so runs where our package is absent.
+    def version() -> str:
+        from importlib.util import find_spec
 
+        return (
+            f"binfeat {__import__('binfeat_dask').__version__}" if find_spec("binfeat_dask") else "no binfeat"
+        )
 
-@contextmanager
-def _main_script_hidden() -> Iterator[None]:
-    """A new worker would run the user's script again, and fail unless that has a `__main__` guard."""
-    main = sys.modules["__main__"]
-    stand_in = types.ModuleType("__main__")
-    vars(stand_in).update(vars(main), __spec__=None, __file__=None)
-    sys.modules["__main__"] = stand_in
-    try:
-        yield
-    finally:
-        sys.modules["__main__"] = main
-
-
-@contextmanager
-def _interrupts_blocked() -> Iterator[None]:
-    """Workers inherit the block, so a terminal's Ctrl-C reaches the client alone, which saves their work."""
-    if not hasattr(signal, "pthread_sigmask"):
-        yield
-        return
-    # Starting it lifts the block, so it must come first.
-    resource_tracker.ensure_running()
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+    found = {f"worker {address}": text for address, text in client.run(version).items()}
+    found["the scheduler"] = client.run_on_scheduler(version)
+    if odd := [f"{who} has {text}" for who, text in found.items() if text != version()]:
+        raise InputError(
+            f"{'; '.join(odd)}. Install binfeat {binfeat_dask.__version__} there, as it is here."
+        )

@@ -1,75 +1,137 @@
 """Keeping a cluster busy with a bounded number of cells, and bringing back each result as it comes."""
 
+import asyncio
+import pickle
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import CancelledError, wait
+from contextlib import suppress
 from itertools import islice
 from typing import Any
+from uuid import uuid4
 
 from distributed import Client, Future, KilledWorker
 
+import binfeat_dask
 from binfeat_dask.engine.graph import Submitter
+from binfeat_dask.engine.isolation import Terms, end_children
 from binfeat_dask.errors import RunError
 from binfeat_dask.grid.plan import Node
 from binfeat_dask.grid.values import Failure
 
+Finished = list[tuple[Node, Any]]
+
 _BATCH_CELLS = 250
 _CELLS_IN_FLIGHT_A_THREAD = 250
 _POLL_SECONDS = 0.05
+_SECONDS_BETWEEN_COUNTS = 2
+_LAST_FETCH_SECONDS = 5
 
 
-def execute(
-    client: Client, datasets: Iterable[Iterator[Node]], should_stop: Callable[[], bool]
-) -> Generator[list[tuple[Node, Any]]]:
-    """Run each dataset's cells. Yields, many times a second, the cells and costly steps just finished."""
-    batches = _submitted(client, datasets)
-    cells: dict[Node, Future] = {}
-    steps: dict[Node, Future] = {}
-    exhausted = False
-    try:
-        while cells or steps or not exhausted:
-            stopping = should_stop()
-            room = _CELLS_IN_FLIGHT_A_THREAD * max(2, sum(client.nthreads().values())) - _BATCH_CELLS
-            while not (exhausted or stopping) and len(cells) <= room:
-                batch = next(batches, {})
-                exhausted = not batch
-                for node, future in batch.items():
-                    (cells if node.is_cell else steps)[node] = future
-            # Cells are looked at first and given last, so that none comes before the steps that it used.
-            finished_cells = _pop_finished(cells)
-            yield _results(client, _pop_finished(steps) | finished_cells)
-            if stopping:
+class Execution:
+    """Runs cells to the last, or until `should_stop`. Gives up after `patience` seconds with no worker."""
+
+    def __init__(
+        self, client: Client, timeout: float | None, patience: float, should_stop: Callable[[], bool]
+    ) -> None:
+        self._client, self._patience, self._should_stop = client, patience, should_stop
+        self._terms = Terms(uuid4().hex, timeout, binfeat_dask.__version__)
+        self._cells: dict[Node, Future] = {}
+        self._steps: dict[Node, Future] = {}
+        # Cells that were on a worker each time it died. That may be their doing, or a neighbour's.
+        self._suspects: list[Node] = []
+        self._alone: Node | None = None
+        self._n_threads, self._counted_at, self._staffed_at = 0, -float("inf"), time.monotonic()
+
+    def rounds(self, datasets: Iterable[Iterator[Node]]) -> Generator[Finished]:
+        """Yields, many times a second, the cells and costly steps just finished."""
+        batches = self._batches(datasets)
+        try:
+            while not self._should_stop():
+                self._count_threads()
+                self._top_up(batches)
+                if not (self._cells or self._steps):
+                    return
+                time.sleep(_POLL_SECONDS)
+                yield from self._harvest()
+            yield from self._harvest()
+        except (OSError, CancelledError) as error:
+            raise RunError(f"the scheduler was lost ({str(error) or type(error).__name__})") from error
+        finally:
+            batches.close()
+            for future in (*self._cells.values(), *self._steps.values()):
+                future.release()
+            if self._client.status == "running":
+                with suppress(OSError):
+                    self._client.run(end_children, self._terms.run, on_error="ignore", callback_timeout=5)
+
+    def _batches(self, datasets: Iterable[Iterator[Node]]) -> Generator[dict[Node, Future]]:
+        for cells in datasets:
+            submitter = Submitter(self._client, self._terms)
+            while batch := list(islice(cells, _BATCH_CELLS)):
+                yield submitter.submit(batch)
+
+    def _top_up(self, batches: Iterator[dict[Node, Future]]) -> None:
+        room = _CELLS_IN_FLIGHT_A_THREAD * max(2, self._n_threads) - _BATCH_CELLS
+        while len(self._cells) <= room and (batch := next(batches, None)):
+            self._track(batch)
+        if self._suspects and not (self._cells or self._steps):
+            self._alone = self._suspects.pop()
+            self._track(Submitter(self._client, self._terms).submit([self._alone]))
+
+    def _track(self, futures: dict[Node, Future]) -> None:
+        for node, future in futures.items():
+            (self._cells if node.is_cell else self._steps)[node] = future
+
+    def _count_threads(self) -> None:
+        if self._client.status != "running":
+            raise ConnectionError("its connection closed")
+        if (now := time.monotonic()) - self._counted_at > _SECONDS_BETWEEN_COUNTS:
+            self._n_threads, self._counted_at = sum(self._client.nthreads().values()), now
+            if self._n_threads:
+                self._staffed_at = now
+            elif now - self._staffed_at > self._patience:
+                raise RunError(f"the scheduler has had no workers for {self._patience:g} s")
+
+    def _harvest(self) -> Iterator[Finished]:
+        # Cells are looked at first and given last, so that none comes before the steps that it used.
+        cells = _pop_finished(self._cells)
+        futures = _pop_finished(self._steps) | cells
+        if any(future.cancelled() for future in futures.values()):
+            raise ConnectionError("its tasks were cancelled")
+
+        async def fetch() -> dict[str, bytes]:
+            wanted = {node.id: future for node, future in futures.items() if node.function}
+            return await self._client.gather(wanted, errors="skip", asynchronous=True) if wanted else {}
+
+        # If a worker dies now, its results come only once they are made again.
+        fetching, began = (
+            asyncio.run_coroutine_threadsafe(fetch(), self._client.loop.asyncio_loop),
+            time.monotonic(),
+        )
+        while not wait([fetching], _POLL_SECONDS).done:
+            if self._should_stop() and time.monotonic() - began > _LAST_FETCH_SECONDS:
+                fetching.cancel()
                 return
-            time.sleep(_POLL_SECONDS)
-    finally:
-        batches.close()
-        for future in (*cells.values(), *steps.values()):
-            future.release()
-
-
-def _submitted(client: Client, datasets: Iterable[Iterator[Node]]) -> Generator[dict[Node, Future]]:
-    for cells in datasets:
-        submitter = Submitter(client)
-        while batch := list(islice(cells, _BATCH_CELLS)):
-            yield submitter.submit(batch)
+            self._count_threads()
+            yield []
+        fetched, finished = fetching.result(), []
+        for node, future in futures.items():
+            if not node.function:
+                finished.append((node, node.value))
+            elif body := fetched.get(node.id):
+                finished.append((node, pickle.loads(body)))
+            elif not isinstance(error := future.exception(), KilledWorker):
+                yield finished
+                raise RunError(f"a worker could not run {node.name} ({type(error).__name__}: {error})")
+            elif node is self._alone:
+                finished.append(
+                    (node, Failure(f"{str(error.task).partition('-')[0]}: its worker died each time"))
+                )
+            elif node.is_cell:
+                self._suspects.append(node)
+        yield finished
 
 
 def _pop_finished(futures: dict[Node, Future]) -> dict[Node, Future]:
     return {node: futures.pop(node) for node in [node for node, future in futures.items() if future.done()]}
-
-
-def _results(client: Client, futures: dict[Node, Future]) -> list[tuple[Node, Any]]:
-    if any(future.cancelled() for future in futures.values()):
-        raise RunError("the scheduler was lost, or the run was cancelled there")
-    to_fetch = {node.id: future for node, future in futures.items() if node.function}
-    fetched = client.gather(to_fetch, errors="skip") if to_fetch else {}
-    return [
-        (node, node.value if not node.function else fetched.get(node.id) or _failure(future))
-        for node, future in futures.items()
-    ]
-
-
-def _failure(future: Future) -> Failure:
-    error = future.exception()
-    if isinstance(error, KilledWorker):
-        return Failure(f"its worker died each time that it ran {str(error.task).partition('-')[0]}")
-    return Failure(f"{type(error).__name__}: {error}")

@@ -81,7 +81,7 @@ def _recall_or_solve(step: Step, seed: int, problem: _Problem, classes: tuple[st
 
 
 def _solve(step: Step, seed: int, problem: _Problem, classes: tuple[str, ...]) -> _Answer:
-    with noting(step) as notes:
+    with noting(step, classes) as notes:
         levels = {"n_levels": problem.n_levels} if step.method.takes_codes else {}
         classifier = step.build(classes, random_state=seed, **levels)
         _fit(classifier, problem, seed)

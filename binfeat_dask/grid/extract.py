@@ -17,7 +17,7 @@ _NEVER_GIVEN_LABELS = ("umap.", "openTSNE.", "binfeat_dask.methods._maps.")
 
 def extract(step: Step, seed: int, fold: Fold) -> Fold:
     X, y = fold.columns.encode(fold.X_train), fold.y_train.copy()
-    with noting(step) as notes:
+    with noting(step, fold.classes) as notes:
         extractor = step.build(fold.classes, random_state=seed)
         given = (X,) if step.method.path.startswith(_NEVER_GIVEN_LABELS) else (X, y)
         if hasattr(extractor, "fit_transform"):
@@ -47,7 +47,7 @@ def rank(step: Step, seed: int, depth: int, fold: Fold, resampling: Resampling |
         X, y = resampled_rows(X, y, resampling)
         groups, weights = groups[resampling.rows], resampling.weights
     n_levels = np.where(columns.is_binary, 2, columns.n_levels)
-    with noting(step) as notes:
+    with noting(step, fold.classes) as notes:
         selector = step.build(random_state=seed, n_levels=n_levels, k=min(depth, X.shape[1]))
         inner_folds = {"groups": groups} if has_fit_parameter(selector, "groups") else {}
         selector.fit(X, y, sample_weight=weights, **inner_folds)

@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError
 
@@ -14,6 +14,26 @@ from binfeat_dask.errors import InputError, suggest
 from binfeat_dask.grid.axes import combine, expand_axis
 from binfeat_dask.grid.step import Pipeline
 from binfeat_dask.methods.registry import STUDY_1, Axis
+
+_PLACES = ("workers", "scheduler", "cluster")
+
+
+class BatchQueue(BaseModel):
+    """A job file's [cluster] table. Further keys go to dask-jobqueue as they are."""
+
+    model_config = ConfigDict(extra="allow")
+
+    kind: Literal["slurm", "pbs", "sge", "lsf"]
+    # Of each queue job.
+    cores: int = Field(1, ge=1)
+    memory: str
+    walltime: str = Field("01:00:00", pattern=r"^\d+:[0-5]\d:[0-5]\d$")
+    max_jobs: int = Field(10, ge=1)
+
+    @property
+    def walltime_seconds(self) -> int:
+        hours, minutes, seconds = map(int, self.walltime.split(":"))
+        return (hours * 60 + minutes) * 60 + seconds
 
 
 class Job(BaseModel):
@@ -37,6 +57,9 @@ class Job(BaseModel):
     out: Path | None = None
     workers: int | None = Field(None, ge=1)
     scheduler: str | None = None
+    cluster: BatchQueue | None = None
+    # Seconds for each step.
+    timeout: float | None = Field(None, gt=0)
     _in_memory: dict[str, dict[str, Any]] = PrivateAttr(default_factory=dict)
 
     def __init__(self, /, **settings: Any) -> None:
@@ -44,6 +67,8 @@ class Job(BaseModel):
             super().__init__(**settings)
         except ValidationError as error:
             raise InputError(_explain(error)) from error
+        if len(places := [place for place in _PLACES if getattr(self, place)]) > 1:
+            raise InputError(f"{' and '.join(places)} each say where to run. Give only one.")
 
     @classmethod
     def from_source(cls, source: str | Path, **options: Any) -> Self:
@@ -73,6 +98,8 @@ class Job(BaseModel):
             raise InputError(f"job file {path}: {error}") from error
         job.datasets = {name: spec.relative_to(path.parent) for name, spec in job.datasets.items()}
         job.out = job.out and path.parent / job.out
+        if job.scheduler and (path.parent / job.scheduler).is_file():
+            job.scheduler = str(path.parent / job.scheduler)
         return cls._assemble(job.model_dump(), options)
 
     @classmethod
@@ -95,8 +122,8 @@ class Job(BaseModel):
         given = {name: value for name, value in options.items() if value is not None}
         of_data = {name: given.pop(name) for name in given.keys() & DataSpec.model_fields}
         datasets = {name: spec | of_data for name, spec in settings["datasets"].items()}
-        if given.keys() & {"workers", "scheduler"}:
-            settings = settings | {"workers": None, "scheduler": None}
+        if given.keys() & _PLACES:
+            settings = settings | dict.fromkeys(_PLACES)
         return cls(**settings | {"datasets": datasets} | given)
 
     @property
@@ -132,4 +159,6 @@ def _explain(error: ValidationError) -> str:
         )
     if where == "datasets" and first["type"] in ("missing", "too_short"):
         return "the job has no dataset. Add a table such as [datasets.spect]."
+    if first["type"] == "missing":
+        return f"{where} is not set. Add it."
     return f"{where} cannot be {first['input']!r}. {first['msg']}."

@@ -1,6 +1,6 @@
 """Running one step: its errors and warnings become values."""
 
-import threading
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,8 +17,6 @@ _ABOUT_THE_CODE = (
     ImportWarning,
     ResourceWarning,
 )
-# Warning filters belong to the process, and UMAP has hung when run by two threads at once.
-_ONE_AT_A_TIME = threading.Lock()
 
 
 def run_step(name: str, function: Callable[..., Any], *inputs: Any) -> Any:
@@ -27,20 +25,23 @@ def run_step(name: str, function: Callable[..., Any], *inputs: Any) -> Any:
         if isinstance(value, Failure):
             return value
     try:
-        with _ONE_AT_A_TIME:
-            return function(*inputs)
+        return function(*inputs)
     except (Exception, SystemExit) as error:
         return Failure(_note(name, f"{type(error).__name__}: {error}"))
 
 
 @contextmanager
-def noting(step: Step) -> Iterator[list[str]]:
+def noting(step: Step, classes: tuple[str, ...]) -> Iterator[list[str]]:
     """Gives a list that holds, once the block ends, what the step warned of."""
     notes: list[str] = []
     with warnings.catch_warnings(record=True, action="always") as caught:
         yield notes
     said = (str(warning.message) for warning in caught if not issubclass(warning.category, _ABOUT_THE_CODE))
-    notes.extend(_note(step.method.name, message) for message in dict.fromkeys(said))
+    for message in dict.fromkeys(said):
+        if not step.method.plug_in:
+            # Our methods know a class by its position only.
+            message = re.sub(r"^class (\d+):", lambda found: f"class {classes[int(found[1])]}:", message)
+        notes.append(_note(step.method.name, message))
 
 
 def _note(name: str, message: str) -> str:

@@ -13,7 +13,7 @@ from binfeat_dask.grid.values import Fold, Resampling
 def resample(step: Step, seed: int, fold: Fold) -> Resampling:
     X = fold.X_train if step.method.takes_codes else fold.columns.encode(fold.X_train)
     y = fold.y_train
-    with noting(step) as notes:
+    with noting(step, fold.classes) as notes:
         sampler = step.build(fold.classes, random_state=seed)
         # Other cells share these rows, and a plug-in may write to what it is given.
         made_X, made_y = sampler.fit_resample(X.copy() if step.method.plug_in else X, y.copy())

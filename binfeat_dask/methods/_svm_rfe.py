@@ -133,7 +133,7 @@ class ShrinkingSVM:
 
 def _least(sizes: np.ndarray, count: int) -> np.ndarray:
     rounded = sizes.round(_WEIGHT_DECIMALS)
-    return rounded.argmin(keepdims=True) if count == 1 else np.argsort(rounded, kind="stable")[:count]
+    return rounded.argmin(axis=0, keepdims=True) if count == 1 else np.argsort(rounded, kind="stable")[:count]
 
 
 def _merge_equal_rows(training: Training) -> Training:

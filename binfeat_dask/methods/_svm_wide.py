@@ -40,7 +40,7 @@ class WideSVM:
         return self.signs - self.gram @ self.multipliers
 
     def _optimise_free_rows(self) -> None:
-        """Newton's step for the multipliers not at a bound. Pairs find that set fast, but settle it slowly."""
+        """Newton's step for the multipliers off their bounds, which pairs find fast but settle slowly."""
         free = np.flatnonzero((self.bounds[0] < self.multipliers) & (self.multipliers < self.bounds[1]))
         if len(free) < 2:
             return

@@ -38,13 +38,22 @@ class Method:
 
     @property
     def estimator(self) -> type:
-        module, _, name = self.path.rpartition(".")
-        return getattr(import_module(module), name)
+        return _estimator(self)
 
     @property
     def defaults(self) -> dict[str, Any]:
         """The parameters that the estimator names."""
         return _defaults(self.estimator)
+
+
+@cache
+def _estimator(method: Method) -> type:
+    module, _, name = method.path.rpartition(".")
+    # Unlike import_module, this is seen by the clock of a time limit, which it stops.
+    estimator = getattr(__import__(module, fromlist=[name]), name)
+    if method.plug_in and (found := _plug_in_version(estimator)) != method.version:
+        raise ImportError(f"this worker has version {found} of it, and the job has {method.version}")
+    return estimator
 
 
 @cache
@@ -70,6 +79,12 @@ _METHODS = [
     _extractor("ica", "_linear.IndependentComponents", "independent components"),
     _extractor("tsne", "_maps.TSNEMap", "t-SNE"),
     _extractor("umap", "_maps.UMAPMap", "UMAP"),
+    _selector("chi2", "_filters.ChiSquaredSelector", "selects by chi-squared"),
+    _selector("infogain", "_filters.InfoGainSelector", "selects by information gain"),
+    _selector("correlation", "_filters.CorrelationSelector", "selects by correlation with the class"),
+    _selector("relieff", "_relieff.ReliefFSelector", "selects by ReliefF"),
+    _selector("svm_rfe", "_svm_rfe.SVMRFESelector", "selects by eliminating a linear SVM's least weights"),
+    _selector("wrapper", "_wrapper.WrapperSelector", "selects forward, around C4.5", stops_at_k=True),
     _oversampler("smote", "_guarded.GuardedSMOTE", "SMOTE"),
     _oversampler("adasyn", "_guarded.GuardedADASYN", "ADASYN"),
     _oversampler("borderline", "_guarded.GuardedBorderlineSMOTE", "Borderline-SMOTE"),
@@ -100,7 +115,6 @@ _NEEDED = {
 }
 
 
-@cache
 def find_method(name: str, axis: Axis) -> Method:
     """One of ours by its name, or any estimator class by its import path."""
     if "." in name:

@@ -76,16 +76,16 @@ def _prepare(job: Job | str | Path, voice: Voice) -> tuple[Job, list[Plan]]:
 def _compute(job: Job, client: Any, to_run: dict[Plan, int], writer: Writer, voice: Voice) -> Counter[str]:
     """Gives the causes of failed cells."""
     from binfeat_dask.engine.cluster import connect
-    from binfeat_dask.engine.execute import execute
+    from binfeat_dask.engine.execute import Execution
 
     causes = Counter[str]()
-    with connect(client, job.scheduler, job.workers, sum(to_run.values())) as client:
+    with connect(job, client, sum(to_run.values())) as (client, patience):
         voice.say(f"Dashboard: {client.dashboard_link}")
         datasets = (plan.cells(writer.done, writer.cache.get) for plan in to_run)
         with (
             _interrupt_deferred() as interrupted,
             metering(voice, to_run) as meter,
-            closing(execute(client, datasets, interrupted.is_set)) as rounds,
+            closing(Execution(client, job.timeout, patience, interrupted.is_set).rounds(datasets)) as rounds,
         ):
             for finished in rounds:
                 for node, result in finished:
@@ -104,7 +104,7 @@ def _compute(job: Job, client: Any, to_run: dict[Plan, int], writer: Writer, voi
 
 @contextmanager
 def _interrupt_deferred() -> Iterator[threading.Event]:
-    """The first Ctrl-C only sets the event, so that results in hand are stored. A second acts at once."""
+    """A first Ctrl-C or SIGTERM only sets the event, so that results are stored. A second acts at once."""
     interrupted = threading.Event()
     if threading.current_thread() is not threading.main_thread():
         yield interrupted
@@ -115,8 +115,9 @@ def _interrupt_deferred() -> Iterator[threading.Event]:
             raise KeyboardInterrupt
         interrupted.set()
 
-    before = signal.signal(signal.SIGINT, note)
+    before = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield interrupted
     finally:
-        signal.signal(signal.SIGINT, before)
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,7 +1,9 @@
 """Writes that a kill cannot tear and a reader cannot catch half done."""
 
+import io
 import os
 import shutil
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +16,8 @@ import pyarrow.parquet as pq
 from binfeat_dask.store.schemas import SCHEMAS
 
 STAGING = ".staging"
+# With this file of no rows, a table can be read before it has any.
+SCHEMA_FILE = "0-schema.parquet"
 
 
 @contextmanager
@@ -31,9 +35,24 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         temporary.unlink(missing_ok=True)
 
 
+def _as_parquet(table: pa.Table) -> bytes:
+    content = io.BytesIO()
+    pq.write_table(table, content, compression="zstd")
+    return content.getvalue()
+
+
 def write_table(path: Path, table: pa.Table) -> None:
     with replacing(path) as file:
-        pq.write_table(table, file, compression="zstd")
+        file.write(_as_parquet(table))
+
+
+def _checksum(content: bytes) -> str:
+    return f"{zlib.crc32(content):08x}"
+
+
+def is_damaged(file: Path) -> bool:
+    """A batch's files end in their checksum, since Parquet's readers can miss a changed byte."""
+    return file.name != SCHEMA_FILE and not file.stem.endswith(_checksum(file.read_bytes()))
 
 
 def add_batch(folder: Path, parts: dict[tuple[str, str], pa.Table]) -> None:
@@ -41,7 +60,9 @@ def add_batch(folder: Path, parts: dict[tuple[str, str], pa.Table]) -> None:
     batch = folder / STAGING / uuid4().hex[:16]
     for (table, prefix), rows in parts.items():
         (batch / table).mkdir(parents=True, exist_ok=True)
-        write_table(batch / table / f"{prefix}-{batch.name}.parquet", rows)
+        content = _as_parquet(rows)
+        with replacing(batch / table / f"{prefix}-{batch.name}-{_checksum(content)}.parquet") as file:
+            file.write(content)
     _move_in(folder, batch.rename(batch.with_suffix(".ready")))
 
 

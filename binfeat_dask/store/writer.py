@@ -1,5 +1,6 @@
 """Adding a run's results to a store. Only the client writes, and only one client at a time."""
 
+import errno
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,12 +11,12 @@ from typing import Any
 import pyarrow as pa
 from filelock import FileLock, Timeout
 
-from binfeat_dask.errors import InputError
+from binfeat_dask.errors import InputError, RunError
 from binfeat_dask.grid.identity import digest
 from binfeat_dask.grid.plan import Node, Place, Plan
 from binfeat_dask.grid.values import Failure, Ranking, Scored
 from binfeat_dask.store.cache import Cache
-from binfeat_dask.store.files import STAGING, add_batch, recover_batches, write_table
+from binfeat_dask.store.files import SCHEMA_FILE, STAGING, add_batch, recover_batches, write_table
 from binfeat_dask.store.manifest import MANIFEST, Manifest
 from binfeat_dask.store.reader import SUMMARY, Reader
 from binfeat_dask.store.schemas import SCHEMAS
@@ -53,6 +54,7 @@ class Holdings:
         def rows(sql: str) -> Iterator[tuple[Any, ...]]:
             return zip(*(column.to_pylist() for column in reader.query(sql).columns), strict=True)
 
+        reader.verify(SCHEMAS)
         self.manifest = reader.manifest
         self.done = {cell_id for (cell_id,) in rows("SELECT cell_id FROM cells WHERE status = 'ok'")}
         for *pipeline, scored in rows(
@@ -82,8 +84,8 @@ class Writer:
         holdings.manifest.write(folder)
         _lay_out(folder)
         for plan in plans:
-            if not (rows := folder / "rows" / f"{digest(plan.name)}.parquet").exists():
-                write_table(rows, rows_table(plan))
+            if not any((folder / "rows").glob(f"{digest(plan.name)}-*")):
+                add_batch(folder, {("rows", digest(plan.name)): rows_table(plan)})
         self._forget_failures(plans)
         self._cells: list[Cell] = []
         self._features: list[pa.Table] = []
@@ -94,7 +96,7 @@ class Writer:
         if files := list((self.folder / "cells").glob("failed-*.parquet")):
             retried = {_failed_prefix(plan, pipeline.labels) for plan in plans for pipeline in plan.pipelines}
             for file in files:
-                if file.stem.rpartition("-")[0] in retried:
+                if file.stem.rsplit("-", 2)[0] in retried:
                     file.unlink()
 
     def add(self, node: Node, result: Any) -> None:
@@ -140,8 +142,7 @@ def _lay_out(folder: Path) -> None:
     (folder / STAGING).mkdir(exist_ok=True)
     for table, schema in SCHEMAS.items():
         (folder / table).mkdir(exist_ok=True)
-        # With this file of no rows, a table can be read before it has any.
-        if not (empty := folder / table / "0-schema.parquet").exists():
+        if not (empty := folder / table / SCHEMA_FILE).exists():
             write_table(empty, schema.empty_table())
 
 
@@ -164,5 +165,9 @@ def writing(folder: Path, job: dict[str, Any], plans: list[Plan]) -> Iterator[Wr
             yield writer
         finally:
             writer.flush()
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise RunError(f"the disk that holds {folder} is full. Free some space") from error
     finally:
         lock.release()

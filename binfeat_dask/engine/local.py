@@ -1,0 +1,69 @@
+"""A cluster on this machine: on loopback only, with one thread a worker."""
+
+import logging
+import os
+import signal
+import sys
+import types
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from multiprocessing import resource_tracker
+
+import dask
+from distributed import LocalCluster
+
+DASHBOARD = "127.0.0.1:8787"
+# The scheduler's log of every transition would grow by 1.6 kB a cell.
+LEAN_SCHEDULER = {"distributed.admin.low-level-log-length": 0}
+
+
+@contextmanager
+def local_cluster(n_workers: int) -> Iterator[LocalCluster]:
+    before = dict(os.environ)
+    try:
+        with dask.config.set(LEAN_SCHEDULER), _main_script_hidden():
+            # A taken port only moves the dashboard, and its address is printed anyway.
+            with _interrupts_blocked(), warnings.catch_warnings(action="ignore", category=UserWarning):
+                cluster = LocalCluster(
+                    n_workers=n_workers,
+                    threads_per_worker=1,
+                    host="127.0.0.1",
+                    dashboard_address=DASHBOARD,
+                    silence_logs=logging.CRITICAL,
+                )
+            with cluster:
+                yield cluster
+    finally:
+        # Dask sets the workers' variables in this process too.
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
+
+
+@contextmanager
+def _main_script_hidden() -> Iterator[None]:
+    """A new worker would run the user's script again, and fail unless that has a `__main__` guard."""
+    main = sys.modules["__main__"]
+    stand_in = types.ModuleType("__main__")
+    vars(stand_in).update(vars(main), __spec__=None, __file__=None)
+    sys.modules["__main__"] = stand_in
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
+
+
+@contextmanager
+def _interrupts_blocked() -> Iterator[None]:
+    """Workers inherit the block, so a terminal's Ctrl-C reaches the client alone, which saves their work."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    # Starting it lifts the block, so it must come first.
+    resource_tracker.ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
