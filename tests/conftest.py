@@ -14,3 +14,27 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs ../shared")
     return folder
+
+
+@pytest.fixture(scope="session")
+def client():
+    """A real cluster of two worker processes, as a user would bring one."""
+    from distributed import Client, LocalCluster
+
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address="127.0.0.1:0") as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def run(client, tmp_path):
+    """Runs a job on the cluster, into a store of the given name."""
+    import binfeat_dask
+
+    def run_job(job, store="store"):
+        job.out = tmp_path / store
+        return binfeat_dask.run(job, client, quiet=True)
+
+    return run_job

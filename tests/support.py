@@ -1,0 +1,98 @@
+"""Tables to test on, and ways to run a job and to wait for one."""
+
+import subprocess
+import sys
+import time
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from binfeat_dask import Job
+from binfeat_dask.grid.outcome import run_step
+from binfeat_dask.grid.plan import plan_job
+
+ROOT = Path(__file__).resolve().parents[1]
+BINFEAT = str(Path(sys.executable).with_name("binfeat"))
+
+
+def bits(n_rows=90, n_columns=8, minority=0.3, signal=0.35, seed=0):
+    """A 0/1 table whose first three columns tell the rare class."""
+    random = np.random.default_rng(seed)
+    y = (np.arange(n_rows) < n_rows * minority).astype(int)
+    chance = 0.3 + signal * y[:, None] * (np.arange(n_columns) < 3)
+    return (random.random((n_rows, n_columns)) < chance).astype(np.int8), y
+
+
+def mixed(n_rows=120, seed=0):
+    """Numbers, 0/1 and categories with gaps, and a target `y` that `age` and `ward` tell."""
+    random = np.random.default_rng(seed)
+    y = np.arange(n_rows) % 4 == 0
+    table = pd.DataFrame(
+        {
+            "age": random.normal(60 + 12 * y, 10).round(1),
+            "smoker": random.integers(2, size=n_rows).astype(float),
+            "ward": np.where(random.random(n_rows) < 0.6 * y, "icu", random.choice(["a", "b", "c"], n_rows)),
+            "pulse": random.normal(70, 9, n_rows).round(1),
+            "site": random.choice(["north", "south", "east"], n_rows),
+        }
+    )
+    return table.mask(random.random(table.shape) < 0.05).assign(y=np.where(y, "died", "lived"))
+
+
+def small_job(**options):
+    grid = {"extractors": "none", "oversamplers": "none", "classifiers": "knn", "folds": 3}
+    return Job.from_arrays(*options.pop("data", bits()), **grid | options)
+
+
+def evaluator():
+    """Gives a node's result with no cluster, computing each shared step once."""
+
+    @cache
+    def evaluate(node):
+        return (
+            run_step(node.name, node.function, *map(evaluate, node.parents)) if node.function else node.value
+        )
+
+    return evaluate
+
+
+def cells_of(job):
+    """Each cell's node, for a job of one dataset."""
+    (plan,) = plan_job(job)
+    return list(plan.cells((), lambda _: None))
+
+
+def run_here(job):
+    """A row for each cell, with its labels, its result and that result's measures."""
+    evaluate = evaluator()
+    records = []
+    for cell in cells_of(job):
+        result = evaluate(cell)
+        labels = dict(zip(["extractor", "oversampler", "classifier"], cell.place.labels, strict=True))
+        note = getattr(result, "note", None) or "; ".join(result.notes)
+        records.append(
+            labels | {"cell": cell, "result": result, "note": note} | getattr(result, "measures", {})
+        )
+    return pd.DataFrame(records)
+
+
+def assert_same_results(one, other):
+    pd.testing.assert_frame_equal(*(r.cells.drop(columns="seconds") for r in (one, other)), check_exact=True)
+    pd.testing.assert_frame_equal(one.predictions, other.predictions, check_exact=True)
+    assert len(one.predictions) > 0
+
+
+def binfeat(*arguments, cwd):
+    return subprocess.run(
+        [BINFEAT, *map(str, arguments)], cwd=cwd, capture_output=True, text=True, check=False
+    )
+
+
+def wait_until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+    return value
