@@ -1,16 +1,19 @@
 """A store's results, for Python."""
 
+from copy import deepcopy
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
 
 from binfeat_dask.analysis import features
+from binfeat_dask.analysis.judgement import Judgement, judge_store, keep, recall, state_of
 from binfeat_dask.analysis.summary import DEFAULT_METRIC, best, by_size, summarize
+from binfeat_dask.analysis.verdict import Verdict
 from binfeat_dask.errors import InputError, suggest
-from binfeat_dask.store.files import write_table
-from binfeat_dask.store.reader import SUMMARY, Reader
-from binfeat_dask.store.schemas import METADATA, SCHEMAS
+from binfeat_dask.grid.schemes import RANDOM_FOLDS
+from binfeat_dask.store.manifest import MANIFEST
+from binfeat_dask.store.reader import Reader
+from binfeat_dask.store.schemas import SCHEMAS
 
 LAYOUTS = ("ranked", "sizes")
 
@@ -22,6 +25,7 @@ class Results:
         self.folder = Path(folder).absolute()
         # Of the run that returned this.
         self.n_failed = n_failed
+        self._latest: tuple[str, Judgement] | None = None
         self._reader()
 
     def __repr__(self) -> str:
@@ -83,18 +87,38 @@ class Results:
 
         `gain` is in that metric, over the same classifier with no extractor and no oversampler. `average`
         is how more than two classes are combined. The layout `sizes` sets selectors against their `k`.
+        On the winner's row, `corrected` and its interval say what to expect from making this choice.
         """
         if layout not in LAYOUTS:
             raise InputError(f"there is no layout {layout!r}. {suggest(layout, LAYOUTS)}")
-        reader = self._reader()
-        summary = summarize(reader, by, average)
         if layout == "sizes":
-            return by_size(summary, reader.manifest, by)
+            reader = self._reader()
+            return by_size(summarize(reader, by, average), reader.manifest, by)
+        summary = self.judgement(by, average).summary
         return best(summary, top).reset_index(drop=True) if top else summary
 
+    def verdicts(self, by: str = DEFAULT_METRIC, average: str = "macro") -> list[Verdict]:
+        """For each dataset: the winner, what to expect of it, and whether plain pipelines do as well."""
+        return self.judgement(by, average).verdicts
+
+    def judgement(self, by: str = DEFAULT_METRIC, average: str = "macro") -> Judgement:
+        """The summary and the verdicts of one moment, so that they agree during a run too."""
+        reader = self._reader()
+        state = state_of(reader, by, average)
+        if self._latest is None or self._latest[0] != state:
+            self._latest = state, recall(reader, state) or judge_store(reader, by, average)
+        summary, verdicts = deepcopy(self._latest[1])
+        if (self.folder / RANDOM_FOLDS / MANIFEST).exists():
+            random = summarize(Reader(self.folder / RANDOM_FOLDS), by, average)
+            verdicts = [verdict.on_random_folds(random) for verdict in verdicts]
+        return Judgement(summary, verdicts)
+
     def store_summary(self) -> None:
-        table = pa.Table.from_pandas(self.summary(), preserve_index=False)
-        write_table(self.folder / SUMMARY, table.replace_schema_metadata(METADATA))
+        """Write the default summary and its verdicts, unless those stored are up to date."""
+        reader = self._reader()
+        state = state_of(reader, DEFAULT_METRIC, "macro")
+        if recall(reader, state) is None:
+            keep(reader, state, judge_store(reader, DEFAULT_METRIC, "macro"))
 
     def features(self) -> pd.DataFrame:
         """For each selector and `k`: in how many folds each feature was chosen, and its mean rank."""

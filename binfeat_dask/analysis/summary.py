@@ -1,16 +1,21 @@
 """From cells to ranked pipelines."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 import pandas as pd
 
 from binfeat_dask.errors import InputError, suggest
 from binfeat_dask.grid.metrics import METRICS, OF_COUNTS, OF_RANKS, of_counts
+from binfeat_dask.grid.step import BASELINE
 from binfeat_dask.methods.registry import NONE
-from binfeat_dask.store.manifest import Manifest
+from binfeat_dask.store.manifest import Manifest, StoredDataset
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.store.schemas import PIPELINE
 
 DEFAULT_METRIC = "balanced_accuracy"
+# Scores are rounded to these, so that the last bits of a sum cannot settle a tie.
+TIE_DECIMALS = 12
 AVERAGES = ("macro", "micro")
 _OF_CELLS = ("n_features", "n_synthetic", "n_novel", "seconds")
 
@@ -24,47 +29,80 @@ def metric_names(by: str) -> list[str]:
     return names
 
 
-def summarize(reader: Reader, by: str, average: str) -> pd.DataFrame:
+def is_micro(average: str) -> bool:
     if average not in AVERAGES:
         raise InputError(f"there is no average {average!r}. {suggest(average, AVERAGES)}")
-    names = metric_names(by)
-    tables = [
-        _summarize_dataset(reader, name, names, average == "micro") for name in reader.manifest.datasets
-    ]
-    return pd.concat(tables, ignore_index=True)
+    return average == "micro"
 
 
-def _summarize_dataset(reader: Reader, name: str, by: list[str], micro: bool) -> pd.DataFrame:
+def labels_of(summary: pd.DataFrame) -> list[tuple[str, ...]]:
+    return list(summary[list(PIPELINE)].itertuples(index=False, name=None))
+
+
+def is_baseline(manifest: Manifest, labels: tuple[str, ...]) -> bool:
+    return any(step.method == BASELINE for step in manifest.chains[labels[0]])
+
+
+class Cells(NamedTuple):
+    """A dataset's finished cells, by repeat and fold."""
+
+    # Their metrics, and the `score` that the ranking makes of those.
+    table: pd.DataFrame
+    confusion: np.ndarray
+    # The position of each one's pipeline in the manifest.
+    owner: np.ndarray
+
+
+def read_cells(reader: Reader, name: str, by: list[str], micro: bool) -> Cells:
     stored = reader.manifest.datasets[name]
     pipelines = pd.MultiIndex.from_tuples(stored.pipelines, names=PIPELINE)
     of_ranks = ", ".join(f"{metric}{'_micro' * micro} AS {metric}" for metric in OF_RANKS)
     # In a fixed order, so that sums do not depend on the order in which cells finished.
     table = reader.query(
-        f"SELECT {', '.join(PIPELINE + _OF_CELLS)}, repeat, {of_ranks}, brier, confusion FROM cells "
+        f"SELECT {', '.join(PIPELINE + _OF_CELLS)}, repeat, fold, {of_ranks}, brier, confusion FROM cells "
         "WHERE status = 'ok' AND dataset = ? ORDER BY repeat, fold",
         [name],
     )
     n_classes = len(stored.classes)
-    positive = None if stored.positive is None else stored.classes.index(stored.positive)
     confusion = table["confusion"].combine_chunks().flatten().to_numpy().reshape(-1, n_classes, n_classes)
-    cells = table.drop_columns("confusion").to_pandas().assign(**of_counts(confusion, positive, micro))
+    counted = of_counts(confusion, positive_code(stored), micro)
+    cells = table.drop_columns("confusion").to_pandas().assign(**counted)
     owner = pipelines.get_indexer(pd.MultiIndex.from_frame(cells[list(PIPELINE)]))
     # A run that began after the manifest was read may have added pipelines.
-    cells, confusion, owner = cells[owner >= 0], confusion[owner >= 0], owner[owner >= 0]
-    cells["score"] = _score(cells, by)
+    known = owner >= 0
+    return Cells(cells.assign(score=score_of(cells, by))[known], confusion[known], owner[known])
 
+
+def positive_code(stored: StoredDataset) -> int | None:
+    return None if stored.positive is None else stored.classes.index(stored.positive)
+
+
+def summarize(reader: Reader, by: str, average: str) -> pd.DataFrame:
+    """The ranking alone, which needs no predictions."""
+    names, micro = metric_names(by), is_micro(average)
+    tables = [
+        rank_cells(reader.manifest, name, read_cells(reader, name, names, micro), names, micro)
+        for name in reader.manifest.datasets
+    ]
+    return pd.concat(tables, ignore_index=True)
+
+
+def rank_cells(manifest: Manifest, name: str, finished: Cells, by: list[str], micro: bool) -> pd.DataFrame:
+    stored, (cells, confusion, owner) = manifest.datasets[name], finished
+    pipelines = pd.MultiIndex.from_tuples(stored.pipelines, names=PIPELINE)
+    n_classes = len(stored.classes)
     by_pipeline = cells[[*METRICS, *_OF_CELLS, "score"]].groupby(owner)
     everyone = pd.RangeIndex(len(pipelines))
     means, spreads = by_pipeline.mean().reindex(everyone), by_pipeline.std().reindex(everyone)
     pooled = np.zeros((len(pipelines), stored.repeats, n_classes, n_classes))
     np.add.at(pooled, (owner, cells["repeat"]), confusion)
-    by_repeat = of_counts(pooled, positive, micro)
+    by_repeat = of_counts(pooled, positive_code(stored), micro)
     for metric in OF_COUNTS:
         means[metric] = pd.DataFrame(by_repeat[metric]).mean(axis=1)
 
     n_ok = np.bincount(owner, minlength=len(pipelines))
     complete = n_ok == stored.folds * stored.repeats
-    score = _score(means, by).where(complete)
+    score = score_of(means, by).where(complete)
     plain = pipelines.get_indexer([(NONE, NONE, classifier) for *_, classifier in stored.pipelines])
     summary = pipelines.to_frame(index=False).assign(
         status=np.where(complete, "complete", "incomplete"),
@@ -78,16 +116,16 @@ def _summarize_dataset(reader: Reader, name: str, by: list[str], micro: bool) ->
         summary[metric], summary[f"{metric}_sd"] = means[metric], spreads[metric]
     summary[list(_OF_CELLS)] = means[list(_OF_CELLS)]
 
-    # Rounded, so that the last bits of a sum cannot settle a tie.
-    keys = summary.assign(worse=-score.round(12)).sort_values(["worse", "status", "brier", *PIPELINE])
+    keys = summary.assign(worse=-score).round(TIE_DECIMALS)
+    keys = keys.sort_values(["worse", "status", "brier", *PIPELINE])
     summary = summary.loc[keys.index]
     summary.insert(0, "rank", pd.Series(np.arange(len(keys)) + 1, keys.index, "Int64").where(score.notna()))
     summary.insert(0, "dataset", name)
     return summary
 
 
-def _score(metrics: pd.DataFrame, by: list[str]) -> pd.Series:
-    """Higher is better."""
+def score_of(metrics: Any, by: list[str]) -> Any:
+    """Higher is better. `metrics` gives a column or an array for each name."""
     return sum(-metrics[name] if name == "brier" else metrics[name] for name in by)
 
 

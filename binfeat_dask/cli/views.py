@@ -1,16 +1,21 @@
 """What each command shows a person, out of all that the Python API gives."""
 
+import shutil
+import sys
+import textwrap
 from typing import Any
 
 import pandas as pd
 
+from binfeat_dask.analysis.judgement import CORRECTED
 from binfeat_dask.analysis.results import Results
-from binfeat_dask.analysis.summary import metric_names
+from binfeat_dask.analysis.summary import best, metric_names
 from binfeat_dask.cli.options import Format
 from binfeat_dask.cli.output import print_json, print_table, tell
 from binfeat_dask.store.schemas import PIPELINE
 
 _TOP_ON_SCREEN = 10
+_WIDEST_TEXT = 110
 _BESIDE_THE_RANKING = ("sensitivity", "specificity", "roc_auc")
 
 
@@ -18,8 +23,25 @@ def _top(asked: int | None, form: Format) -> int:
     return _TOP_ON_SCREEN * (form == Format.TABLE) if asked is None else asked
 
 
+def tell_sentences(sentences: list[str], heading: str | None = None) -> None:
+    if not sentences:
+        return
+    # Where both streams go to one file, the words must still follow their table.
+    sys.stdout.flush()
+    tell(f"\n{heading}" if heading else "")
+    width = min(shutil.get_terminal_size().columns, _WIDEST_TEXT) if sys.stderr.isatty() else sys.maxsize
+    for sentence in sentences:
+        tell(textwrap.fill(sentence, width, subsequent_indent="  ", break_long_words=False))
+
+
 def show_summary(results: Results, by: str, top: int | None, average: str, layout: str, form: Format) -> None:
-    summary = results.summary(by, _top(top, form), average=average, layout=layout)
+    verdicts: dict[str, list[str]] = {}
+    if layout == "ranked":
+        summary, judged = results.judgement(by, average)
+        summary = best(summary, most) if (most := _top(top, form)) else summary
+        verdicts = {verdict.dataset: verdict.sentences for verdict in judged}
+    else:
+        summary = results.summary(by, average=average, layout=layout)
     by = "+".join(metric_names(by))
     positives = results.positives
     if form.is_for_people and layout == "ranked":
@@ -31,22 +53,26 @@ def show_summary(results: Results, by: str, top: int | None, average: str, layou
             "gain",
             *(name for name in _BESIDE_THE_RANKING if name != by),
         ]
+        # On screen the verdict gives these.
+        columns += CORRECTED * (form != Format.TABLE)
         columns += ["status", "folds"] * bool((summary["status"] != "complete").any())
         summary = summary[["dataset", *columns]].rename(columns={f"{by}_sd": "sd"})
     if form == Format.TABLE:
         for name, table in summary.groupby("dataset", sort=False):
-            judged = (
+            basis = (
                 f"positive class {positives[name]}" if positives[name] else f"{average} average over classes"
             )
-            tell(f"\n{name} ({judged}), by {by}")
+            tell(f"\n{name} ({basis}), by {by}")
             print_table(table.drop(columns="dataset"), form)
+            tell_sentences(verdicts.get(name, []))
         if layout == "ranked":
             tell("\nsd: over folds. gain: over the same classifier with no extractor and no oversampler.")
-            tell("The best of many pipelines is partly lucky, so expect less on new data.")
     else:
         if "positive" not in summary:
             summary.insert(1, "positive", summary["dataset"].map(positives))
         print_table(summary, form)
+        for name, sentences in verdicts.items():
+            tell_sentences(sentences, f"{name}:")
     for warning in results.warnings:
         tell(f"Warning: {warning}")
 

@@ -1,0 +1,79 @@
+"""A ranking with its verdicts, and their copy in `summary.parquet`, which serves while nothing changes."""
+
+import json
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from binfeat_dask.analysis.summary import is_micro, metric_names, summarize
+from binfeat_dask.analysis.verdict import Verdict, judge
+from binfeat_dask.grid.identity import digest
+from binfeat_dask.store.files import write_table
+from binfeat_dask.store.reader import SUMMARY, Reader
+from binfeat_dask.store.schemas import METADATA
+
+# Raise it when the summary or the verdict is computed in another way.
+_VERSION = 1
+_SOURCES = ("cells", "predictions", "rows")
+_VERDICTS, _SEAL = b"binfeat_verdicts", b"binfeat_seal"
+CORRECTED = ("corrected", "corrected_low", "corrected_high")
+
+
+class Judgement(NamedTuple):
+    summary: pd.DataFrame
+    verdicts: list[Verdict]
+
+
+def judge_store(reader: Reader, by: str, average: str) -> Judgement:
+    summary, names = summarize(reader, by, average), metric_names(by)
+    verdicts = [
+        judge(reader, name, summary[summary["dataset"] == name], names, is_micro(average))
+        for name in reader.manifest.datasets
+    ]
+    figures = np.full((len(summary), len(CORRECTED)), np.nan)
+    for verdict in verdicts:
+        if verdict.corrected:
+            figures[np.flatnonzero(summary["dataset"] == verdict.dataset)[0]] = verdict.corrected
+    for column, values in zip(CORRECTED, figures.T, strict=True):
+        summary.insert(summary.columns.get_loc("gain"), column, values)
+    return Judgement(summary, verdicts)
+
+
+def state_of(reader: Reader, by: str, average: str) -> str:
+    """Changes with all that a judgement depends on. A file's name ends in the checksum of its content."""
+    reader.verify(_SOURCES)
+    files = [
+        sorted(file.name for file in (reader.folder / table).glob("[!.]*.parquet")) for table in _SOURCES
+    ]
+    datasets = [(name, stored.model_dump()) for name, stored in reader.manifest.datasets.items()]
+    return digest(_VERSION, metric_names(by), average, datasets, files)
+
+
+def _seal(state: str, summary: pd.DataFrame, verdicts: bytes) -> bytes:
+    """It covers the content too, since Parquet's readers can miss a changed byte."""
+    return digest(state, summary.to_csv(), verdicts.decode()).encode()
+
+
+def keep(reader: Reader, state: str, judgement: Judgement) -> None:
+    table = pa.Table.from_pandas(judgement.summary, preserve_index=False)
+    verdicts = json.dumps([verdict.model_dump() for verdict in judgement.verdicts]).encode()
+    ours = {_VERDICTS: verdicts, _SEAL: _seal(state, judgement.summary, verdicts)}
+    write_table(
+        reader.folder / SUMMARY, table.replace_schema_metadata(table.schema.metadata | METADATA | ours)
+    )
+
+
+def recall(reader: Reader, state: str) -> Judgement | None:
+    """None if the file is absent, damaged or out of date."""
+    try:
+        with (reader.folder / SUMMARY).open("rb") as file:
+            table = pq.ParquetFile(file).read()
+        summary, metadata = table.to_pandas(), table.schema.metadata
+        if metadata[_SEAL] != _seal(state, summary, metadata[_VERDICTS]):
+            return None
+        return Judgement(summary, [Verdict(**fields) for fields in json.loads(metadata[_VERDICTS])])
+    except Exception:
+        return None
