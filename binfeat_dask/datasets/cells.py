@@ -64,12 +64,21 @@ def spell(value: object) -> str:
     return (whole[1] or "") + whole[2] if whole else text
 
 
-def read_levels(cells: pd.Series, missing: Collection[str] = (), *, fold_case: bool = True) -> Levels:
-    """Sorted levels. Spellings that differ in case or spacing are one, under the commonest."""
+def read_levels(
+    cells: pd.Series,
+    missing: Collection[str] = (),
+    *,
+    fold_case: bool = True,
+    known: Collection[str] | None = None,
+) -> Levels:
+    """Sorted levels. Spellings that differ in case or spacing are one, under the commonest.
+
+    A dash is a level beside plus signs, here or among the levels `known` from training, and else a gap.
+    """
     codes, distinct = pd.factorize(cells)
     texts = [spell(value) for value in distinct.tolist()]
     gaps = MISSING_WORDS | {spell(word).casefold() for word in missing}
-    if any(set(text) == {"+"} for text in texts):
+    if any(set(text) == {"+"} for text in (texts if known is None else known)):
         gaps -= {"-"}
     uses: Counter[str] = Counter()
     for text, n_rows in zip(texts, np.bincount(codes[codes >= 0]).tolist(), strict=True):

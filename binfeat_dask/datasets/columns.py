@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import translate
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from binfeat_dask.datasets.cells import Levels, read_levels
+from binfeat_dask.datasets.cells import BIT_WORDS, Levels, read_levels
 from binfeat_dask.datasets.dataset import Kind
 from binfeat_dask.datasets.numbers import (
     BOUND,
@@ -26,6 +26,7 @@ from binfeat_dask.datasets.wording import count, some
 from binfeat_dask.errors import InputError, suggest
 
 PRESENCE = "presence"
+DAYS = "days"
 MOST_PLAIN_LEVELS = 10
 _STATED_KINDS = (*map(str, Kind), PRESENCE)
 
@@ -37,32 +38,38 @@ class Column:
     values: np.ndarray
     levels: tuple[str, ...] = ()
     notice: str | None = None
+    # Its entries in a `Coding`.
+    reading: str | None = None
+    bit_words: dict[str, int] | None = None
 
 
 def match_names(patterns: Iterable[str], names: Collection[str], flag: str) -> list[str]:
     """The names that match any name, wildcard pattern or FIRST..LAST range. Each must match some."""
     found: list[str] = []
     for pattern in map(str.strip, patterns):
-        first, dots, last = pattern.partition("..")
-        if pattern in names:
-            matches = [pattern]
-        elif dots and first in names and last in names:
-            ordered = list(names)
-            matches = ordered[ordered.index(first) : ordered.index(last) + 1]
-        else:
-            matches = list(filter(re.compile(translate(pattern)).match, names))
-        if not matches:
+        if not (matches := _matches(pattern, names)):
             raise InputError(f"{flag} {pattern!r} matches no column. {suggest(pattern, names)}")
         found += matches
     return found
 
 
-def stated_kinds(spec: DataSpec, names: Collection[str]) -> dict[str, str]:
+def _matches(pattern: str, names: Collection[str]) -> list[str]:
+    first, dots, last = pattern.partition("..")
+    if pattern in names:
+        return [pattern]
+    if dots and first in names and last in names:
+        ordered = list(names)
+        return ordered[ordered.index(first) : ordered.index(last) + 1]
+    return list(filter(re.compile(translate(pattern)).match, names))
+
+
+def stated_kinds(spec: DataSpec, names: Collection[str], *, must_match: bool) -> dict[str, str]:
     stated = {}
     for pattern, kind in spec.kinds.items():
         if kind not in _STATED_KINDS:
             raise InputError(f"--kinds gives {pattern!r} the kind {kind!r}. {suggest(kind, _STATED_KINDS)}")
-        stated.update(dict.fromkeys(match_names([pattern], names, "--kinds"), kind))
+        if must_match or _matches(pattern.strip(), names):
+            stated.update(dict.fromkeys(match_names([pattern], names, "--kinds"), kind))
     return stated
 
 
@@ -74,24 +81,41 @@ class ColumnReader:
     spec: DataSpec
     stated: dict[str, str]
 
-    def levels(self, name: str, rows: np.ndarray) -> Levels:
+    def levels(self, name: str, rows: np.ndarray, known: Collection[str] | None = None) -> Levels:
         """`rows` may hold -1, which gives a gap."""
-        return read_levels(self._cells(name, rows), self.spec.missing)
+        return read_levels(self._cells(name, rows), self.spec.missing, known=known)
 
     def read(self, name: str, rows: np.ndarray, *, keep: bool = False) -> Column | str:
         """The column, or the reason for setting it aside, which `keep` or a stated kind overrules."""
+        column = self._read(name, rows, keep=keep)
+        if isinstance(column, Column) and self.stated.get(name) in (PRESENCE, Kind.NUMBER):
+            return replace(column, reading=column.reading or self.stated[name])
+        return column
+
+    def read_numbers(self, name: str, rows: np.ndarray, reading: str | None) -> Column:
+        """A column that is known to be numbers, however few its rows."""
+        cells = self._cells(name, rows)
+        if reading == PRESENCE:
+            return _presence(read_levels(cells, self.spec.missing))
+        if reading == DAYS:
+            return _days(name, read_levels(cells, self.spec.missing))
+        if (values := self._plain(cells)) is not None:
+            return self._numbers(name, values)
+        return self._written_numbers(name, read_levels(cells, self.spec.missing), lenient=bool(reading))
+
+    def _read(self, name: str, rows: np.ndarray, *, keep: bool) -> Column | str:
         kind, cells = self.stated.get(name), self._cells(name, rows)
         declared = isinstance(cells.dtype, pd.CategoricalDtype)
         if kind in (None, Kind.NUMBER) and (values := self._plain(cells)) is not None:
             return self._numbers(name, values)
         levels = read_levels(cells, self.spec.missing)
         if kind == PRESENCE:
-            present = levels.spread([Levels((text,), rows).bits() != [0] for text in levels.names], False)
-            return Column(Kind.BINARY, present.astype(np.float64))
+            return _presence(levels)
         if kind == Kind.CATEGORY:
             return _category(levels)
         if (bits := levels.bits()) is not None:
-            return self._numbers(name, levels.spread(bits, np.nan))
+            signs = {"-": 0, "+": 1} if "+" in levels.names else None
+            return replace(self._numbers(name, levels.spread(bits, np.nan)), bit_words=signs)
         if kind == Kind.BINARY:
             return _two_levels(name, levels)
         if kind is None and declared:
@@ -210,6 +234,11 @@ def _category(levels: Levels) -> Column:
     return Column(Kind.CATEGORY, np.where(levels.codes < 0, np.nan, levels.codes), levels.names)
 
 
+def _presence(levels: Levels) -> Column:
+    present = levels.spread([BIT_WORDS.get(text.casefold(), 1) for text in levels.names], 0)
+    return Column(Kind.BINARY, present.astype(np.float64))
+
+
 def _two_levels(name: str, levels: Levels) -> Column:
     if len(levels.names) != 2:
         raise InputError(
@@ -217,7 +246,8 @@ def _two_levels(name: str, levels: Levels) -> Column:
             f"{some(levels.names)}. Make it a category, or list the others in --missing."
         )
     notice = f"In {name!r}, {levels.names[0]!r} is 0 and {levels.names[1]!r} is 1."
-    return Column(Kind.BINARY, _category(levels).values, notice=notice)
+    words = {word: bit for bit, word in enumerate(levels.names)}
+    return Column(Kind.BINARY, _category(levels).values, notice=notice, bit_words=words)
 
 
 def _days(name: str, levels: Levels) -> Column:
@@ -228,6 +258,5 @@ def _days(name: str, levels: Levels) -> Column:
             "of day and month is not certain. Write them as 2024-01-31 to use them."
         )
     days = (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
-    return Column(
-        Kind.NUMBER, levels.spread(days.tolist(), np.nan), notice=f"{name!r} is in days since 1970."
-    )
+    notice = f"{name!r} is in days since 1970."
+    return Column(Kind.NUMBER, levels.spread(days.tolist(), np.nan), notice=notice, reading=DAYS)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from typing import TypedDict
 
 import numpy as np
 
@@ -16,6 +17,19 @@ class Kind(StrEnum):
     BINARY = "binary"
     NUMBER = "number"
     CATEGORY = "category"
+
+
+class Coding(TypedDict, total=False):
+    """What reading other rows alike needs besides kinds and levels. Plain JSON, so that it can be stored."""
+
+    target: str
+    relabel: dict[str, str]
+    missing: list[str]
+    id_column: str | None
+    # By column: presence, days, or number where stray words were allowed.
+    readings: dict[str, str]
+    # By column: the words for 0 and 1, where a few rows alone would not tell.
+    bit_words: dict[str, dict[str, int]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +56,13 @@ class Dataset:
     set_aside: Mapping[str, str] = field(default_factory=dict)
     # Whether `groups` are lineages worked out from X.
     groups_derived: bool = False
+    # From a gene or variant table, where a column that other rows lack is absent from them.
+    is_presence: bool = False
+    coding: Coding = field(default_factory=Coding)
+    # The same rows with only the columns of --baseline.
+    baseline: "Dataset | None" = None
+    # The rows of --holdout, coded as these are. Nothing else here depends on them.
+    holdout: "Dataset | None" = None
 
     @property
     def class_counts(self) -> dict[str, int]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from binfeat_dask.datasets import limits
 from binfeat_dask.datasets.columns import MOST_PLAIN_LEVELS, Column, match_names
-from binfeat_dask.datasets.dataset import Kind
+from binfeat_dask.datasets.dataset import Coding, Kind
 from binfeat_dask.datasets.sources import Sources
 from binfeat_dask.datasets.strength import bit_counts
 from binfeat_dask.datasets.table import Table, as_bits, bits_as_floats
@@ -29,15 +29,30 @@ class Features:
     levels: dict[int, tuple[str, ...]]
     set_aside: dict[str, str]
     notices: list[str]
+    coding: Coding
 
 
 def read_features(sources: Sources, target: Target, group_column: str | None) -> Features:
-    table, spec, rows, stated = sources.table, sources.spec, target.rows, sources.reader.stated
-    keep = set(match_names(spec.keep, table.positions, "--keep"))
+    spec = sources.spec
     # A pattern such as *=number is no wish to bring the ids back.
     reasons = {name: reason for name, reason in sources.identifiers.items() if name not in spec.kinds}
     reasons |= {group_column: "groups"} if group_column else {}
     reasons |= dict.fromkeys(match_names(spec.drop, sources.names, "--drop"), DROPPED)
+    return _gather(sources, target, reasons, set(match_names(spec.keep, sources.table.positions, "--keep")))
+
+
+def read_baseline(sources: Sources, target: Target) -> Features:
+    names = match_names(sources.spec.baseline, sources.names, "--baseline")
+    if target.column in names:
+        raise InputError(f"--baseline includes the target, {target.column!r}. Name other columns.")
+    if outside := [name for name in names if name not in sources.table.positions]:
+        raise InputError(f"--baseline names {some(outside)} of the labels file. Use the data file's columns.")
+    return _gather(sources, target, dict.fromkeys(sources.table.names, DROPPED), set(names))
+
+
+def _gather(sources: Sources, target: Target, reasons: Mapping[str, str], keep: set[str]) -> Features:
+    """`reasons` are for setting columns aside, and `keep` overrules them."""
+    table, spec, rows, stated = sources.table, sources.spec, target.rows, sources.reader.stated
     set_aside = {name: reasons[name] for name in table.names if name in reasons and name not in keep}
     set_aside.pop(target.column, None)
 
@@ -66,8 +81,16 @@ def read_features(sources: Sources, target: Target, group_column: str | None) ->
         raise InputError(" ".join(["no feature columns are left. Check --drop and --separator.", *notices]))
     kinds = tuple(parsed[at].kind if at in parsed else Kind.BINARY for at in positions)
     levels = {new: parsed[at].levels for new, at in enumerate(positions) if kinds[new] == Kind.CATEGORY}
-    X = _matrix(table, rows, positions, parsed, compact=set(kinds) == {Kind.BINARY})
-    return Features(X, tuple(table.names[at] for at in positions), kinds, levels, set_aside, notices)
+    X = gather_matrix(table, rows, positions, parsed, compact=set(kinds) == {Kind.BINARY})
+    coding = Coding(
+        target=spec.target or target.column,
+        relabel=spec.relabel,
+        missing=spec.missing,
+        id_column=sources.id_column,
+        readings={table.names[at]: column.reading for at, column in parsed.items() if column.reading},
+        bit_words={table.names[at]: column.bit_words for at, column in parsed.items() if column.bit_words},
+    )
+    return Features(X, tuple(table.names[at] for at in positions), kinds, levels, set_aside, notices, coding)
 
 
 def _screen(
@@ -127,9 +150,10 @@ def _set_aside_notices(set_aside: Mapping[str, str]) -> list[str]:
     return notices
 
 
-def _matrix(
+def gather_matrix(
     table: Table, rows: np.ndarray, positions: list[int], parsed: Mapping[int, Column], *, compact: bool
 ) -> np.ndarray:
+    """The table's columns at `positions`, with `parsed` in place of its plain bits."""
     limits.check_shape(len(rows), len(positions), bits=compact)
     X = np.empty((len(rows), len(positions)), np.int8 if compact else np.float64)
     for start in range(0, len(positions), _COLUMNS_AT_ONCE):

@@ -1,7 +1,7 @@
 """Which rows must stay within one fold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from binfeat_dask.datasets.spec import AUTO, NONE
 from binfeat_dask.datasets.wording import count, some
 from binfeat_dask.errors import InputError, suggest
 
-_NO_GROUP = "(no group)"
+NO_GROUP = "(no group)"
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class Groups:
     # The column they came from, if it is in the data or the labels file.
     column: str | None = None
     notices: list[str] = field(default_factory=list)
+    # Whether they came from a file without ids.
+    by_line: bool = False
 
 
 def read_groups(sources: Sources, rows: np.ndarray, given: pd.Series | None) -> Groups:
@@ -34,7 +36,7 @@ def read_groups(sources: Sources, rows: np.ndarray, given: pd.Series | None) -> 
     if given is not None:
         if choice is not None:
             raise InputError(f"groups are given both as values and as {choice!r}. Give one of them.")
-        return _named(read_levels(given.iloc[rows]), "the values given")
+        return _named(read_levels(given.iloc[sources.origin[rows]]), "the values given")
     if choice == NONE:
         return Groups()
     if choice == AUTO or (choice is None and sources.table.genomic):
@@ -69,7 +71,7 @@ def _named(levels: Levels, source: str, column: str | None = None, notices: Sequ
     notice = f"Folds keep apart {count(len(levels.names), 'group')} from {source}."
     if n_without := int((levels.codes < 0).sum()):
         notice += f" Those with no group, {count(n_without, 'sample')}, are kept together as one more."
-    return Groups(tuple(levels.spread(levels.names, _NO_GROUP)), column=column, notices=[*notices, notice])
+    return Groups(tuple(levels.spread(levels.names, NO_GROUP)), column=column, notices=[*notices, notice])
 
 
 def _repeated_ids(sources: Sources, rows: np.ndarray) -> Groups:
@@ -96,4 +98,5 @@ def _from_file(sources: Sources, path: Path, rows: np.ndarray) -> Groups:
         advice = suggest(column or "", file.reader.table.names)
         raise InputError(f"{file.name}: name its column of groups with --groups-column. {advice}")
     file.join.check_repeats(file.reader, column, file.name)
-    return _named(file.reader.levels(column, file.join.rows[rows]), file.name, notices=[file.join.notice])
+    groups = _named(file.reader.levels(column, file.join.rows[rows]), file.name, notices=[file.join.notice])
+    return replace(groups, by_line=file.join.id_column is None)

@@ -1,6 +1,7 @@
 """Telling sample ids and row numbers from features."""
 
 import re
+from collections.abc import Container
 
 import numpy as np
 import pandas as pd
@@ -36,13 +37,15 @@ def names_a_person(name: str) -> bool:
     return bool(_PERSON_NAME.fullmatch(_words(name)))
 
 
-def find_identifiers(table: Table) -> dict[str, str]:
+def find_identifiers(table: Table, features: Container[str] = ()) -> dict[str, str]:
     """The columns that only tell rows apart, each with what it is; the likeliest sample id is first."""
     if table.genomic:
         return {}
     found = []
     for position, cells in table.others.items():
         name = table.names[position]
+        if name in features:
+            continue
         numbers = plain_numbers(cells)
         if _is_text_id(name, cells, position) if numbers is None else _is_number_id(name, numbers, position):
             counter = numbers is not None and bool((np.diff(numbers[~np.isnan(numbers)]) == 1).all())

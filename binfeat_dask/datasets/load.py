@@ -8,21 +8,50 @@ import pandas as pd
 
 from binfeat_dask.datasets.builtin import BUILTINS, TARGET
 from binfeat_dask.datasets.dataset import MISSING_BIT, Dataset, Kind
-from binfeat_dask.datasets.features import read_features
+from binfeat_dask.datasets.features import Features, read_baseline, read_features
 from binfeat_dask.datasets.formats.read import read_table
-from binfeat_dask.datasets.groups import lineage_groups, read_groups
+from binfeat_dask.datasets.groups import NO_GROUP, lineage_groups, read_groups
+from binfeat_dask.datasets.holdout import read_holdout, training_part
 from binfeat_dask.datasets.sources import Sources
 from binfeat_dask.datasets.spec import DataSpec
 from binfeat_dask.datasets.strength import leak_warnings
-from binfeat_dask.datasets.table import Table, from_frame, from_matrix
-from binfeat_dask.datasets.target import read_target
+from binfeat_dask.datasets.table import Table, from_frame, from_python
+from binfeat_dask.datasets.target import Target, read_target
 from binfeat_dask.errors import InputError, suggest
 
 
 def load(name: str, spec: DataSpec, X: Any = None, y: Any = None, groups: Any = None) -> Dataset:
     """Read a file, a built-in set, or a frame or matrix `X` with labels in `y` or in `spec.target`."""
+    whole, given_groups = _sources(name, spec, X, y, groups)
+    training = training_part(whole)
+    target = read_target(training)
+    dataset = _dataset(training, target, given_groups)
+    if not spec.holdout:
+        return dataset
+    try:
+        return replace(dataset, holdout=read_holdout(dataset, whole, training, target.rows, given_groups))
+    except InputError as error:
+        raise InputError(f"--holdout: {error}") from error
+
+
+def load_column(
+    name: str, spec: DataSpec, column: str, X: Any = None, y: Any = None, groups: Any = None
+) -> tuple[str | None, ...]:
+    """A column of the data or labels file, or "groups", as text for each row of what `load` gives."""
+    whole, given_groups = _sources(name, spec, X, y, groups)
+    training = training_part(whole)
+    target = read_target(training)
+    if column == "groups" and column not in training.names:
+        if (names := _dataset(training, target, given_groups).groups) is None:
+            raise InputError("it has no groups, and no column named 'groups'. Name one of its columns.")
+        return tuple(None if group == NO_GROUP else group for group in names)
+    training.require(column, "--subgroup")
+    return tuple(text or None for text in training.levels(column, target.rows).texts())
+
+
+def _sources(name: str, spec: DataSpec, X: Any, y: Any, groups: Any) -> tuple[Sources, pd.Series | None]:
     if X is not None:
-        table = _from_python(X)
+        table = from_python(X)
     elif spec.path is not None:
         table = read_table(spec.path, spec)
     elif name in BUILTINS:
@@ -34,32 +63,37 @@ def load(name: str, spec: DataSpec, X: Any = None, y: Any = None, groups: Any = 
             raise InputError("classes are given both in y and by target or labels. Give one of them.")
         table = _with_target(table, _per_row(y, "y", X, len(table)))
         spec = spec.model_copy(update={"target": spec.target or table.target})
-    return label_table(table, spec, None if groups is None else _per_row(groups, "groups", X, len(table)))
+    return Sources(table, spec), None if groups is None else _per_row(groups, "groups", X, len(table))
 
 
-def label_table(table: Table, spec: DataSpec, given_groups: pd.Series | None = None) -> Dataset:
-    sources = Sources(table, spec)
-    target = read_target(sources)
+def _dataset(sources: Sources, target: Target, given_groups: pd.Series | None) -> Dataset:
     groups = read_groups(sources, target.rows, given_groups)
-    features = read_features(sources, target, groups.column)
-    labels = sources.labels
-    joined = [*labels.reader.table.notices, labels.join.notice] if labels else []
-    dataset = Dataset(
-        X=features.X,
-        y=target.classes.codes,
-        classes=target.classes.names,
-        positive=target.positive,
-        columns=features.columns,
-        kinds=features.kinds,
-        levels=features.levels,
-        ids=None if sources.ids is None else tuple(sources.ids[row] for row in target.rows),
-        groups=groups.names,
-        notices=(*table.notices, *joined, *target.notices, *features.notices, *groups.notices),
-        set_aside=features.set_aside,
-    )
+
+    def with_columns(features: Features) -> Dataset:
+        return Dataset(
+            X=features.X,
+            y=target.classes.codes,
+            classes=target.classes.names,
+            positive=target.positive,
+            columns=features.columns,
+            kinds=features.kinds,
+            levels=features.levels,
+            ids=sources.ids_of(target.rows),
+            groups=groups.names,
+            notices=(*sources.notices, *target.notices, *features.notices, *groups.notices),
+            set_aside=features.set_aside,
+            is_presence=sources.table.genomic,
+            coding=features.coding,
+        )
+
+    dataset = with_columns(read_features(sources, target, groups.column))
     if groups.derive:
         lineages, meaning = lineage_groups(_binary_part(dataset))
         dataset = replace(dataset, groups=lineages, groups_derived=True, warnings=(meaning,))
+    if sources.spec.baseline:
+        baseline = with_columns(read_baseline(sources, target))
+        baseline = replace(baseline, groups=dataset.groups, groups_derived=groups.derive, notices=())
+        dataset = replace(dataset, baseline=baseline)
     return replace(dataset, warnings=(*leak_warnings(dataset), *dataset.warnings))
 
 
@@ -68,18 +102,6 @@ def _binary_part(dataset: Dataset) -> np.ndarray:
         return dataset.X
     binary = dataset.X[:, [kind == Kind.BINARY for kind in dataset.kinds]]
     return np.nan_to_num(binary, nan=MISSING_BIT).astype(np.int8)
-
-
-def _from_python(X: Any) -> Table:
-    if isinstance(X, pd.DataFrame):
-        return from_frame(X)
-    if hasattr(X, "tocsr"):
-        return from_matrix(X)
-    try:
-        matrix = np.ma.filled(X.astype(np.float64), np.nan) if np.ma.isMaskedArray(X) else np.asarray(X)
-    except ValueError as error:
-        raise InputError("X is not a table. Give rows of equal length.") from error
-    return from_matrix(matrix)
 
 
 def _per_row(values: Any, what: str, X: Any, n_rows: int) -> pd.Series:

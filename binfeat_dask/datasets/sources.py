@@ -1,6 +1,7 @@
 """The data and the labels file beside it, addressed by the data's rows."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import numpy as np
 from binfeat_dask.datasets.cells import MISSING_WORDS, Levels
 from binfeat_dask.datasets.columns import ColumnReader, stated_kinds
 from binfeat_dask.datasets.conditions import ORDERINGS, Condition
+from binfeat_dask.datasets.dataset import Dataset
 from binfeat_dask.datasets.formats.read import read_table
 from binfeat_dask.datasets.identifiers import SAMPLE_ID, find_identifiers
 from binfeat_dask.datasets.join import Join, id_columns, join
@@ -31,28 +33,63 @@ class SideFile:
         names = [name for name in table.names if name != self.join.id_column]
         return names if len(names) == 1 else [name for name in names if name not in find_identifiers(table)]
 
+    def part(self, rows: np.ndarray) -> "SideFile":
+        return replace(self, join=replace(self.join, rows=self.join.rows[rows]))
+
 
 class Sources:
-    def __init__(self, table: Table, spec: DataSpec) -> None:
+    def __init__(self, table: Table, spec: DataSpec, trained: Dataset | None = None) -> None:
+        """With `trained`, the table holds other rows, too few perhaps to tell its ids from its features."""
         if spec.id not in (None, NONE) and spec.id not in table.positions and table.ids is None:
             raise InputError(f"--id {spec.id!r} is not a column. {suggest(str(spec.id), table.names)}")
-        self.table, self.spec = table, spec
-        self.identifiers = find_identifiers(table)
-        self.identifiers.pop(spec.target or "", None)
-        if spec.id in table.positions:
-            self.identifiers[str(spec.id)] = SAMPLE_ID
-        self._id_columns = id_columns(table, self.identifiers, spec)
-        self.ids: Sequence[str] | None = next(iter(self._id_columns.values()), None)
+        self.spec, self._whole = spec, self
+        # Whether a value that an option names has to occur, as it need not in some of the rows.
+        self.is_complete = trained is None
+        # Where each row stands in the file.
+        self.origin = np.arange(len(table))
+        self._use(table, trained)
         self.labels = self.side_file(spec.labels, spec.target) if spec.labels else None
         # A dict, for quick look-up in the files' order.
         self.names = dict.fromkeys([*table.names, *(self.labels.reader.table.names if self.labels else ())])
-        stated = stated_kinds(spec, self.names)
+        stated = stated_kinds(spec, self.names, must_match=self.is_complete)
         self.reader = ColumnReader(table, spec, stated)
         if self.labels:
             self.labels.reader.stated.update(stated)
 
+    def _use(self, table: Table, trained: Dataset | None = None) -> None:
+        self.table = table
+        self.identifiers = find_identifiers(table, set(trained.columns if trained else ()))
+        if trained and (known := trained.coding.get("id_column")) and known in table.positions:
+            self.identifiers = {known: trained.set_aside.get(known, SAMPLE_ID)} | self.identifiers
+        self.identifiers.pop(self.spec.target or "", None)
+        if self.spec.id in table.positions:
+            self.identifiers[str(self.spec.id)] = SAMPLE_ID
+        self._id_columns = id_columns(table, self.identifiers, self.spec)
+        # None also where the format keeps the ids apart from the columns.
+        self.id_column = next(iter(self._id_columns), None) or None
+        self.ids: Sequence[str] | None = next(iter(self._id_columns.values()), None)
+
+    @property
+    def notices(self) -> list[str]:
+        joined = [*self.labels.reader.table.notices, self.labels.join.notice] if self.labels else []
+        return [*self.table.notices, *joined]
+
+    def ids_of(self, rows: np.ndarray) -> tuple[str, ...] | None:
+        return None if self.ids is None else tuple(self.ids[row] for row in rows)
+
+    def part(self, rows: np.ndarray) -> "Sources":
+        """Only these rows, with their columns judged anew, so that the others have no say."""
+        part = copy(self)
+        part.is_complete, part.origin = False, rows
+        part._use(self.table.take(rows))
+        part.reader = replace(self.reader, table=part.table)
+        part.labels = self.labels and self.labels.part(rows)
+        return part
+
     def side_file(self, path: Path, column: str | None) -> SideFile:
         """Read and join a file of labels or groups, of which `column` is wanted."""
+        if self._whole is not self:
+            return self._whole.side_file(path, column).part(self.origin)
         options = DataSpec(target=column, encoding=self.spec.encoding)
         table = read_table(path, options, set(self.ids or ()) - {""})
         # Two files without headers number their columns alike.
@@ -68,9 +105,9 @@ class Sources:
             choices = [*(self.labels.reader.table.names if self.labels else ()), *self.table.names]
             raise InputError(f"there is no column {name!r} for {flag}. {suggest(name, choices)}")
 
-    def levels(self, name: str, rows: np.ndarray) -> Levels:
+    def levels(self, name: str, rows: np.ndarray, known: Collection[str] | None = None) -> Levels:
         reader, its_rows = self._locate(name, rows)
-        return reader.levels(name, its_rows)
+        return reader.levels(name, its_rows, known)
 
     def test(self, condition: Condition, rows: np.ndarray, flag: str) -> np.ndarray:
         """1 where the condition holds, 0 where it does not, and -1 where the column has a gap."""
@@ -84,8 +121,9 @@ class Sources:
             return np.where(np.isnan(values), -1, ORDERINGS[condition.sign](values, threshold))
         levels = self.levels(condition.column, np.arange(len(self.table)))
         wanted = [
-            find_level(levels, value, f"{flag} '{condition}'", gap=True)
+            -1 if _names_gap(levels, value) else find_level(levels, value, f"{flag} '{condition}'")
             for value in condition.value.split("|")
+            if self.is_complete or _names_gap(levels, value) or levels.find(value) is not None
         ]
         codes = levels.codes[rows]
         holds = np.isin(codes, wanted) == (condition.sign == "=")
@@ -98,11 +136,13 @@ class Sources:
         return self.reader, rows
 
 
-def find_level(levels: Levels, text: str, option: str, *, gap: bool = False) -> int:
-    """The code of a value that the user named. With `gap`, NA may be named and is -1."""
+def _names_gap(levels: Levels, text: str) -> bool:
+    return levels.find(text) is None and text.strip().casefold() in MISSING_WORDS
+
+
+def find_level(levels: Levels, text: str, option: str) -> int:
+    """The code of a value that the user named."""
     code = levels.find(text)
     if code is not None:
         return code
-    if gap and text.strip().casefold() in MISSING_WORDS:
-        return -1
     raise InputError(f"{option}: no row has the value {text!r}. {suggest(text, levels.names)}")

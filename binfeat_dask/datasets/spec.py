@@ -6,6 +6,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from binfeat_dask.datasets.conditions import Condition
+
 FileFormat = Literal["delimited", "excel", "parquet", "arff", "libsvm", "npz", "rtab", "roary", "vcf"]
 AUTO = "auto"
 NONE = "none"
@@ -40,6 +42,14 @@ class DataSpec(BaseModel):
         default=None,
         title="COL|FILE|auto|none",
         description="What to keep within one fold; auto derives lineages (default for genes and variants).",
+    )
+    holdout: str | None = Field(
+        default=None,
+        title="FILE|COL=VALUE",
+        description="Rows to keep out of the grid and score the winner on once: a file, or a test.",
+    )
+    baseline: list[str] = Field(
+        default=[], title="A,B*", description="Also fit a model on only these columns, dropped ones too."
     )
     folds: int | None = Field(default=None, title="K", description="The number of folds for this dataset.")
     groups_column: str | None = Field(
@@ -95,9 +105,21 @@ class DataSpec(BaseModel):
         groups = self.groups
         if groups and groups not in (AUTO, NONE) and (folder / groups).is_file():
             groups = str(folder / groups)
+        holdout = self.holdout
+        if holdout and (file := self.holdout_file(folder)):
+            holdout = str(file)
         files = {"path": self.path, "labels": self.labels}
         resolved = {field: file and folder / file.expanduser() for field, file in files.items()}
-        return self.model_copy(update={**resolved, "groups": groups})
+        return self.model_copy(update={**resolved, "groups": groups, "holdout": holdout})
+
+    def holdout_file(self, folder: Path = Path()) -> Path | None:
+        """None if there is no holdout, or it is a test on rows."""
+        if not self.holdout:
+            return None
+        path = folder / self.holdout
+        if path.is_file():
+            return path
+        return None if Condition.parse(self.holdout) else folder / Path(self.holdout).expanduser()
 
 
 def default_name(path: Path | str) -> str:

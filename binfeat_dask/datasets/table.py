@@ -37,6 +37,8 @@ class Table:
     target: str | None = None
     # Genes or variants, whose samples are likely to be related.
     genomic: bool = False
+    # The format writes no zeros, so a column that it never mentions is all 0.
+    omits_zeros: bool = False
     notices: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -58,6 +60,19 @@ class Table:
         if position in self.others:
             return self.others[position]
         return pd.Series(bits_as_floats(self.bits[:, position]))
+
+    def take(self, rows: np.ndarray) -> "Table":
+        """The table as it would have been read with only these rows in it."""
+        bits, others = self.bits[rows], {}
+        for position, all_cells in self.others.items():
+            cells = all_cells.iloc[rows].reset_index(drop=True)
+            numeric = pd.api.types.is_numeric_dtype(cells)
+            if cells.dropna().isin([0, 1] if numeric else ["0", "1"]).all():
+                bits[:, position] = np.where(cells.isna(), MISSING_BIT, cells.isin([1 if numeric else "1"]))
+            else:
+                others[position] = cells
+        ids = self.ids and tuple(self.ids[row] for row in rows)
+        return replace(self, bits=bits, others=others, ids=ids).without_blank_columns()
 
     def without_blank_columns(self) -> "Table":
         """Leave out columns with neither a name nor a value, which spreadsheets save around a table."""
@@ -159,6 +174,20 @@ def from_columns(names: Sequence[object], n_rows: int, columns: Iterable[pd.Seri
         else:
             bits[:, position] = column
     return Table(tidy_names(names), bits, others)
+
+
+def from_python(X: Any) -> Table:
+    if isinstance(X, pd.DataFrame):
+        return from_frame(X)
+    if hasattr(X, "tocsr"):
+        return from_matrix(X)
+    try:
+        if np.ma.isMaskedArray(X):
+            X = np.ma.filled(X.astype(np.float64), np.nan)
+        matrix = np.asarray(X)
+    except ValueError as error:
+        raise InputError("X is not a table. Give rows of equal length.") from error
+    return from_matrix(matrix)
 
 
 def from_frame(frame: pd.DataFrame) -> Table:

@@ -1,5 +1,6 @@
 """Which rows are used, and the class of each."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,35 +28,43 @@ class Target:
 
 
 def read_target(sources: Sources) -> Target:
-    spec = sources.spec
-    rows, notices = _filter_rows(sources)
-    name = spec.target or _default_target(sources)
-    condition = None if name in sources.names else Condition.parse(name)
-    name = condition.column if condition else name
-    if sources.labels and name not in sources.labels.reader.table.positions:
-        advice = suggest(name, sources.labels.reader.table.names)
-        raise InputError(f"{sources.labels.name} has no column {name!r} for --target. {advice}")
-    if condition:
-        classes = Levels(
-            (str(condition.opposite()), str(condition)), sources.test(condition, rows, "--target")
-        )
-    else:
-        sources.require(name, "--target")
-        classes = _unify_bits(sources.levels(name, rows))
-    if spec.relabel:
-        classes = _relabel(classes, spec.relabel)
+    rows, notices = filter_rows(sources)
+    name, classes = read_labels(sources, sources.spec.target or default_target(sources), rows)
     labelled = classes.codes >= 0
     # The join has already named the samples that the labels file lacks.
     blank = rows[~labelled & (sources.labels.join.rows[rows] >= 0 if sources.labels else True)]
     if len(blank):
-        which = [(sources.ids and sources.ids[row]) or f"row {row + 1}" for row in blank]
+        which = [(sources.ids and sources.ids[row]) or f"row {sources.origin[row] + 1}" for row in blank]
         notices.append(f"Left out {count(len(blank), 'sample')} with no value of {name!r}: {some(which)}.")
     classes = Levels(classes.names, classes.codes[labelled])
-    _check_classes(name, classes, spec.positive)
-    return Target(name, rows[labelled], *_choose_positive(classes, spec.positive), notices)
+    _check_classes(name, classes, sources.spec.positive)
+    return Target(name, rows[labelled], *_choose_positive(classes, sources.spec.positive), notices)
 
 
-def _filter_rows(sources: Sources) -> tuple[np.ndarray, list[str]]:
+def read_labels(
+    sources: Sources, target: str, rows: np.ndarray, known: Collection[str] | None = None
+) -> tuple[str, Levels]:
+    """The column that `target` names or tests, and each row's class. `known` are training's classes."""
+    condition = None if target in sources.names else Condition.parse(target)
+    name = condition.column if condition else target
+    if sources.labels and name not in sources.labels.reader.table.positions:
+        advice = suggest(name, sources.labels.reader.table.names)
+        raise InputError(f"{sources.labels.name} has no column {name!r} for --target. {advice}")
+    if condition:
+        names = (str(condition.opposite()), str(condition))
+        classes = Levels(names, sources.test(condition, rows, "--target"))
+    else:
+        sources.require(name, "--target")
+        classes = _unify_bits(sources.levels(name, rows, known))
+    changes = {
+        old: new
+        for old, new in sources.spec.relabel.items()
+        if sources.is_complete or classes.find(old) is not None
+    }
+    return name, _relabel(classes, changes) if sources.spec.relabel else classes
+
+
+def filter_rows(sources: Sources) -> tuple[np.ndarray, list[str]]:
     rows, notices = np.arange(len(sources.table)), []
     for text in sources.spec.where:
         condition = Condition.parse(text)
@@ -69,7 +78,7 @@ def _filter_rows(sources: Sources) -> tuple[np.ndarray, list[str]]:
     return rows, notices
 
 
-def _default_target(sources: Sources) -> str:
+def default_target(sources: Sources) -> str:
     if sources.labels is None and sources.table.genomic:
         raise InputError("a gene or variant table holds no classes. Name their file with --labels.")
     if sources.labels is None and sources.table.target:
@@ -121,14 +130,17 @@ def _check_classes(name: str, classes: Levels, positive: str | None) -> None:
         )
 
 
+def against_the_rest(positive: str) -> tuple[str, str]:
+    return f"not {positive}", positive
+
+
 def _choose_positive(classes: Levels, given: str | None) -> tuple[Levels, str | None]:
     if given is None:
         # Of two equal classes, the later: 1 rather than 0.
-        return classes, classes.names[1 - classes.counts()[::-1].argmin()] if len(
-            classes.names
-        ) == 2 else None
+        minority = classes.names[-1 - classes.counts()[::-1].argmin()]
+        return classes, minority if len(classes.names) == 2 else None
     code = find_level(classes, given, "--positive")
     positive = classes.names[code]
     if len(classes.names) > 2:
-        classes = Levels((f"not {positive}", positive), (classes.codes == code).astype(np.int64))
+        classes = Levels(against_the_rest(positive), (classes.codes == code).astype(np.int64))
     return classes, positive

@@ -60,4 +60,5 @@ def read_libsvm(file: TextFile) -> Table:
     first = 0 if (matrix.indices == 0).any() else 1
     names = [*map(str, range(first, matrix.shape[1])), _LIBSVM_TARGET]
     table = from_matrix(sparse.hstack([matrix[:, first:], sparse.csr_array((len(labels), 1))]), names)
-    return replace(table, others={**table.others, len(names) - 1: pd.Series(labels)}, target=_LIBSVM_TARGET)
+    others = {**table.others, len(names) - 1: pd.Series(labels)}
+    return replace(table, others=others, target=_LIBSVM_TARGET, omits_zeros=True)

@@ -33,8 +33,8 @@ _LIBSVM_START = re.compile(r"[+-]?[\d.]+\s+(?:qid:\d+\s+)?\d+:[-+\d.eE]+(?:\s+\d
 _GENE_CORNER = re.compile(r'"?(?:gene|pattern_id)"?[\t ,;]', re.IGNORECASE)
 
 
-def read_table(path: Path, spec: DataSpec, ids: Collection[str] = ()) -> Table:
-    """Read with `spec`'s format options. `ids` are sample ids known from another file."""
+def read_table(path: Path, spec: DataSpec, ids: Collection[str] = (), *, genes: bool = False) -> Table:
+    """Read with `spec`'s format options, knowing sample `ids` from another file or expecting `genes`."""
     if not path.is_file():
         problem = "is a folder, not a file" if path.is_dir() else "does not exist"
         raise InputError(f"{path} {problem}. Check the path.")
@@ -42,7 +42,7 @@ def read_table(path: Path, spec: DataSpec, ids: Collection[str] = ()) -> Table:
     suffixes = [suffix for suffix in map(str.lower, path.suffixes) if suffix not in (*COMPRESSIONS, ".gzip")]
     file_format = spec.file_format or _BY_SUFFIX.get(suffixes[-1] if suffixes else "")
     try:
-        table = _read(path.absolute(), file_format, spec, ids)
+        table = _read(path.absolute(), file_format, spec, ids, genes=genes or bool(spec.labels))
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from error
     # Each library has errors of its own for a damaged file, and few of them are documented.
@@ -55,14 +55,16 @@ def read_table(path: Path, spec: DataSpec, ids: Collection[str] = ()) -> Table:
     return replace(table, notices=tuple(f"{path.name}: {notice}" for notice in table.notices))
 
 
-def _read(path: Path, file_format: FileFormat | None, spec: DataSpec, ids: Collection[str]) -> Table:
+def _read(
+    path: Path, file_format: FileFormat | None, spec: DataSpec, ids: Collection[str], *, genes: bool
+) -> Table:
     if file_format in ("excel", "parquet", "npz"):
         with open_binary(path) as binary:
             if file_format == "excel":
                 return read_excel(binary, spec, ids)
             return read_parquet(binary) if file_format == "parquet" else read_npz(binary)
     file = open_text(path, spec.encoding)
-    match file_format or _format_of_text(file, spec):
+    match file_format or _format_of_text(file, genes=genes):
         case "arff":
             return read_arff(file)
         case "libsvm":
@@ -77,7 +79,7 @@ def _read(path: Path, file_format: FileFormat | None, spec: DataSpec, ids: Colle
     return table_from_rows(rows, spec, ids, file.n_lines)
 
 
-def _format_of_text(file: TextFile, spec: DataSpec) -> FileFormat:
+def _format_of_text(file: TextFile, *, genes: bool) -> FileFormat:
     first = next((line for line in file.head if not line.startswith("%")), "").lstrip().casefold()
     if first.startswith("##fileformat=vcf"):
         return "vcf"
@@ -87,6 +89,6 @@ def _format_of_text(file: TextFile, spec: DataSpec) -> FileFormat:
         if ROARY_COLUMNS[1] in first[:40]:
             return "roary"
         # With its own target column, it is a table whose samples are genes.
-        if spec.labels:
+        if genes:
             return "rtab"
     return "libsvm" if any(map(_LIBSVM_START.match, file.head)) else "delimited"
