@@ -1,4 +1,4 @@
-"""What all our estimators share: notes on what they adjusted, row weights and compiled kernels."""
+"""What all our estimators share: notes on what they adjusted, checks of input, and compiled kernels."""
 
 import warnings
 from collections.abc import Callable
@@ -49,3 +49,14 @@ def row_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     if not weights.any():
         raise ValueError("Sample weights must contain at least one non-zero number.")
     return weights
+
+
+def checked_levels(n_levels: Any, n_columns: int) -> np.ndarray:
+    """The parameter `n_levels` as one int64 a column."""
+    levels = np.asarray(n_levels)
+    if levels.shape != (n_columns,) or levels.dtype.kind not in "iu" or (levels < 0).any():
+        raise ValueError(
+            f"n_levels must hold one integer for each of the {n_columns} columns: "
+            "0 for a numeric column, else its number of levels."
+        )
+    return levels.astype(np.int64)

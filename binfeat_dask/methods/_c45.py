@@ -12,7 +12,7 @@ from sklearn.utils._param_validation import Interval
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from binfeat_dask.methods._base import row_weights
+from binfeat_dask.methods._base import checked_levels, row_weights
 from binfeat_dask.methods._c45_grow import fit_tree
 from binfeat_dask.methods._c45_table import DELTA, as_cells, tabulate
 from binfeat_dask.methods._c45_tree import Rules, best_class, label_rows, predict_shares
@@ -92,7 +92,8 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
         X, y = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
-        self.n_levels_ = _checked_levels(self.n_levels, X.shape[1])
+        declared = np.zeros(X.shape[1], int) if self.n_levels is None else self.n_levels
+        self.n_levels_ = checked_levels(declared, X.shape[1])
         table = tabulate(X, labels, row_weights(sample_weight, len(X)), self.n_levels_, len(self.classes_))
         self.tree_ = fit_tree(table, rules_of(self))
         return self
@@ -150,13 +151,3 @@ def rules_of(model: C45Classifier) -> Rules:
         bool(model.prune),
         bool(model.raise_subtrees),
     )
-
-
-def _checked_levels(n_levels: Any, n_columns: int) -> np.ndarray:
-    levels = np.zeros(n_columns, np.int64) if n_levels is None else np.asarray(n_levels)
-    if levels.shape != (n_columns,) or levels.dtype.kind not in "iu" or (levels < 0).any():
-        raise ValueError(
-            f"n_levels must hold one integer for each of the {n_columns} columns: "
-            "0 for a numeric column, else its number of levels."
-        )
-    return levels.astype(np.int64)

@@ -1,14 +1,15 @@
-"""imbalanced-learn's SMOTE, ADASYN and Borderline-SMOTE, made safe on integers and on very rare classes."""
+"""imbalanced-learn's oversamplers, made safe on integers and on very rare classes."""
 
 from functools import partial
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from imblearn.over_sampling import ADASYN, SMOTE, BorderlineSMOTE
+from imblearn.over_sampling import ADASYN, SMOTE, BorderlineSMOTE, RandomOverSampler
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
 
+from binfeat_dask.methods._base import announce
 from binfeat_dask.methods._oversampler import NothingToAdd, Oversampler, RowMaker
 
 _COUNT = [Interval(Integral, 1, None, closed="left")]
@@ -154,6 +155,43 @@ class GuardedADASYN(Oversampler):
                 raise
 
         return make_rows
+
+
+class GuardedRandomOverSampler(RandomOverSampler):
+    """imbalanced-learn's random oversampling: copies of rows, drawn with replacement, of any type.
+
+    Its smoothed bootstrap is left out, since that would add noise to the codes of categories.
+
+    Parameters
+    ----------
+    sampling_strategy : float, str, dict or callable, default="auto"
+        As in imbalanced-learn. "auto" enlarges every class to the size of the largest.
+    random_state : int, RandomState or None, default=None
+
+    Attributes
+    ----------
+    sample_indices_ : ndarray of int
+        The input row of each output row.
+    notes_ : list of str
+
+    Examples
+    --------
+    >>> X, y = np.arange(20)[:, None], [1] * 6 + [0] * 14
+    >>> np.bincount(GuardedRandomOverSampler(random_state=0).fit_resample(X, y)[1]).tolist()
+    [14, 14]
+    """
+
+    _parameter_constraints = Oversampler._parameter_constraints
+
+    def __init__(self, *, sampling_strategy: Any = "auto", random_state: Any = None) -> None:
+        super().__init__(sampling_strategy=sampling_strategy, random_state=random_state)
+
+    def _fit_resample(self, X: Any, y: np.ndarray) -> tuple[Any, np.ndarray]:
+        self.notes_: list[str] = []
+        for label, wanted in self.sampling_strategy_.items():
+            if wanted and np.count_nonzero(y == label) == 1:
+                announce(self, f"class {label}: every new row is a copy of its only row")
+        return super()._fit_resample(X, y)
 
 
 def _new_rows(sampler: Any, X: np.ndarray, belongs: np.ndarray, wanted: int) -> np.ndarray:

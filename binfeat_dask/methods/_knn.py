@@ -10,11 +10,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from binfeat_dask.methods._base import announce, kernel, row_weights
-from binfeat_dask.methods._neighbors import distance_blocks, keep_least
+from binfeat_dask.methods._neighbors import EUCLIDEAN, METRICS, announce_metric, distance_blocks, keep_least
 
 
 class NearestNeighborsClassifier(ClassifierMixin, BaseEstimator):
-    """The vote of the k nearest rows (Cover and Hart 1967), by Euclidean distance.
+    """The vote of the k nearest rows (Cover and Hart 1967).
 
     Rows tied at the k-th place, the normal case on 0/1 data, share the remaining votes equally. Each vote is
     multiplied by its row's weight; rows of weight 0 are left out. A tied vote goes to the first class.
@@ -23,6 +23,8 @@ class NearestNeighborsClassifier(ClassifierMixin, BaseEstimator):
     ----------
     n_neighbors : int, default=5
         Lowered, with a note, to the number of rows.
+    metric : {"euclidean", "hamming", "jaccard"}, default="euclidean"
+        The last two are SciPy's on 0/1 rows. Between other values, |a − b| is the amount of mismatch.
 
     Attributes
     ----------
@@ -37,10 +39,11 @@ class NearestNeighborsClassifier(ClassifierMixin, BaseEstimator):
     [[0.75, 0.25]]
     """
 
-    _parameter_constraints = {"n_neighbors": [Interval(Integral, 1, None, closed="left")]}
+    _parameter_constraints = {"n_neighbors": [Interval(Integral, 1, None, closed="left")], "metric": METRICS}
 
-    def __init__(self, *, n_neighbors: int = 5) -> None:
+    def __init__(self, *, n_neighbors: int = 5, metric: str = EUCLIDEAN) -> None:
         self.n_neighbors = n_neighbors
+        self.metric = metric
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self._validate_params()
@@ -55,13 +58,14 @@ class NearestNeighborsClassifier(ClassifierMixin, BaseEstimator):
         self.n_neighbors_ = min(self.n_neighbors, len(kept))
         if self.n_neighbors_ < self.n_neighbors:
             announce(self, f"n_neighbors lowered from {self.n_neighbors} to {self.n_neighbors_}")
+        announce_metric(self, self.rows_)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, order="C", reset=False)
         votes = np.empty((len(X), len(self.classes_)))
-        for rows, block in distance_blocks(self.rows_, X):
+        for rows, block in distance_blocks(self.rows_, X, metric=self.metric):
             least = np.empty((len(block), self.n_neighbors_))
             keep_least(block, np.empty(least.shape, np.int64), least)
             _vote(block, least, self.labels_, self.weights_, votes[rows])

@@ -19,7 +19,7 @@ _SIZE = [Interval(Integral, 1, None, closed="left"), Interval(RealNotInt, 0, 1, 
 
 
 @kernel()
-def _project(X: np.ndarray, mean: np.ndarray, axes: np.ndarray) -> np.ndarray:
+def project(X: np.ndarray, mean: np.ndarray, axes: np.ndarray) -> np.ndarray:
     # BLAS rounds a row differently in different batches. C4.5 cuts exactly at training values, so that
     # would send a copy of a training row down the other branch.
     projected = np.zeros((len(X), axes.shape[1]))
@@ -81,7 +81,7 @@ class PrincipalComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, order="C", reset=False)
-        return _project(X, self.mean_, self.axes_)
+        return project(X, self.mean_, self.axes_)
 
 
 class IndependentComponents(PrincipalComponents):

@@ -13,7 +13,7 @@ from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from binfeat_dask.methods._base import announce, draw_seed
-from binfeat_dask.methods._neighbors import nearest
+from binfeat_dask.methods._neighbors import EUCLIDEAN, METRICS, announce_metric, nearest
 from binfeat_dask.methods._tsne_gradient import exact_gradient
 
 # Past this many rows, openTSNE's interpolation is faster than summing over all pairs.
@@ -34,12 +34,14 @@ class _Map(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """`fit_transform` gives the map itself. `transform` treats even a training row as new."""
 
     n_components: int
+    metric: str
     random_state: Any
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self._validate_params()
         self.rows_ = validate_data(self, X, dtype=np.float64, order="C", ensure_min_samples=2)
         self.notes_: list[str] = []
+        announce_metric(self, self.rows_)
         random = check_random_state(self.random_state)
         layout = self._lay_out(self._first_layout(random), draw_seed(random))
         self.embedding_ = np.array(layout, dtype=np.float64, order="C")
@@ -63,8 +65,8 @@ class _Map(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return layout
 
     def _neighbors(self, k: int, queries: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        indices, squared = nearest(self.rows_, k, queries)
-        return indices, np.sqrt(squared)
+        indices, distances = nearest(self.rows_, k, queries, metric=self.metric)
+        return indices, np.sqrt(distances) if self.metric == EUCLIDEAN else distances
 
     def _lay_out(self, start: np.ndarray, seed: int) -> np.ndarray:
         raise NotImplementedError
@@ -83,6 +85,8 @@ class TSNEMap(_Map):
         Lowered, with a note, to a third of the other rows.
     n_iter : int, default=500
         Iterations after the 250 of early exaggeration.
+    metric : {"euclidean", "hamming", "jaccard"}, default="euclidean"
+        As in `NearestNeighborsClassifier`.
     random_state : int, RandomState or None, default=None
 
     Attributes
@@ -95,15 +99,23 @@ class TSNEMap(_Map):
         "n_components": [Interval(Integral, 1, 3, closed="both")],
         "perplexity": [Interval(Real, 1, None, closed="left")],
         "n_iter": [Interval(Integral, 1, None, closed="left")],
+        "metric": METRICS,
         "random_state": ["random_state"],
     }
 
     def __init__(
-        self, *, n_components: int = 2, perplexity: float = 30, n_iter: int = 500, random_state: Any = None
+        self,
+        *,
+        n_components: int = 2,
+        perplexity: float = 30,
+        n_iter: int = 500,
+        metric: str = EUCLIDEAN,
+        random_state: Any = None,
     ) -> None:
         self.n_components = n_components
         self.perplexity = perplexity
         self.n_iter = n_iter
+        self.metric = metric
         self.random_state = random_state
 
     def _lay_out(self, start: np.ndarray, seed: int) -> np.ndarray:
@@ -161,6 +173,8 @@ class UMAPMap(_Map):
     min_dist : float, default=0.1
     n_epochs : int or None, default=None
         None is 500, or 200 above 10,000 rows.
+    metric : {"euclidean", "hamming", "jaccard"}, default="euclidean"
+        As in `NearestNeighborsClassifier`.
     random_state : int, RandomState or None, default=None
 
     Attributes
@@ -174,6 +188,7 @@ class UMAPMap(_Map):
         "n_neighbors": [Interval(Integral, 2, None, closed="left")],
         "min_dist": [Interval(Real, 0, 1, closed="both")],
         "n_epochs": [Interval(Integral, 1, None, closed="left"), None],
+        "metric": METRICS,
         "random_state": ["random_state"],
     }
 
@@ -184,12 +199,14 @@ class UMAPMap(_Map):
         n_neighbors: int = 15,
         min_dist: float = 0.1,
         n_epochs: int | None = None,
+        metric: str = EUCLIDEAN,
         random_state: Any = None,
     ) -> None:
         self.n_components = n_components
         self.n_neighbors = n_neighbors
         self.min_dist = min_dist
         self.n_epochs = n_epochs
+        self.metric = metric
         self.random_state = random_state
 
     def _lay_out(self, start: np.ndarray, seed: int) -> np.ndarray:

@@ -1,12 +1,17 @@
-"""Exact Euclidean neighbours, on distances rounded so that equal ones stay equal after a rotation."""
+"""Exact neighbours, on distances rounded so that equal ones stay equal after a rotation."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numba.extending import intrinsic
+from scipy.spatial.distance import cdist
+from sklearn.utils._param_validation import StrOptions
 
-from binfeat_dask.methods._base import kernel
+from binfeat_dask.methods._base import announce, kernel
+
+EUCLIDEAN = "euclidean"
+METRICS = [StrOptions({EUCLIDEAN, "hamming", "jaccard"})]
 
 _QUERY_BLOCK = 64
 # A tile of the reference stays in the cache while a block of queries passes over it.
@@ -21,8 +26,9 @@ def nearest(
     *,
     own: np.ndarray | None = None,
     grid: float | None = None,
+    metric: str = EUCLIDEAN,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each query's `k` nearest reference rows and their squared distances, nearest first.
+    """Each query's `k` nearest reference rows and their distances, nearest first. Euclidean ones are squared.
 
     Ties go to the lower index. A query never finds its `own` reference row; without `queries`, every
     reference row is asked for the others. `grid` defaults to the reference's `distance_grid`.
@@ -37,7 +43,7 @@ def nearest(
     if not 1 <= k <= available:
         raise ValueError(f"Cannot find {k} neighbours among {available} rows.")
     indices, squared = np.empty((len(queries), k), np.int64), np.empty((len(queries), k))
-    for rows, block in distance_blocks(reference, queries, grid):
+    for rows, block in distance_blocks(reference, queries, grid, metric):
         if own is not None:
             block[np.arange(len(block)), own[rows]] = np.inf
         keep_least(block, indices[rows], squared[rows])
@@ -45,9 +51,50 @@ def nearest(
 
 
 def distance_blocks(
-    reference: np.ndarray, queries: np.ndarray, grid: float | None = None
+    reference: np.ndarray, queries: np.ndarray, grid: float | None = None, metric: str = EUCLIDEAN
 ) -> Iterator[tuple[slice, np.ndarray]]:
-    """The matrix of rounded squared distances, a few queries at a time. Each block overwrites the last."""
+    """Rounded distances, squared if Euclidean, a few queries at a time. Each block overwrites the last."""
+    if metric == EUCLIDEAN:
+        return _squared_blocks(reference, queries, grid)
+    return _mismatch_blocks(reference, queries, metric)
+
+
+def announce_metric(estimator: Any, X: np.ndarray) -> None:
+    """Say so if a metric for 0/1 rows meets other numbers. A blend of 0/1 rows is at home in it."""
+    n_others = np.count_nonzero((X.min(axis=0) < 0) | (X.max(axis=0) > 1))
+    if estimator.metric != EUCLIDEAN and n_others:
+        announce(
+            estimator,
+            f"{n_others} of {X.shape[1]} columns are not 0/1; "
+            f"there {estimator.metric} distance counts absolute differences",
+        )
+
+
+def _mismatch_blocks(
+    reference: np.ndarray, queries: np.ndarray, metric: str
+) -> Iterator[tuple[slice, np.ndarray]]:
+    """Hamming or Jaccard distances, with Σ|a − b| as the count of mismatches.
+
+    SciPy's would take a SMOTE row's 0.01 for a whole mismatch, or for a whole 1.
+    """
+    if is_binary(reference) and is_binary(queries):
+        blocks = _squared_blocks(reference, queries, None)
+    else:
+        batches = (slice(start, start + _QUERY_BLOCK) for start in range(0, len(queries), _QUERY_BLOCK))
+        blocks = ((rows, cdist(queries[rows], reference, "cityblock")) for rows in batches)
+    sizes = np.abs(reference).sum(axis=1)
+    step = grid_below(1 if metric == "jaccard" else float(np.ptp(reference, axis=0).mean()))
+    for rows, mismatches in blocks:
+        if metric == "jaccard":
+            union = (np.abs(queries[rows]).sum(axis=1, keepdims=True) + sizes + mismatches) / 2
+            yield rows, on_grid(mismatches / np.where(union > 0, union, 1), step)
+        else:
+            yield rows, on_grid(mismatches / reference.shape[1], step)
+
+
+def _squared_blocks(
+    reference: np.ndarray, queries: np.ndarray, grid: float | None
+) -> Iterator[tuple[slice, np.ndarray]]:
     binary = (grid is None or grid <= 1) and is_binary(reference) and is_binary(queries)
     if binary:
         words, queries = np.ascontiguousarray(pack_bits(reference).T), pack_bits(queries)

@@ -11,7 +11,7 @@ from sklearn.utils._param_validation import Interval
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from binfeat_dask.methods._base import announce, kernel, row_weights
+from binfeat_dask.methods._base import announce, checked_levels, kernel, row_weights
 
 
 class Training(NamedTuple):
@@ -74,7 +74,8 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         self.classes_ = np.unique(y)
         if len(self.classes_) < 2:
             raise ValueError("Features cannot be ranked on one class; y needs at least two.")
-        X, n_levels = _code_levels(X, self._declared_levels())
+        declared = None if self.n_levels is None else checked_levels(self.n_levels, X.shape[1])
+        X, n_levels = _code_levels(X, declared)
         if self.k > X.shape[1]:
             announce(self, f"k lowered from {self.k} to {X.shape[1]}: all features are kept")
         labels = np.searchsorted(self.classes_, y)
@@ -84,17 +85,6 @@ class RankingSelector(SelectorMixin, BaseEstimator):
     def _rank(self, training: Training) -> tuple[np.ndarray, np.ndarray]:
         """The values of `order_` and `scores_`."""
         raise NotImplementedError
-
-    def _declared_levels(self) -> np.ndarray | None:
-        if self.n_levels is None:
-            return None
-        n_levels = np.asarray(self.n_levels)
-        if n_levels.shape != (self.n_features_in_,) or n_levels.dtype.kind not in "iu" or n_levels.min() < 0:
-            raise ValueError(
-                f"n_levels needs one integer for each of the {self.n_features_in_} columns: "
-                "0 if it is numeric, else its number of levels."
-            )
-        return n_levels.astype(np.int64)
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)

@@ -79,6 +79,7 @@ _METHODS = [
     _extractor("ica", "_linear.IndependentComponents", "independent components"),
     _extractor("tsne", "_maps.TSNEMap", "t-SNE"),
     _extractor("umap", "_maps.UMAPMap", "UMAP"),
+    _extractor("logistic_pca", "_logistic_pca.LogisticComponents", "logistic PCA, for 0/1 columns"),
     _selector("chi2", "_filters.ChiSquaredSelector", "selects by chi-squared"),
     _selector("infogain", "_filters.InfoGainSelector", "selects by information gain"),
     _selector("correlation", "_filters.CorrelationSelector", "selects by correlation with the class"),
@@ -92,6 +93,8 @@ _METHODS = [
     _oversampler("rsls", "_safe_level.RelocatingSafeLevelSMOTE", "Relocating Safe-Level SMOTE"),
     _oversampler("dbsmote", "_dbsmote.DBSMOTE", "density-based SMOTE"),
     _oversampler("ans", "_ans.AdaptiveNeighborSMOTE", "Adaptive Neighbour SMOTE"),
+    _resampler("random_over", "_guarded.GuardedRandomOverSampler", "copies of random rows"),
+    _resampler("smoten", "_smoten.NominalSMOTE", "SMOTE-N, for 0/1 columns and categories"),
     _resampler("resample", "_resamplers.Resample", "a bootstrap, balanced unless bias=0"),
     _resampler("spread_subsample", "_resamplers.SpreadSubsample", "random undersampling"),
     _resampler("class_balancer", "_resamplers.ClassBalancer", "row weights that balance the classes"),
@@ -99,6 +102,9 @@ _METHODS = [
     _classifier("c45", "_c45.C45Classifier", "C4.5, as Weka's J48", takes_codes=True),
     _classifier("rf", "_forest.ForestClassifier", "random forest"),
     _classifier("svm", "sklearn.svm.SVC", "support vector machine"),
+    _classifier("logistic", "_logistic.LogisticClassifier", "logistic regression"),
+    _classifier("naive_bayes", "_naive_bayes.NaiveBayesClassifier", "naive Bayes, Bernoulli on 0/1 columns"),
+    _classifier("boosting", "_boosting.BoostingClassifier", "histogram gradient boosting"),
 ]
 METHODS = {method.name: method for method in _METHODS}
 

@@ -21,10 +21,11 @@ RULED_OUT = {
         name: {
             "check_samplers_preserve_dtype": "New rows are float64 whatever came in, so none is truncated."
         }
-        for name in STUDY_1[Axis.OVERSAMPLER]
+        for name in [*STUDY_1[Axis.OVERSAMPLER], "smoten"]
     },
     "knn": {_WEIGHTS: "A weight scales a neighbour's vote, while a repeat takes another of the k places."},
     "rf": {_WEIGHTS: "Repeated rows give another bootstrap than weighted ones."},
+    "boosting": {_WEIGHTS: "The least size of a leaf counts rows, whatever their weights."},
     "wrapper": {_WEIGHTS: "Repeats fall into several inner folds, and a weighted row into one."},
 }
 
@@ -32,8 +33,9 @@ RULED_OUT = {
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("method", OURS, ids=lambda method: method.name)
 def test_a_method_passes_its_librarys_checks(method):
+    quicker = QUICKER | ({"max_iter": 10} if method.name == "boosting" else {})
     estimator = method.estimator(
-        **{name: value for name, value in QUICKER.items() if name in method.defaults}
+        **{name: value for name, value in quicker.items() if name in method.defaults}
     )
     checks = list(estimator_checks_generator(estimator))
     if method.axis == Axis.OVERSAMPLER:

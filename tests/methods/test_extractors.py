@@ -3,12 +3,20 @@ import pytest
 from openTSNE import TSNE
 from openTSNE.affinity import PerplexityBasedNN
 from openTSNE.tsne import kl_divergence_bh
+from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
 from sklearn.manifold import trustworthiness
 from sklearn.neighbors import KNeighborsClassifier
 
-from binfeat_dask.methods import AdjustedWarning, IndependentComponents, PrincipalComponents, TSNEMap, UMAPMap
+from binfeat_dask.methods import (
+    AdjustedWarning,
+    IndependentComponents,
+    LogisticComponents,
+    PrincipalComponents,
+    TSNEMap,
+    UMAPMap,
+)
 from binfeat_dask.methods._tsne_gradient import exact_gradient
 
 
@@ -79,6 +87,9 @@ def test_umap_places_new_rows_among_their_class(digits):
         TSNEMap(random_state=0),
         TSNEMap(n_components=3, n_iter=10, random_state=0),
         UMAPMap(random_state=0),
+        LogisticComponents(),
+        TSNEMap(metric="jaccard", n_iter=10, random_state=0),
+        UMAPMap(metric="hamming", random_state=0),
     ],
     ids=repr,
 )
@@ -87,3 +98,22 @@ def test_a_row_lands_in_the_same_place_alone_and_in_a_batch(extractor, digits):
     together = extractor.fit(X).transform(X_test)
     assert len(np.unique(together, axis=0)) == len(X_test)
     np.testing.assert_array_equal(np.vstack([extractor.transform(row[None]) for row in X_test]), together)
+
+
+@pytest.mark.parametrize("kind", [TSNEMap, UMAPMap])
+def test_a_map_follows_its_metric(kind):
+    # A sparse row shares ones only with its own family, but differs least from any other sparse row.
+    random = np.random.default_rng(0)
+    family, is_sparse = np.arange(240) % 4, np.arange(240) // 4 % 4 == 0
+    chances = np.where(is_sparse, 0.06, 0.9)[:, None] * (np.arange(240) // 60 == family[:, None])
+    X = random.random(chances.shape) < chances
+    X, new, new_family = X[:160], X[160:][is_sparse[160:]], family[160:][is_sparse[160:]]
+    maps = {metric: kind(metric=metric, random_state=0).fit(X) for metric in ("jaccard", "hamming")}
+    for metric, other in [("jaccard", "hamming"), ("hamming", "jaccard")]:
+        own, foreign = (
+            trustworthiness(cdist(X, X, metric), maps[name].embedding_, metric="precomputed")
+            for name in (metric, other)
+        )
+        assert own > max(foreign, 0.85)
+    knn = KNeighborsClassifier().fit(maps["jaccard"].embedding_, family[:160])
+    assert knn.score(maps["jaccard"].transform(new), new_family) > 0.9

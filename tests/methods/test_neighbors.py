@@ -75,3 +75,38 @@ def test_too_few_rows_lower_k_with_a_note():
         knn = NearestNeighborsClassifier().fit([[0], [1], [2], [3]], [0, 1, 1, 1])
     assert knn.notes_ == ["n_neighbors lowered from 5 to 4"]
     assert knn.predict_proba([[0]]).tolist() == [[0.25, 0.75]]
+
+
+@pytest.mark.parametrize("metric", ["hamming", "jaccard"])
+def test_distances_between_bits_are_scipys_whatever_else_is_in_the_batch(metric):
+    X, queries = bits(200, 70), bits(80, 70, 1)
+    X[0] = queries[0] = 0
+    expected = cdist(queries > 0, X > 0, metric)
+    indices, distances = nearest(X, 200, queries, metric=metric)
+    assert (indices == expected.argsort(kind="stable")).all()
+    np.testing.assert_allclose(distances, np.sort(expected), atol=1e-10)
+    beside_a_blend = nearest(X, 200, np.vstack([queries, np.full(70, 0.3)]), metric=metric)
+    assert (beside_a_blend[0][:80] == indices).all() and (beside_a_blend[1][:80] == distances).all()
+
+
+def test_a_blend_of_bits_mismatches_in_part():
+    X = np.random.default_rng(0).random((70, 9)).round(1)
+    low, high = np.minimum(X, X[:, None]).sum(axis=2), np.maximum(X, X[:, None]).sum(axis=2)
+    for metric, expected in {"hamming": (high - low) / 9, "jaccard": 1 - low / high}.items():
+        np.testing.assert_allclose(nearest(X, 70, X, metric=metric)[1], np.sort(expected), atol=1e-10)
+
+
+@pytest.mark.parametrize("metric", ["hamming", "jaccard"])
+def test_where_no_rows_tie_the_vote_on_bits_is_scikit_learns(metric):
+    X, queries, y = bits(150, 400) > 0, bits(99, 400, 1) > 0, np.arange(150) % 3
+    distances = np.sort(cdist(queries, X, metric))
+    queries = queries[distances[:, 4] < distances[:, 5]]
+    ours, theirs = NearestNeighborsClassifier(metric=metric), KNeighborsClassifier(metric=metric)
+    assert len(queries) > 30
+    np.testing.assert_allclose(ours.fit(X, y).predict_proba(queries), theirs.fit(X, y).predict_proba(queries))
+
+
+def test_a_metric_for_bits_notes_other_numbers_and_still_tells_their_signs():
+    with pytest.warns(AdjustedWarning, match="1 of 2 columns are not 0/1"):
+        knn = NearestNeighborsClassifier(n_neighbors=1, metric="jaccard").fit([[-2, 1], [2, 1]], [0, 1])
+    assert knn.predict([[-1, 0], [1, 0]]).tolist() == [0, 1]

@@ -1,0 +1,130 @@
+"""scikit-learn's histogram gradient boosting, sized for small and for wide tables."""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.utils import Tags
+from sklearn.utils._param_validation import Interval
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from binfeat_dask.methods._base import announce, row_weights
+
+_THEIRS = HistGradientBoostingClassifier._parameter_constraints
+_MOST_BINS, _FEWEST_BINS = 255, 16
+# Every node clears and scans all the bins of all the columns, however few rows it has.
+_BINS_A_NODE = 1 << 16
+
+
+class BoostingClassifier(ClassifierMixin, BaseEstimator):
+    """Gradient-boosted trees (Friedman 2001) on histograms, by scikit-learn.
+
+    It never stops early. scikit-learn does above 10,000 rows, judging by a random tenth of them; after
+    oversampling those are copies and blends of the rows that it learns from. Rows of weight 0 are left out.
+
+    Parameters
+    ----------
+    max_iter : int, default=100
+        The number of trees; with several classes, of trees for each.
+    learning_rate : float, default=0.1
+    max_leaf_nodes : int or None, default=31
+    max_depth : int or None, default=None
+    min_samples_leaf : int or None, default=None
+        None is a twentieth of the rows, from 2 to 20, and at most the smallest class's size.
+        scikit-learn's fixed 20 allows no split under 40 rows.
+    l2_regularization : float, default=0.0
+    max_features : float, default=1.0
+        The share of the columns that a node tries.
+    max_bins : int or None, default=None
+        None is 255, lowered with a note toward 16 on tables of more than 257 columns.
+    class_weight : "balanced", dict or None, default=None
+    random_state : int, RandomState or None, default=None
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    model_ : HistGradientBoostingClassifier
+    notes_ : list of str
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [7], [8], [9]], ["a", "a", "a", "b", "b", "b"]
+    >>> BoostingClassifier().fit(X, y).predict([[1.5], [7.5]]).tolist()
+    ['a', 'b']
+    """
+
+    _parameter_constraints = {
+        **_THEIRS,
+        "min_samples_leaf": [Interval(Integral, 1, None, closed="left"), None],
+        "max_bins": [*_THEIRS["max_bins"], None],
+    }
+
+    def __init__(
+        self,
+        *,
+        max_iter: int = 100,
+        learning_rate: float = 0.1,
+        max_leaf_nodes: int | None = 31,
+        max_depth: int | None = None,
+        min_samples_leaf: int | None = None,
+        l2_regularization: float = 0.0,
+        max_features: float = 1.0,
+        max_bins: int | None = None,
+        class_weight: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.max_iter = max_iter
+        self.learning_rate = learning_rate
+        self.max_leaf_nodes = max_leaf_nodes
+        self.max_depth = max_depth
+        self.min_samples_leaf = min_samples_leaf
+        self.l2_regularization = l2_regularization
+        self.max_features = max_features
+        self.max_bins = max_bins
+        self.class_weight = class_weight
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        self._validate_params()
+        X, y = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
+        check_classification_targets(y)
+        self.notes_: list[str] = []
+        weights = None if sample_weight is None else row_weights(sample_weight, len(X))
+        if weights is not None:
+            X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
+        self.classes_, sizes = np.unique(y, return_counts=True)
+        if len(self.classes_) < 2:
+            raise ValueError("Boosting cannot learn from one class; y needs at least two.")
+        sized = {
+            "min_samples_leaf": self.min_samples_leaf or int(np.clip(min(len(X) // 20, sizes.min()), 2, 20)),
+            "max_bins": self.max_bins or self._count_bins(X),
+        }
+        self.model_ = HistGradientBoostingClassifier(**self.get_params() | sized, early_stopping=False)
+        self.n_iter_ = self.model_.fit(X, y, weights).n_iter_
+        return self
+
+    def _count_bins(self, X: np.ndarray) -> int:
+        """No more than a column has values, which changes no tree and saves most of the time on 0/1 data."""
+        n_values = 1 + int((np.diff(np.sort(X, axis=0), axis=0) > 0).sum(axis=0).max())
+        wanted = min(max(n_values, 2), _MOST_BINS)
+        allowed = max(_BINS_A_NODE // X.shape[1], _FEWEST_BINS)
+        if allowed < wanted:
+            announce(self, f"max_bins lowered from {_MOST_BINS} to {allowed}, as the table is wide")
+        return min(wanted, allowed)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False)
+        return self.model_.predict_proba(X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        winners = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[winners]
