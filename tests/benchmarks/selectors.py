@@ -1,4 +1,7 @@
-"""Our selectors against the peers that compute the same ranking: CPU time of a whole fit, on one core."""
+"""Our selectors against the peers that compute the same ranking: CPU time of a whole fit, on one core.
+
+Each takes a 0/1 table in the type that it computes on: ours int8, as a grid holds it, and the peers float64.
+"""
 
 import importlib
 import time
@@ -11,10 +14,14 @@ from sklearn.preprocessing import minmax_scale
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
-from binfeat_dask.methods._base import AdjustedWarning
-from binfeat_dask.methods._filters import ChiSquaredSelector, CorrelationSelector, InfoGainSelector
-from binfeat_dask.methods._relieff import ReliefFSelector
-from binfeat_dask.methods._svm_rfe import SVMRFESelector
+from binfeat_dask.methods import (
+    AdjustedWarning,
+    ChiSquaredSelector,
+    CorrelationSelector,
+    InfoGainSelector,
+    ReliefFSelector,
+    SVMRFESelector,
+)
 from tests.benchmarks.forest import table
 from tests.benchmarks.weka import time_weka, weka_is_installed
 
@@ -22,6 +29,8 @@ from tests.benchmarks.weka import time_weka, weka_is_installed
 LARGE = {"tall continuous": (8000, 32, 2, None), "wide 0/1": (200, 5000, 2, 0.3)}
 # The peers of ReliefF and SVM-RFE would take many minutes on the large tables.
 SMALL = {"tall continuous": (2000, 32, 2, None), "wide 0/1": (120, 1000, 2, 0.3)}
+# Weka's SVM-RFE already takes seconds on 200 columns.
+SHAPES = {ReliefFSelector: SMALL, SVMRFESelector: SMALL | {"wide 0/1": (100, 250, 2, 0.3)}}
 
 
 def cpu_seconds(call, patience=1.0):
@@ -77,7 +86,7 @@ def contests():
             relieff = library.ReliefF(n_neighbors=10, n_jobs=1)
             peers[ReliefFSelector][package] = in_python(lambda X, y, _, relieff=relieff: relieff.fit(X, y))
     for kind, timers in peers.items():
-        yield kind, SMALL if kind in (ReliefFSelector, SVMRFESelector) else LARGE, timers
+        yield kind, SHAPES.get(kind, LARGE), timers
 
 
 def main():
@@ -101,3 +110,7 @@ def main():
                     ratio,
                 ]
                 print("|", " | ".join(cells), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
