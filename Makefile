@@ -1,7 +1,7 @@
 PYTHON ?= $(shell python3.11 -V >/dev/null 2>&1 && echo python3.11 || echo python3)
-BIN := .venv/bin
+BIN := $(CURDIR)/.venv/bin
 
-.PHONY: run test lint bench study1
+.PHONY: run test lint check-wheel drills simulation bench study1 study2
 
 run: .venv/installed
 	$(BIN)/binfeat run jobs/quickstart.toml
@@ -15,12 +15,32 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed
-	$(BIN)/python -m tests.benchmarks
+# Outside the checkout, with the wheel's files ahead of it on the path.
+check-wheel: .venv/installed
+	place=$$(mktemp -d) && trap 'rm -rf "$$place"' EXIT && \
+	$(BIN)/python -m build --wheel --outdir "$$place" . >/dev/null && cd "$$place" && \
+	$(BIN)/python -m pip install --quiet --no-deps --target site *.whl && export PYTHONPATH="$$place/site" && \
+	$(BIN)/python -c 'import binfeat_dask, os; assert binfeat_dask.__file__.startswith(os.getcwd())' && \
+	site/bin/binfeat run spect --extractors none,pca --oversamplers none,smote --classifiers svm --folds 3
 
-study1: .venv/installed
-	$(BIN)/binfeat run jobs/study1.toml
-	$(BIN)/binfeat summary results/study1 --top 0 --format csv > results/study1-summary.csv
+drills: .venv/installed
+	$(BIN)/pytest -q tests/drills
+
+simulation: .venv/installed
+	$(BIN)/python -m tests.simulation
+
+bench: .venv/installed
+	$(BIN)/python -m pip install --quiet --editable ".[bench]"
+	$(BIN)/python -m tests.benchmarks $(ONLY)
+
+study1: results/study1-summary.csv
+study2: $(patsubst %,results/study2_%-summary.csv,synthetic infarction support2)
+
+results/%-summary.csv: .venv/installed FORCE
+	$(BIN)/binfeat run jobs/$*.toml
+	$(BIN)/binfeat summary results/$* --format csv > $@
+
+FORCE:
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,16 +1,17 @@
 """Tables to test on, and ways to run a job and to wait for one."""
 
+import io
 import subprocess
 import sys
 import time
-from functools import cache
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from binfeat_dask import Job
-from binfeat_dask.grid.outcome import run_step
+from binfeat_dask.cli.app import main
 from binfeat_dask.grid.plan import plan_job
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -46,18 +47,6 @@ def small_job(**options):
     return Job.from_arrays(*options.pop("data", bits()), **grid | options)
 
 
-def evaluator():
-    """Gives a node's result with no cluster, computing each shared step once."""
-
-    @cache
-    def evaluate(node):
-        return (
-            run_step(node.name, node.function, *map(evaluate, node.parents)) if node.function else node.value
-        )
-
-    return evaluate
-
-
 def cells_of(job):
     """Each cell's node, for a job of one dataset."""
     (plan,) = plan_job(job)
@@ -66,10 +55,9 @@ def cells_of(job):
 
 def run_here(job):
     """A row for each cell, with its labels, its result and that result's measures."""
-    evaluate = evaluator()
     records = []
     for cell in cells_of(job):
-        result = evaluate(cell)
+        result = cell.evaluate()
         labels = dict(zip(["extractor", "oversampler", "classifier"], cell.place.labels, strict=True))
         note = getattr(result, "note", None) or "; ".join(result.notes)
         records.append(
@@ -88,6 +76,17 @@ def binfeat(*arguments, cwd):
     return subprocess.run(
         [BINFEAT, *map(str, arguments)], cwd=cwd, capture_output=True, text=True, check=False
     )
+
+
+def command(*arguments):
+    """The command in this process, which spares it the imports."""
+    printed, said, status = io.StringIO(), io.StringIO(), 0
+    with redirect_stdout(printed), redirect_stderr(said):
+        try:
+            main(list(map(str, arguments)))
+        except SystemExit as ended:
+            status = ended.code
+    return subprocess.CompletedProcess(arguments, status, printed.getvalue(), said.getvalue())
 
 
 def wait_until(condition, seconds=90):

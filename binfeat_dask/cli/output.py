@@ -32,6 +32,8 @@ _LATEX = str.maketrans(
 
 
 def tell(message: str) -> None:
+    # Where both streams go to one file, words must stay beside their table.
+    sys.stdout.flush()
     print(printable(message), file=sys.stderr)
 
 

@@ -1,12 +1,12 @@
 """From the axes as a job or the command line writes them to the grid's pipelines."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain, product
 from typing import Any
 
 from binfeat_dask.errors import InputError
-from binfeat_dask.grid.step import WORDS, Pipeline, Step, chain_label
+from binfeat_dask.grid.step import BASELINE, WORDS, Baseline, Pipeline, Step, chain_label
 from binfeat_dask.methods.registry import NONE, Axis, find_method
 
 Chain = tuple[Step, ...]
@@ -39,6 +39,14 @@ def combine(extractors: list[Chain], oversamplers: list[Chain], classifiers: lis
             extractor = tuple(step.without("fit_on") if step.method.selects else step for step in extractor)
         pairs[chain_label(extractor), chain_label(oversampler)] = (extractor, oversampler)
     return [Pipeline(*pair, classifier) for pair, classifier in product(pairs.values(), classifiers)]
+
+
+def pipeline_of(labels: Sequence[str]) -> Pipeline:
+    """The pipeline that a cell's three labels stand for."""
+    if labels[0].startswith(f"{BASELINE}("):
+        baseline = Baseline.of([labels[0][len(BASELINE) + 1 : -1]])
+        return pipeline_of([NONE, *labels[1:]])._replace(extractor=(baseline,))
+    return Pipeline(*(expand_axis(label, axis)[0] for label, axis in zip(labels, Axis, strict=True)))
 
 
 def _points(entry: Any, axis: Axis) -> Iterable[Chain]:

@@ -3,14 +3,17 @@
 import hashlib
 import time
 import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from binfeat_dask.grid.cutoff import Cutoff, class_shares
 from binfeat_dask.grid.metrics import measure
 from binfeat_dask.grid.outcome import noting
 from binfeat_dask.grid.resample import resampled_rows
-from binfeat_dask.grid.step import Step
+from binfeat_dask.grid.step import PREVALENCE, Step
 from binfeat_dask.grid.values import Fold, Resampling, Scored
 
 
@@ -21,6 +24,7 @@ class _Problem(NamedTuple):
     y: np.ndarray
     weights: np.ndarray | None
     X_test: np.ndarray
+    # None once the columns are encoded.
     n_levels: np.ndarray | None
 
 
@@ -28,7 +32,26 @@ class _Answer(NamedTuple):
     y_pred: np.ndarray
     scores: np.ndarray
     are_probabilities: bool
+    shares: np.ndarray
     notes: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A cell's fitted steps, from rows coded as the dataset's to classes and scores."""
+
+    # The first one cleans.
+    transforms: tuple[Callable[[np.ndarray], np.ndarray], ...]
+    classifier: Any
+    cutoff: Cutoff
+    n_classes: int
+    positive: int | None
+
+    def answer(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        for transform in self.transforms:
+            X = transform(X)
+        y_pred, scores, _ = _predict(self.classifier, X, self.n_classes)
+        return self.cutoff.decide(y_pred, scores, self.positive), scores
 
 
 # Selectors often agree, and a sampler may add nothing, so many of a fold's cells pose the same problem.
@@ -37,21 +60,38 @@ _MOST_ANSWERS_KEPT = 512
 
 
 def classify(step: Step, seed: int, fold: Fold, resampling: Resampling | None = None) -> Scored:
+    return classify_at(step, seed, None, fold, resampling)
+
+
+def classify_at(
+    step: Step, seed: int, cutoff: Cutoff | None, fold: Fold, resampling: Resampling | None = None
+) -> Scored:
+    """`cutoff` is one that inner folds have tuned."""
     # Its import is no part of the cell's time.
     _ = step.method.estimator
     started = time.perf_counter()
     problem = _pose(step, fold, resampling)
-    solve = _solve if step.method.plug_in else _recall_or_solve
-    answer = solve(step, seed, problem, fold.classes)
-    measures = measure(fold.y_test, answer.y_pred, answer.scores, answer.are_probabilities, fold.positive)
+    if step.method.plug_in or fold.replay:
+        answer, classifier = _solve(step.uncut, seed, problem, fold.classes)
+    else:
+        answer, classifier = _recall_or_solve(step.uncut, seed, problem, fold.classes), None
+    if cutoff is None:
+        threshold = step.cut.get("threshold")
+        cutoff = Cutoff(shares=answer.shares) if threshold == PREVALENCE else Cutoff(threshold)
+    y_pred = cutoff.decide(answer.y_pred, answer.scores, fold.positive)
+    measures = measure(fold.y_test, y_pred, answer.scores, answer.are_probabilities, fold.positive)
     measures |= {
         "n_features": fold.X_train.shape[1],
         "n_synthetic": resampling.n_synthetic if resampling else 0,
         "n_novel": resampling.n_novel if resampling else 0,
         "seconds": time.perf_counter() - started,
     }
-    notes = (*fold.notes, *(resampling.notes if resampling else ()), *answer.notes)
-    return Scored(answer.y_pred, answer.scores, measures, tuple(dict.fromkeys(notes)))
+    notes = (*fold.notes, *(resampling.notes if resampling else ()), *answer.notes, *cutoff.notes)
+    model = None
+    if fold.replay:
+        encoding = [fold.columns.encode] * (problem.n_levels is None)
+        model = Model((*fold.replay, *encoding), classifier, cutoff, len(fold.classes), fold.positive)
+    return Scored(y_pred, answer.scores, measures, tuple(dict.fromkeys(notes)), model)
 
 
 def _pose(step: Step, fold: Fold, resampling: Resampling | None) -> _Problem:
@@ -73,26 +113,32 @@ def _recall_or_solve(step: Step, seed: int, problem: _Problem, classes: tuple[st
         if part is not None:
             fingerprint.update(np.ascontiguousarray(part).data)
     key = fingerprint.digest()
-    answer = _recent_answers.pop(key, None) or _solve(step, seed, problem, classes)
+    answer = _recent_answers.pop(key, None) or _solve(step, seed, problem, classes)[0]
     _recent_answers[key] = answer
     if len(_recent_answers) > _MOST_ANSWERS_KEPT:
         del _recent_answers[next(iter(_recent_answers))]
     return answer
 
 
-def _solve(step: Step, seed: int, problem: _Problem, classes: tuple[str, ...]) -> _Answer:
+def _solve(step: Step, seed: int, problem: _Problem, classes: tuple[str, ...]) -> tuple[_Answer, Any]:
     with noting(step, classes) as notes:
         levels = {"n_levels": problem.n_levels} if step.method.takes_codes else {}
         classifier = step.build(classes, random_state=seed, **levels)
+        shares = class_shares(classifier, problem.y, problem.weights, len(classes))
         _fit(classifier, problem, seed)
-        predicted = np.asarray(classifier.predict(problem.X_test)).reshape(len(problem.X_test))
-        if not np.isin(predicted, range(len(classes))).all():
-            raise ValueError("predict() gave values that are not among the labels that fit() was given")
-        y_pred = predicted.astype(np.int64)
-        scores, are_probabilities = _scores(classifier, problem.X_test, y_pred, len(classes))
+        predicted = _predict(classifier, problem.X_test, len(classes))
+    return _Answer(*predicted, shares, tuple(notes)), classifier
+
+
+def _predict(classifier: Any, X: np.ndarray, n_classes: int) -> tuple[np.ndarray, np.ndarray, bool]:
+    predicted = np.asarray(classifier.predict(X)).reshape(len(X))
+    if not set(predicted.tolist()).issubset(range(n_classes)):
+        raise ValueError("predict() gave values that are not among the labels that fit() was given")
+    y_pred = predicted.astype(np.int64)
+    scores, are_probabilities = _scores(classifier, X, y_pred, n_classes)
     if not np.isfinite(scores).all():
         raise ValueError("its scores are not all finite numbers")
-    return _Answer(y_pred, scores, are_probabilities, tuple(notes))
+    return y_pred, scores, are_probabilities
 
 
 def _fit(classifier: Any, problem: _Problem, seed: int) -> None:

@@ -1,6 +1,7 @@
 """The steps that change a fold's columns: extracting new ones, and ranking and selecting the user's."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,9 +26,13 @@ def extract(step: Step, seed: int, fold: Fold) -> Fold:
         else:
             extractor.fit(*given)
             train = _dense(extractor.transform(X))
-        test = _dense(extractor.transform(fold.columns.encode(fold.X_test)))
-    columns = Columns.extracted(step.method.name.rpartition(".")[2], train.shape[1])
-    return replace(fold, X_train=train, X_test=test, columns=columns, notes=(*fold.notes, *notes))
+        columns = Columns.extracted(step.method.name.rpartition(".")[2], train.shape[1])
+        extracted = fold.after(partial(_transform, extractor, fold.columns), train, columns)
+    return extracted.with_notes(*notes)
+
+
+def _transform(extractor: Any, columns: Columns, X: np.ndarray) -> np.ndarray:
+    return _dense(extractor.transform(columns.encode(X)))
 
 
 def _dense(table: Any) -> np.ndarray:
@@ -42,7 +47,7 @@ def rank(step: Step, seed: int, depth: int, fold: Fold, resampling: Resampling |
     X, y, groups, weights = fold.X_train, fold.y_train, fold.groups, None
     if resampling is not None:
         if resampling.encoded:
-            groups = np.append(groups, _groups_of_new_rows(fold, resampling))
+            groups = np.append(groups, groups_of_new_rows(fold, resampling))
             resampling = replace(resampling, new_X=columns.decode(resampling.new_X), encoded=False)
         X, y = resampled_rows(X, y, resampling)
         groups, weights = groups[resampling.rows], resampling.weights
@@ -57,7 +62,7 @@ def rank(step: Step, seed: int, depth: int, fold: Fold, resampling: Resampling |
     return Ranking(order, selector.scores_[order], names, n_candidates, (*earlier, *notes))
 
 
-def _groups_of_new_rows(fold: Fold, resampling: Resampling) -> np.ndarray:
+def groups_of_new_rows(fold: Fold, resampling: Resampling) -> np.ndarray:
     """A synthetic row stays with the training row of its class that it is nearest to, or a copy of."""
     from binfeat_dask.methods._neighbors import nearest
 
@@ -71,8 +76,8 @@ def _groups_of_new_rows(fold: Fold, resampling: Resampling) -> np.ndarray:
 
 def select(step: Step, fold: Fold, ranking: Ranking) -> Fold:
     kept = np.sort(ranking.order[: step.k])
-    notes = (*fold.notes, *ranking.notes)
+    notes = ranking.notes
     if len(kept) < step.k:
         notes += (f"{step.method.name}: k = {step.k} is more than the {len(kept)} features, so all are kept",)
-    train, test = fold.X_train.take(kept, axis=1), fold.X_test.take(kept, axis=1)
-    return replace(fold, X_train=train, X_test=test, columns=fold.columns.take(kept), notes=notes)
+    take = partial(np.take, indices=kept, axis=1)
+    return fold.after(take, take(fold.X_train), fold.columns.take(kept)).with_notes(*notes)

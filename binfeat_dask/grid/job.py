@@ -15,6 +15,7 @@ from binfeat_dask.grid.axes import combine, expand_axis
 from binfeat_dask.grid.step import Pipeline
 from binfeat_dask.methods.registry import STUDY_1, Axis
 
+CONTROLS = ("logistic(class_weight=balanced)", "rf(threshold=prevalence)", "boosting(threshold=prevalence)")
 _PLACES = ("workers", "scheduler", "cluster")
 
 
@@ -48,9 +49,12 @@ class Job(BaseModel):
 
     name: str = "job"
     datasets: dict[str, DataSpec] = Field(min_length=1)
-    extractors: list[Any] | str = list(STUDY_1[Axis.EXTRACTOR])
-    oversamplers: list[Any] | str = list(STUDY_1[Axis.OVERSAMPLER])
-    classifiers: list[Any] | str = list(STUDY_1[Axis.CLASSIFIER])
+    # An axis that is not given takes study 1's methods.
+    extractors: list[Any] | str | None = None
+    oversamplers: list[Any] | str | None = None
+    classifiers: list[Any] | str | None = None
+    # Whether to add the plain pipelines. By default, only when no axis is given.
+    controls: bool | None = None
     folds: int | None = None
     repeats: int = Field(1, ge=1, le=1000)
     seed: int = 0
@@ -130,13 +134,30 @@ class Job(BaseModel):
     def store_folder(self) -> Path:
         return self.out or Path("results", self.name)
 
+    @property
+    def from_python(self) -> list[str]:
+        """The datasets that have no file to be read from again."""
+        return list(self._in_memory)
+
+    def resolved(self) -> dict[str, Any]:
+        """As a store records it. Its files can be found from any folder."""
+        datasets = {name: spec.relative_to(Path.cwd()) for name, spec in self.datasets.items()}
+        settings = self.model_copy(update={"datasets": datasets}).model_dump(mode="json")
+        return settings | {"from_python": self.from_python}
+
     def pipelines(self) -> list[Pipeline]:
         """The grid. An unknown method or parameter is refused here."""
         entries = (self.extractors, self.oversamplers, self.classifiers)
-        axes = [expand_axis(listed, axis) for listed, axis in zip(entries, Axis, strict=True)]
+        axes = [
+            expand_axis(list(STUDY_1[axis]) if listed is None else listed, axis)
+            for listed, axis in zip(entries, Axis, strict=True)
+        ]
         for step in (step for chains in axes for steps in chains for step in steps):
             step.check()
-        return combine(*axes)
+        pipelines = combine(*axes)
+        if self.controls or (self.controls is None and entries == (None, None, None)):
+            pipelines += combine([()], [()], expand_axis(list(CONTROLS), Axis.CLASSIFIER))
+        return list({pipeline.labels: pipeline for pipeline in pipelines}.values())
 
     def load(self, name: str) -> Dataset:
         """Read one of the job's datasets."""

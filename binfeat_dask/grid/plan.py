@@ -1,54 +1,29 @@
-"""A dataset's grid as a tree of steps, in which pipelines share the steps that they begin with."""
+"""A dataset's grid: its folds, its pipelines and the cells that they make."""
 
 from collections import Counter
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from binfeat_dask.datasets.dataset import Dataset
 from binfeat_dask.errors import InputError
-from binfeat_dask.grid.classify import classify
-from binfeat_dask.grid.clean import clean
-from binfeat_dask.grid.extract import extract, rank, select
-from binfeat_dask.grid.identity import digest, seed_from
-from binfeat_dask.grid.job import Job
-from binfeat_dask.grid.resample import resample
-from binfeat_dask.grid.splits import Split, assign_folds, splits_of
-from binfeat_dask.grid.step import Pipeline, Step, chain_label
+from binfeat_dask.grid.axes import pipeline_of
+from binfeat_dask.grid.identity import digest
+from binfeat_dask.grid.job import CONTROLS, Job
+from binfeat_dask.grid.node import Node, Place  # noqa: F401
+from binfeat_dask.grid.splits import assign_folds, splits_of
+from binfeat_dask.grid.step import Baseline, Pipeline, Step
+from binfeat_dask.grid.tree import Tree
+from binfeat_dask.grid.values import Fold
+from binfeat_dask.methods.registry import NONE
 
 # Raise it when cleaning, encoding or scoring changes, as with a method's version.
 PROTOCOL_VERSION = "1"
 MOST_CELLS = 20_000_000
-
-
-@dataclass(frozen=True, eq=False)
-class Place:
-    """Where in the store's tables a node's result goes."""
-
-    plan: "Plan"
-    split: Split
-    # A cell's extractor, oversampler and classifier; a ranking's selector and the oversampler that it saw.
-    labels: tuple[str, ...]
-
-
-@dataclass(eq=False)
-class Node:
-    id: str
-    # What the dashboard and notes call the step.
-    name: str
-    # Called with the parents' results. None if the result is already known, as `value`.
-    function: Callable[..., Any] | None
-    parents: tuple["Node", ...] = ()
-    value: Any = None
-    place: Place | None = None
-    is_cell: bool = False
-    # Whether its result is worth keeping in the cache.
-    is_costly: bool = False
-    # How many nodes that take its result have yet to be submitted.
-    n_waiting: float = 0
+CROSS_VALIDATION = "cross_validation"
 
 
 @dataclass(eq=False)
@@ -59,12 +34,21 @@ class Plan:
     folds: np.ndarray
     seed: int
     pipelines: list[Pipeline]
-    _root: Node = field(init=False)
+    # Why these folds are run. A store holds the plans of one scheme.
+    scheme: str = CROSS_VALIDATION
+    # For an audit: the dataset's rows, already prepared together.
+    prepared: Fold | None = None
+    _roots: dict[Dataset, Node] = field(init=False, default_factory=dict)
 
-    def __post_init__(self) -> None:
-        root_id = digest(self.name, self.dataset.content_hash, self.seed, PROTOCOL_VERSION)
-        # Folds are planned one at a time, so more children may always come.
-        self._root = Node(root_id, "data", None, value=self.dataset, n_waiting=float("inf"))
+    def data_of(self, pipeline: Pipeline) -> Dataset:
+        return (pipeline.is_baseline and self.dataset.baseline) or self.dataset
+
+    def root_of(self, pipeline: Pipeline) -> Node:
+        if (data := self.data_of(pipeline)) not in self._roots:
+            root_id = digest(self.name, data.content_hash, self.seed, PROTOCOL_VERSION)
+            # Folds are planned one at a time, so more children may always come.
+            self._roots[data] = Node(root_id, "data", None, value=self.prepared or data, n_waiting=np.inf)
+        return self._roots[data]
 
     @property
     def n_folds(self) -> int:
@@ -89,7 +73,7 @@ class Plan:
     def cells(self, done: Container[str], cached: Callable[[str], Any]) -> Iterator[Node]:
         """The cells still to run. A step for which `cached` gives a result needs no parents."""
         for split in splits_of(self.folds, self.seed):
-            tree = _Tree(self, split)
+            tree = Tree(self, split)
             cells = [cell for cell in map(tree.cell, self.pipelines) if cell.id not in done]
             for cell in cells:
                 _count_children(cell, cached)
@@ -119,78 +103,6 @@ def _count_children(node: Node, cached: Callable[[str], Any]) -> None:
             _count_children(parent, cached)
 
 
-class _Tree:
-    """The nodes of one split."""
-
-    def __init__(self, plan: Plan, split: Split) -> None:
-        self.plan, self.split = plan, split
-        self.nodes: dict[str, Node] = {}
-        self.beginnings: dict[tuple[str, ...], tuple[Node, ...]] = {}
-        root = plan._root
-        identity = digest(root.id, split.repeat, split.fold, split.train.tolist(), split.test.tolist())
-        self.cleaned = Node(identity, "clean", partial(clean, split), (root,))
-
-    def cell(self, pipeline: Pipeline) -> Node:
-        labels = pipeline.labels
-        if labels[:2] not in self.beginnings:
-            fold = self.cleaned
-            for position, step in enumerate(pipeline.extractor):
-                if step.method.selects:
-                    fold = self._selection(pipeline, position, fold)
-                else:
-                    fold = self._node(step, extract, (fold,), is_costly=True)
-            self.beginnings[labels[:2]] = self._with_resampling(pipeline, fold)
-        place = Place(self.plan, self.split, labels)
-        return self._node(
-            pipeline.classifier[0], classify, self.beginnings[labels[:2]], place=place, is_cell=True
-        )
-
-    def _with_resampling(self, pipeline: Pipeline, fold: Node) -> tuple[Node, ...]:
-        return fold, *(self._node(step, resample, (fold,)) for step in pipeline.oversampler)
-
-    def _selection(self, pipeline: Pipeline, position: int, fold: Node) -> Node:
-        step = pipeline.extractor[position]
-        ranker = step.without("k", "fit_on")
-        depth = self.plan.largest_k[ranker.label]
-        inputs = self._with_resampling(pipeline, fold) if step.fits_on_resampled else (fold,)
-        steps = (*pipeline.extractor[:position], step.without("k"))
-        saw_resampling = any(step.fits_on_resampled for step in steps)
-        place = Place(
-            self.plan, self.split, (chain_label(steps), chain_label(pipeline.oversampler * saw_resampling))
-        )
-        # A deeper ranking only adds to a shallower one, so the selection's id leaves the depth out.
-        ranking_id = self._id(ranker, inputs)
-        ranking = self._shared(
-            Node(
-                digest(ranking_id, depth if step.method.stops_at_k else None),
-                step.method.name,
-                partial(rank, ranker, self._seed(ranker), depth),
-                inputs,
-                place=place,
-                is_costly=True,
-            )
-        )
-        return self._shared(
-            Node(digest(ranking_id, step.label), "select", partial(select, step), (fold, ranking))
-        )
-
-    def _node(
-        self, step: Step, function: Callable[..., Any], parents: tuple[Node, ...], **traits: Any
-    ) -> Node:
-        name = step.method.name.rpartition(".")[2]
-        run = partial(function, step, self._seed(step))
-        return self._shared(Node(self._id(step, parents), name, run, parents, **traits))
-
-    def _shared(self, node: Node) -> Node:
-        return self.nodes.setdefault(node.id, node)
-
-    def _id(self, step: Step, parents: tuple[Node, ...]) -> str:
-        return digest([parent.id for parent in parents], step.method.axis, step.label, step.method.version)
-
-    def _seed(self, step: Step) -> int:
-        return seed_from(self.plan.seed, self.split.repeat, self.split.fold, step.label)
-
-
 def plan_job(job: Job) -> list[Plan]:
     """Read the data and deal the folds. Whatever cannot work is refused here, before any worker starts."""
     pipelines = job.pipelines()
@@ -201,7 +113,7 @@ def plan_job(job: Job) -> list[Plan]:
             folds = assign_folds(
                 dataset, job.folds if spec.folds is None else spec.folds, job.repeats, job.seed
             )
-            plans.append(Plan(name, dataset, folds, job.seed, pipelines))
+            plans.append(Plan(name, dataset, folds, job.seed, pipelines + _baselines(spec.baseline)))
             for step in plans[-1].steps:
                 step.check(dataset.classes)
         except InputError as error:
@@ -211,3 +123,7 @@ def plan_job(job: Job) -> list[Plan]:
             f"the job has {n_cells:,} cells, and the limit is {MOST_CELLS:,}. Split it in several."
         )
     return plans
+
+
+def _baselines(columns: list[str]) -> list[Pipeline]:
+    return [pipeline_of([Baseline.of(columns).label, NONE, CONTROLS[0]])] if columns else []

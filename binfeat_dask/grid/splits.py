@@ -1,8 +1,7 @@
 """Which rows train and which are tested, in each repeat and fold."""
 
-import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +10,9 @@ from binfeat_dask.errors import InputError
 from binfeat_dask.grid.identity import seed_from
 
 _USUAL_FOLDS = 10
+_INNER_FOLDS = 5
+# The fold of a row that only ever trains.
+NEVER_TESTED = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,18 +26,11 @@ class Split:
 
 def assign_folds(dataset: Dataset, folds: int | None, repeats: int, seed: int) -> np.ndarray:
     """The fold of each row in each repeat: stratified, with each group kept whole."""
-    from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
-
     groups = group_codes(dataset)
     n_folds = _count_folds(dataset, groups, folds)
-    splitter = StratifiedKFold if dataset.groups is None else StratifiedGroupKFold
     assigned = np.empty((repeats, len(dataset.y)), np.int32)
     for repeat, folds_of_rows in enumerate(assigned):
-        splits = splitter(n_folds, shuffle=True, random_state=seed_from(seed, repeat))
-        # The plain splitter warns that it has no use for groups.
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            for fold, (_, test) in enumerate(splits.split(dataset.y, dataset.y, groups)):
-                folds_of_rows[test] = fold
+        folds_of_rows[:] = _deal(dataset.y, dataset.groups and groups, n_folds, seed_from(seed, repeat))
         make_up = fold_make_up(dataset, folds_of_rows, n_folds)
         if not make_up.any(axis=1).all() or ((make_up > 0).sum(axis=0) < 2).any():
             raise InputError(
@@ -43,6 +38,30 @@ def assign_folds(dataset: Dataset, folds: int | None, repeats: int, seed: int) -
                 "Use other --folds or another --seed, or ignore the groups with --groups none."
             )
     return assigned
+
+
+def _deal(y: np.ndarray, groups: np.ndarray | None, n_folds: int, seed: int) -> np.ndarray:
+    from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+
+    splitter = StratifiedKFold if groups is None else StratifiedGroupKFold
+    folds_of_rows = np.empty(len(y), np.int32)
+    for fold, (_, test) in enumerate(splitter(n_folds, shuffle=True, random_state=seed).split(y, y, groups)):
+        folds_of_rows[test] = fold
+    return folds_of_rows
+
+
+def inner_splits(dataset: Dataset, outer: Split, seed: int) -> list[Split]:
+    """Folds of the training rows alone. There may be none that trains on every class."""
+    y, groups = dataset.y[outer.train], group_codes(dataset)[outer.train]
+    n_folds = min(_INNER_FOLDS, np.bincount(y).min(), len(np.unique(groups)))
+    if n_folds < 2:
+        return []
+    dealt = _deal(y, dataset.groups and groups, n_folds, seed_from(seed, outer.repeat, outer.fold, "inner"))
+    return [
+        Split(outer.repeat, outer.fold, outer.train[~tested], outer.train[tested])
+        for tested in (dealt == fold for fold in range(n_folds))
+        if tested.any() and len(np.unique(y[~tested])) == len(dataset.classes)
+    ]
 
 
 def group_codes(dataset: Dataset) -> np.ndarray:
@@ -88,3 +107,9 @@ def splits_of(assigned: np.ndarray, seed: int) -> Iterator[Split]:
             random = np.random.RandomState(seed_from(seed, repeat, fold))
             train = random.permutation(np.flatnonzero(folds_of_rows != fold))
             yield Split(repeat, fold, train, np.flatnonzero(folds_of_rows == fold))
+
+
+def whole_split(n_rows: int, seed: int) -> Split:
+    """All rows train, in the order that they do beside a holdout. Steps need a test row, so one stands in."""
+    (split,) = splits_of(np.array([[*[NEVER_TESTED] * n_rows, 0]]), seed)
+    return replace(split, test=split.train[:1])

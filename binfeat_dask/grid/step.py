@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 from binfeat_dask.errors import InputError, suggest
 from binfeat_dask.methods.registry import NONE, Axis, Method
 
+BASELINE = "baseline"
 FIT_ON = ("original", "resampled")
+PREVALENCE, TUNED = "prevalence", "tuned"
 WORDS = {"true": True, "false": False}
 _KEYED_BY_CLASS = ("class_weight", "sampling_strategy")
 
@@ -33,6 +35,26 @@ class Step:
     def fits_on_resampled(self) -> bool:
         return self.method.selects and self.parameters.get("fit_on") == "resampled"
 
+    @cached_property
+    def cut(self) -> dict[str, Any]:
+        """The settings that say where a classifier's scores are cut."""
+        if self.method.axis != Axis.CLASSIFIER:
+            return {}
+        return {name: value for name, value in self.parameters.items() if name in _of_the_grid(self.method)}
+
+    @cached_property
+    def uncut(self) -> "Step":
+        return self.without(*self.cut) if self.cut else self
+
+    @property
+    def is_tuned(self) -> bool:
+        """Whether inner folds choose its cut-off."""
+        return self.cut.get("threshold") == TUNED or "min_sensitivity" in self.cut
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # What is cached need not travel with every cell.
+        return type(self), (self.method, self.parameters)
+
     def without(self, *names: str) -> "Step":
         return Step(
             self.method, {name: value for name, value in self.parameters.items() if name not in names}
@@ -40,7 +62,7 @@ class Step:
 
     def build(self, classes: tuple[str, ...] = (), **offered: Any) -> Any:
         """The estimator. It takes those `offered` parameters that it has and that the user left unset."""
-        parameters = dict((self.without("fit_on") if self.method.selects else self).parameters)
+        parameters = self.without(*_of_the_grid(self.method)).parameters
         for name in _KEYED_BY_CLASS:
             if classes and isinstance(parameters.get(name), dict):
                 parameters[name] = self._by_code(name, classes)
@@ -78,14 +100,56 @@ class Step:
             scikit_learns = hasattr(estimator, "__sklearn_tags__")
             if self.method.axis == Axis.CLASSIFIER and scikit_learns and is_regressor(estimator):
                 raise InputError("it predicts numbers, not classes. Name a classifier.")
+            self._check_cut(estimator, classes)
         except (TypeError, ValueError) as error:
             raise InputError(f"{self.method.axis} {self.label}: {error}") from error
+
+    def _check_cut(self, estimator: Any, classes: tuple[str, ...]) -> None:
+        threshold, least = self.cut.get("threshold", TUNED), self.cut.get("min_sensitivity", 1)
+        if len(self.cut) > 1:
+            raise InputError("threshold and min_sensitivity each set the cut-off. Give only one.")
+        if not isinstance(least, int | float) or not 0 < least <= 1:
+            raise InputError(f"min_sensitivity cannot be {least!r}. Give a share, such as 0.9.")
+        if threshold not in (PREVALENCE, TUNED) and not isinstance(threshold, int | float):
+            advice = suggest(str(threshold), (PREVALENCE, TUNED))
+            raise InputError(f"threshold cannot be {threshold!r}. {advice} A number also serves.")
+        has_probabilities = hasattr(estimator, "predict_proba")
+        if threshold == PREVALENCE and not has_probabilities:
+            raise InputError("it gives no probabilities to cut at the prevalence. Use threshold=tuned.")
+        if has_probabilities and not isinstance(threshold, str) and not 0 < threshold <= 1:
+            raise InputError(
+                f"its scores are probabilities, so give a threshold from 0 to 1, not {threshold}."
+            )
+        if self.cut and threshold != PREVALENCE and len(classes) > 2:
+            raise InputError("this cut-off needs two classes. Set one against the rest with --positive.")
+
+
+class Baseline(Step):
+    """Stands on the extractor axis for the columns that --baseline names."""
+
+    @classmethod
+    def of(cls, columns: list[str]) -> "Baseline":
+        return cls(Method(BASELINE, Axis.EXTRACTOR, ""), {"columns": columns})
+
+    @cached_property
+    def label(self) -> str:
+        return f"{BASELINE}({', '.join(self.parameters['columns'])})"
+
+    def check(self, classes: tuple[str, ...] = ()) -> None:
+        """Its columns were found when the data was read."""
+
+
+def _of_the_grid(method: Method) -> dict[str, Any]:
+    """The settings that the grid acts on, not the estimator. An estimator's own `threshold` stays its own."""
+    if method.axis == Axis.CLASSIFIER:
+        return {name: None for name in ("threshold", "min_sensitivity") if name not in method.defaults}
+    return {"fit_on": FIT_ON[0]} if method.selects else {}
 
 
 def settable(method: Method) -> dict[str, Any]:
     """The parameters that a job may set, with their defaults. Each fold sets `n_levels` from its own rows."""
     own = {name: value for name, value in method.defaults.items() if name != "n_levels" or method.plug_in}
-    return own | {"fit_on": FIT_ON[0]} if method.selects else own
+    return own | _of_the_grid(method)
 
 
 def _written(value: Any) -> str:
@@ -108,3 +172,7 @@ class Pipeline(NamedTuple):
     @property
     def labels(self) -> tuple[str, ...]:
         return tuple(map(chain_label, self))
+
+    @property
+    def is_baseline(self) -> bool:
+        return bool(self.extractor) and isinstance(self.extractor[0], Baseline)

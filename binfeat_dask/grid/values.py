@@ -1,6 +1,8 @@
 """What steps hand to each other. Nothing here is changed after it is made."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +22,18 @@ class Fold:
     # An index into `classes`; None when there are more than two.
     positive: int | None
     notes: tuple[str, ...] = ()
+    # The fitted steps that lead from the dataset's columns to these. Kept only when a model is wanted.
+    replay: tuple[Callable[[np.ndarray], np.ndarray], ...] | None = None
+
+    def after(
+        self, transform: Callable[[np.ndarray], np.ndarray], X_train: np.ndarray, columns: Columns
+    ) -> "Fold":
+        """The fold in new columns. Test rows, and later rows, reach them through `transform`."""
+        replay = self.replay and (*self.replay, transform)
+        return replace(self, X_train=X_train, X_test=transform(self.X_test), columns=columns, replay=replay)
+
+    def with_notes(self, *notes: str) -> "Fold":
+        return replace(self, notes=(*self.notes, *notes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +71,8 @@ class Scored:
     # Named as in the table of cells.
     measures: dict[str, object] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    # The whole fitted pipeline, if its fold kept its steps.
+    model: Any = None
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from binfeat_dask.grid.splits import fold_make_up
 from binfeat_dask.text import printable
 
 _SECONDS_BETWEEN_LINES = 10
+_SHARE_BEFORE_ESTIMATES = 0.01
 
 
 class Voice:
@@ -69,7 +70,8 @@ class Meter:
             f", {self.n_failed:,} failed" if self.n_failed else ""
         )
         line += f", {_clock(now - self._started)} gone"
-        if self._work_done:
+        # The first cells wait for imports, and would give an absurd figure.
+        if self._work_done > self._work * _SHARE_BEFORE_ESTIMATES:
             line += f", about {_clock((now - self._started) * (self._work / self._work_done - 1))} left"
         self._bar.update(self._task, completed=self._work_done, description=line)
         if self._bar.disable and now - self._last_line >= _SECONDS_BETWEEN_LINES:

@@ -10,7 +10,8 @@ from pydantic import BaseModel
 
 from binfeat_dask.errors import InputError
 from binfeat_dask.grid.identity import digest
-from binfeat_dask.grid.plan import PROTOCOL_VERSION, Plan
+from binfeat_dask.grid.plan import CROSS_VALIDATION, PROTOCOL_VERSION, Plan
+from binfeat_dask.grid.schemes import holdout_folder
 from binfeat_dask.grid.step import chain_label
 from binfeat_dask.store.files import replacing
 from binfeat_dask.store.schemas import FORMAT_VERSION
@@ -34,6 +35,10 @@ class StoredDataset(BaseModel):
     warnings: list[str]
     # Extractor, oversampler and classifier labels: the latest job's, and earlier ones that have cells.
     pipelines: list[tuple[str, ...]]
+    # The hash of each baseline's columns, by its label.
+    baselines: dict[str, str] = {}
+    # The sub-store of the latest job's held-out rows.
+    holdout: str | None = None
 
     @classmethod
     def of(cls, plan: Plan) -> Self:
@@ -49,6 +54,12 @@ class StoredDataset(BaseModel):
             positive=dataset.positive,
             warnings=list(dataset.warnings),
             pipelines=[pipeline.labels for pipeline in plan.pipelines],
+            baselines={
+                pipeline.labels[0]: plan.data_of(pipeline).content_hash
+                for pipeline in plan.pipelines
+                if pipeline.is_baseline
+            },
+            holdout=holdout_folder(plan.name, dataset),
         )
 
     def difference(self, new: "StoredDataset") -> str | None:
@@ -56,6 +67,8 @@ class StoredDataset(BaseModel):
             return f"with the positive class {self.positive!r}, not {new.positive!r}"
         if self.data_hash != new.data_hash:
             return "from other data (its values, columns, labels, ids or groups differ)"
+        if any(self.baselines.get(label, found) != found for label, found in new.baselines.items()):
+            return "from other values of the baseline's columns"
         for setting in ("folds", "repeats", "seed"):
             if getattr(self, setting) != getattr(new, setting):
                 return f"with {setting} = {getattr(self, setting)}, not {getattr(new, setting)}"
@@ -73,6 +86,7 @@ class StoredStep(BaseModel):
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     protocol_version: str = PROTOCOL_VERSION
+    scheme: str = CROSS_VALIDATION
     datasets: dict[str, StoredDataset] = {}
     method_versions: dict[str, str] = {}
     # The steps behind each label in the table of cells.
@@ -108,6 +122,8 @@ class Manifest(BaseModel):
         if self.protocol_version != PROTOCOL_VERSION:
             return "by a binfeat that cleaned or scored folds in another way"
         for plan in plans:
+            if self.datasets and plan.scheme != self.scheme:
+                return f"for another purpose ({self.scheme.replace('_', ' ')})"
             stored = self.datasets.get(plan.name)
             if stored and (difference := stored.difference(StoredDataset.of(plan))):
                 return f"for dataset {plan.name!r} {difference}"
@@ -127,9 +143,11 @@ class Manifest(BaseModel):
     def add(self, job: dict[str, Any], plans: list[Plan], begun: Container[tuple[str, ...]]) -> None:
         for plan in plans:
             new = StoredDataset.of(plan)
-            earlier = self.datasets[plan.name].pipelines if plan.name in self.datasets else []
-            kept = [pipeline for pipeline in earlier if (plan.name, *pipeline) in begun]
-            new.pipelines = list(dict.fromkeys([*kept, *new.pipelines]))
+            if earlier := self.datasets.get(plan.name):
+                kept = [pipeline for pipeline in earlier.pipelines if (plan.name, *pipeline) in begun]
+                new.pipelines = list(dict.fromkeys([*kept, *new.pipelines]))
+                new.baselines = earlier.baselines | new.baselines
+            self.scheme = plan.scheme
             self.datasets[plan.name] = new
             self.method_versions |= {step.method.name: step.method.version for step in plan.steps}
             for steps in {part for pipeline in plan.pipelines for part in pipeline}:

@@ -5,9 +5,11 @@ import pytest
 
 from binfeat_dask import Job
 from binfeat_dask.grid.plan import plan_job
+from binfeat_dask.grid.splits import splits_of
+from binfeat_dask.grid.tree import Tree
 from binfeat_dask.grid.values import Scored
 from binfeat_dask.methods.registry import METHODS, Axis
-from tests.support import bits, cells_of, evaluator, mixed, run_here, small_job
+from tests.support import bits, mixed, run_here, small_job
 
 EXTRACTORS, OVERSAMPLERS, CLASSIFIERS = ([m for m in METHODS.values() if m.axis == axis] for axis in Axis)
 # Every method, though not every combination.
@@ -18,12 +20,12 @@ GRIDS = [
         "extractors": [f"{m.name}(k=2, fit_on=resampled)" for m in EXTRACTORS if m.selects] or "none",
         "oversamplers": "resample,smote",
     },
+    {"extractors": "chi2(k=2)", "oversamplers": "smote", "classifiers": "knn(threshold=[tuned, prevalence])"},
 ]
 
 
 def first_folds_results(plan):
-    evaluate = evaluator()
-    results = [evaluate(cell) for cell in plan.cells((), lambda _: None) if cell.place.split.fold == 0]
+    results = [cell.evaluate() for cell in plan.cells((), lambda _: None) if cell.place.split.fold == 0]
     assert all(isinstance(result, Scored) for result in results), results
     return results
 
@@ -32,7 +34,7 @@ def first_folds_results(plan):
 def test_other_test_rows_change_nothing_that_is_fitted_or_predicted(grid):
     """Five test rows stay, as probes of the fitted pipeline. The rest change in every way, or go."""
     classifiers = ["rf(n_estimators=20)" if m.name == "rf" else m.name for m in CLASSIFIERS]
-    (plan,) = plan_job(Job.from_frame(mixed(), "y", folds=3, classifiers=classifiers, **grid))
+    (plan,) = plan_job(Job.from_frame(mixed(), "y", folds=3, **{"classifiers": classifiers} | grid))
     others = np.flatnonzero(plan.folds[0] == 0)[5:]
     X, y = plan.dataset.X.copy(), plan.dataset.y.copy()
     X[others], y[others] = X[others] * 3 + 7, 1 - y[others]
@@ -41,6 +43,7 @@ def test_other_test_rows_change_nothing_that_is_fitted_or_predicted(grid):
     before, after = first_folds_results(plan), first_folds_results(changed)
     for one, other in zip(before, after, strict=True):
         np.testing.assert_array_equal(one.scores[:5], other.scores[:5])
+        np.testing.assert_array_equal(one.y_pred[:5], other.y_pred[:5])
         assert one.notes == other.notes
     assert all((one.scores[5:] != other.scores[5:]).any() for one, other in zip(before, after, strict=True))
 
@@ -49,13 +52,12 @@ def test_a_row_scores_the_same_alone_and_in_a_batch():
     job = small_job(
         extractors="none,pca,ica,tsne,umap", classifiers="knn,c45,rf(n_estimators=20),svm", data=bits(60)
     )
-    cells = cells_of(job)[:20]
-    together, alone = evaluator(), evaluator()
-    (cleaned,) = cells[0].parents
-    (split,) = cleaned.function.args
-    expected = [together(cell).scores[3] for cell in cells]
-    cleaned.function = type(cleaned.function)(cleaned.function.func, replace(split, test=split.test[3:4]))
-    np.testing.assert_array_equal([alone(cell).scores[0] for cell in cells], expected)
+    (plan,) = plan_job(job)
+    split = next(splits_of(plan.folds, plan.seed))
+    together, alone = Tree(plan, split), Tree(plan, replace(split, test=split.test[3:4]))
+    for pipeline in plan.pipelines:
+        expected = together.cell(pipeline).evaluate().scores[3]
+        np.testing.assert_array_equal(alone.cell(pipeline).evaluate().scores, [expected])
 
 
 def test_with_shuffled_labels_no_oversampler_finds_anything():

@@ -5,7 +5,7 @@ from binfeat_dask import InputError, Job
 from binfeat_dask.grid.plan import plan_job
 from binfeat_dask.methods import ChiSquaredSelector, WrapperSelector
 from binfeat_dask.methods.registry import METHODS
-from tests.support import bits, cells_of, evaluator, mixed, run_here, small_job
+from tests.support import bits, cells_of, mixed, run_here, small_job
 
 SELECTORS = [name for name, method in METHODS.items() if method.selects]
 
@@ -46,15 +46,14 @@ def test_a_mistaken_order_is_refused():
 
 
 def test_a_selector_fitted_on_resampled_rows_goes_on_from_the_original_ones():
-    evaluate = evaluator()
     cell = cells_of(small_job(extractors="chi2(k=3, fit_on=resampled)", oversamplers="spread_subsample"))[0]
     selection = cell.parents[0]
     cleaned, ranking = selection.parents
-    fold, kept = evaluate(cleaned), evaluate(ranking.parents[1]).rows
+    fold, kept = cleaned.evaluate(), ranking.parents[1].evaluate().rows
     assert np.bincount(fold.y_train[kept]).tolist() == [18, 18]
     expected = ChiSquaredSelector(k=3).fit(fold.X_train[kept], fold.y_train[kept])
-    np.testing.assert_allclose(evaluate(ranking).scores, expected.scores_[expected.order_])
-    np.testing.assert_array_equal(evaluate(selection).X_train, expected.transform(fold.X_train))
+    np.testing.assert_allclose(ranking.evaluate().scores, expected.scores_[expected.order_])
+    np.testing.assert_array_equal(selection.evaluate().X_train, expected.transform(fold.X_train))
 
 
 @pytest.mark.parametrize("oversampler", ["resample", "smote", "imblearn.over_sampling.RandomOverSampler"])

@@ -1,0 +1,128 @@
+"""The commands that start from a store."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+import binfeat_dask
+from binfeat_dask.cli.options import Folder, Form, Format, with_data_options
+from binfeat_dask.errors import InputError
+
+By = Annotated[str, typer.Option(metavar="METRIC", help="Rank by a metric, or a sum: accuracy+f1.")]
+Top = Annotated[
+    int | None,
+    typer.Option(min=0, metavar="N", help="Rows of each ranking; 0 is all (default: 10 on screen)."),
+]
+Named = Annotated[str | None, typer.Option(metavar="NAME", help="As in pca+smote+rf (default: the winner).")]
+OfDataset = Annotated[str | None, typer.Option(metavar="NAME", help="One of the store's datasets.")]
+Subgroup = Annotated[
+    str | None, typer.Option(metavar="COL", help="Break the winner's table down by a column, or by 'groups'.")
+]
+MinSensitivity = Annotated[
+    float | None, typer.Option(metavar="S", help="Choose the cut-off, on training rows, to reach this.")
+]
+
+
+def status(folder: Folder, form: Form = Format.TABLE) -> None:
+    """Count the cells that are done, have failed and remain, also during a run."""
+    from binfeat_dask.cli.output import print_table
+
+    print_table(binfeat_dask.Results(folder).status(), form)
+
+
+def summary(
+    folder: Folder,
+    by: By = "balanced_accuracy",
+    top: Top = None,
+    average: Annotated[Literal["macro", "micro"], typer.Option(help="With more than two classes.")] = "macro",
+    layout: Annotated[
+        Literal["ranked", "sizes", "winner", "importance"] | None,
+        typer.Option(
+            help="The ranking; selectors against k; the winner's table; or the columns it relies on."
+        ),
+    ] = None,
+    pipeline: Named = None,
+    dataset: OfDataset = None,
+    subgroup: Subgroup = None,
+    min_sensitivity: MinSensitivity = None,
+    form: Form = Format.TABLE,
+) -> None:
+    """Rank the pipelines, or show the winner's figures."""
+    from binfeat_dask.cli import views, winner
+
+    results = binfeat_dask.Results(folder)
+    of_winner = subgroup is not None or min_sensitivity is not None
+    layout = layout or ("winner" if of_winner or pipeline or dataset else "ranked")
+    if (of_winner and layout != "winner") or ((pipeline or dataset) and layout in ("ranked", "sizes")):
+        raise InputError(f"those options are not for the layout {layout!r}. Leave --layout out.")
+    chosen: dict[str, Any] = {"dataset": dataset, "by": by, "average": average}
+    if layout == "winner":
+        table = binfeat_dask.winner_table(
+            results, pipeline, subgroup=subgroup, min_sensitivity=min_sensitivity, **chosen
+        )
+        winner.show_winner(table, form)
+    elif layout == "importance":
+        winner.show_importance(results.importance(pipeline, **chosen), top, form)
+    else:
+        views.show_summary(results, by, top, average, layout, form)
+        winner.show_holdouts(results, by, average)
+
+
+def query(
+    folder: Folder, sql: Annotated[str, typer.Argument(metavar="SQL")], form: Form = Format.TABLE
+) -> None:
+    """Run DuckDB's SQL over the tables cells, predictions, rows, features and summary."""
+    from binfeat_dask.cli.output import print_table
+
+    print_table(binfeat_dask.Results(folder).query(sql), form)
+
+
+def features(
+    folder: Folder,
+    show: Annotated[
+        Literal["chosen", "stability", "agreement"] | None,
+        typer.Option(help="One table (default: all on screen, else chosen)."),
+    ] = None,
+    top: Top = None,
+    form: Form = Format.TABLE,
+) -> None:
+    """Show which features the selectors chose, how stably, and how far the selectors agree."""
+    from binfeat_dask.cli.views import show_features
+
+    show_features(binfeat_dask.Results(folder), show, top, form)
+
+
+@with_data_options
+def predict(
+    folder: Folder,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The new rows.")],
+    pipeline: Named = None,
+    dataset: OfDataset = None,
+    by: By = "balanced_accuracy",
+    min_sensitivity: MinSensitivity = None,
+    insist: Annotated[
+        bool, typer.Option("--insist", help="Accept what looks like another pangenome.")
+    ] = False,
+    show: Annotated[
+        Literal["rows", "performance"], typer.Option(help="With --target: the table for standard output.")
+    ] = "rows",
+    form: Form = Format.TABLE,
+    **data: Any,
+) -> None:
+    """Refit the winner on all rows and score new ones. With --target, also measure it."""
+    from binfeat_dask.cli.winner import show_prediction
+
+    prediction = binfeat_dask.predict(
+        binfeat_dask.Results(folder),
+        file,
+        pipeline,
+        dataset=dataset,
+        by=by,
+        min_sensitivity=min_sensitivity,
+        insist=insist,
+        **data,
+    )
+    if show == "performance" and prediction.performance is None:
+        raise InputError("no row has a label to measure against. Name their column with --target.")
+    show_prediction(prediction, show, form)

@@ -1,0 +1,119 @@
+"""The commands that read data and run grids."""
+
+from typing import Annotated, Any
+
+import typer
+
+import binfeat_dask
+from binfeat_dask.cli import grid_options as grid
+from binfeat_dask.cli.options import Form, Format, Source, with_data_options
+from binfeat_dask.errors import InputError
+
+FAILED_CELLS = 1
+
+
+@with_data_options
+def run(
+    source: Source,
+    extractors: grid.Extractors = None,
+    oversamplers: grid.Oversamplers = None,
+    classifiers: grid.Classifiers = None,
+    controls: grid.Controls = None,
+    folds: grid.Folds = None,
+    repeats: grid.Repeats = None,
+    seed: grid.Seed = None,
+    out: grid.Out = None,
+    workers: grid.Workers = None,
+    scheduler: grid.Scheduler = None,
+    timeout: grid.Timeout = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count cells and shared steps.")] = False,
+    form: Form = Format.TABLE,
+    **data: Any,
+) -> None:
+    """Run a grid, or the part of it that its store lacks. Flags override a job file."""
+    import shlex
+
+    from binfeat_dask.analysis.summary import DEFAULT_METRIC
+    from binfeat_dask.cli.output import print_table
+    from binfeat_dask.cli.views import show_summary, tell_sentences
+    from binfeat_dask.cli.winner import show_holdouts
+
+    axes = {"extractors": extractors, "oversamplers": oversamplers, "classifiers": classifiers}
+    place = {"out": out, "workers": workers, "scheduler": scheduler, "timeout": timeout}
+    job = grid.job_from(
+        source, controls=controls, folds=folds, repeats=repeats, seed=seed, **axes, **place, **data
+    )
+    if dry_run:
+        print_table(binfeat_dask.dry_run(job), form)
+        return
+    results = binfeat_dask.run(job)
+    show_summary(results, DEFAULT_METRIC, None, "macro", "ranked", form)
+    show_holdouts(results, DEFAULT_METRIC, "macro")
+    tell_sentences([f"For figures and tables to share: binfeat report {shlex.quote(str(job.store_folder))}"])
+    if results.n_failed:
+        raise typer.Exit(FAILED_CELLS)
+
+
+@with_data_options
+def audit(
+    source: Source,
+    extractors: grid.Extractors = None,
+    oversamplers: grid.Oversamplers = None,
+    classifiers: grid.Classifiers = None,
+    folds: grid.Folds = None,
+    repeats: grid.Repeats = None,
+    seed: grid.Seed = None,
+    shuffles: Annotated[int, typer.Option(metavar="N", help="How often to shuffle the labels.")] = 3,
+    out: grid.Out = None,
+    workers: grid.Workers = None,
+    scheduler: grid.Scheduler = None,
+    timeout: grid.Timeout = None,
+    form: Form = Format.TABLE,
+    **data: Any,
+) -> None:
+    """Show how much each common leak would inflate a score, on true and on shuffled labels."""
+    from binfeat_dask.cli.output import print_table, tell
+    from binfeat_dask.cli.views import tell_sentences
+
+    axes = {"extractors": extractors, "oversamplers": oversamplers, "classifiers": classifiers}
+    place = {"out": out, "workers": workers, "scheduler": scheduler, "timeout": timeout}
+    job = grid.job_from(source, folds=folds, repeats=repeats, seed=seed, **axes, **place, **data)
+    table = binfeat_dask.audit(job, shuffles=shuffles)
+    if form == Format.TABLE:
+        case = ["dataset", "positive", "extractor", "oversampler", "classifier"]
+        for (dataset, positive, *labels), part in table.groupby(case, sort=False, dropna=False):
+            basis = f"positive class {positive}" if isinstance(positive, str) else "macro average"
+            tell(f"\n{dataset} ({basis}): {'+'.join(labels)}")
+            shown = part.drop(columns=case)
+            print_table(shown.rename(columns=lambda name: "added" if "_added" in name else name), form)
+    else:
+        print_table(table, form)
+    tell_sentences(
+        [
+            "added: over the right protocol. Only its scores on true labels estimate real performance.",
+            "Shuffled labels hold nothing to learn, so whatever beats chance there comes from the leak.",
+        ]
+    )
+    if table["accuracy"].isna().any():
+        raise typer.Exit(FAILED_CELLS)
+
+
+@with_data_options
+def inspect(source: Source, form: Form = Format.TABLE, **data: Any) -> None:
+    """Show a file as a run would see it."""
+    from binfeat_dask.cli.views import show_description
+    from binfeat_dask.datasets.describe import describe
+
+    job = grid.job_from(source, **data)
+    name, *others = job.datasets
+    if others:
+        raise InputError(f"{source} has {len(job.datasets)} datasets. Inspect one by its file or name.")
+    show_description(describe(job.load(name)), form)
+
+
+def list_(form: Form = Format.TABLE) -> None:
+    """List the methods, with their parameters, and the built-in datasets."""
+    from binfeat_dask.cli.output import print_table
+    from binfeat_dask.cli.views import catalogue
+
+    print_table(catalogue(), form)

@@ -1,0 +1,78 @@
+"""A whole pipeline as one scikit-learn classifier."""
+
+import re
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from binfeat_dask.datasets.new_rows import read_new_rows
+from binfeat_dask.datasets.spec import DataSpec
+from binfeat_dask.grid.job import Job
+from binfeat_dask.grid.plan import Plan, plan_job
+from binfeat_dask.grid.splits import splits_of, whole_split
+from binfeat_dask.grid.tree import Tree
+from binfeat_dask.model.risk import Recalibration
+
+
+class PipelineClassifier(ClassifierMixin, BaseEstimator):
+    """Cleans, extracts, resamples and classifies as a cell of the grid does. Steps are given by label.
+
+    `predict` makes the calls that cross-validation scored. `predict_proba` gives risks, recalibrated on
+    out-of-fold scores, so a row can be called positive with a risk under a half. A DataFrame's columns
+    match by name. Labels that are all whole numbers are integers, and others are text.
+    """
+
+    def __init__(
+        self, extractor: str = "none", oversampler: str = "none", classifier: str = "rf", *, seed: int = 0
+    ) -> None:
+        self.extractor = extractor
+        self.oversampler = oversampler
+        self.classifier = classifier
+        self.seed = seed
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Cross-validates first, in this process, for the scores that risks are recalibrated on."""
+        axes = {
+            "extractors": self.extractor,
+            "oversamplers": self.oversampler,
+            "classifiers": self.classifier,
+        }
+        (plan,) = plan_job(Job.from_arrays(X, y, seed=self.seed, **axes))
+        (pipeline,) = plan.pipelines
+        splits = list(splits_of(plan.folds, plan.seed))
+        scored = [Tree(plan, split).cell(pipeline).result() for split in splits]
+        recalibration = Recalibration.fit(
+            np.vstack([fold.scores for fold in scored]),
+            plan.dataset.y[np.concatenate([split.test for split in splits])],
+            not np.isnan(scored[0].measures["brier"]),
+        )
+        return self._fit_plan(plan, recalibration)
+
+    def _fit_plan(self, plan: Plan, recalibration: Recalibration) -> Self:
+        (pipeline,) = plan.pipelines
+        data = plan.data_of(pipeline)
+        scored = Tree(plan, whole_split(len(data.y), plan.seed), keeps_models=True).cell(pipeline).result()
+        self.model_, self.notes_, self.recalibration_ = scored.model, list(scored.notes), recalibration
+        # What new rows are read by, with no sample's id or label in it.
+        self.coding_ = replace(
+            data, X=data.X[:0], y=data.y[:0], ids=None, groups=None, notices=(), baseline=None, holdout=None
+        )
+        are_numbers = all(re.fullmatch(r"0|-?[1-9]\d{0,17}", label) for label in data.classes)
+        self.classes_ = np.array(data.classes).astype(int if are_numbers else object)
+        self.feature_names_in_, self.n_features_in_ = np.array(data.columns, object), len(data.columns)
+        return self
+
+    def _answer(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        check_is_fitted(self)
+        return self.model_.answer(read_new_rows(self.coding_, DataSpec(), X).X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        y_pred, _ = self._answer(X)
+        return self.classes_[y_pred]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        _, scores = self._answer(X)
+        return self.recalibration_(scores)

@@ -1,0 +1,112 @@
+"""Which of the user's columns a pipeline relies on: what shuffling each in the test rows costs."""
+
+import os
+from collections import defaultdict
+from itertools import takewhile
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from binfeat_dask.grid.classify import Model
+from binfeat_dask.grid.clean import clean
+from binfeat_dask.grid.extract import rank
+from binfeat_dask.grid.identity import digest, seed_from
+from binfeat_dask.grid.metrics import measure
+from binfeat_dask.grid.plan import Plan
+from binfeat_dask.grid.splits import Split, splits_of, whole_split
+from binfeat_dask.grid.step import Step
+from binfeat_dask.grid.tree import Tree
+from binfeat_dask.methods.registry import METHODS
+from binfeat_dask.store.data import reload_plan
+from binfeat_dask.store.files import write_table
+from binfeat_dask.store.reader import Reader
+
+MOST_COLUMNS = 200
+_MOST_ROWS_A_CLASS = 300
+_SHUFFLES = 3
+_METRICS = ["roc_auc", "balanced_accuracy"]
+
+
+def importance(reader: Reader, name: str, labels: tuple[str, ...]) -> pd.DataFrame:
+    """Kept in the store once computed, since it takes a fit for each fold."""
+    path = reader.folder / "importance" / f"{digest(name, labels)}.parquet"
+    if path.exists():
+        return pd.read_parquet(path)
+    table = _compute(reload_plan(reader, name, labels))
+    if os.access(reader.folder, os.W_OK):
+        path.parent.mkdir(exist_ok=True)
+        write_table(path, pa.Table.from_pandas(table, preserve_index=False))
+    return table
+
+
+def _compute(plan: Plan) -> pd.DataFrame:
+    (pipeline,) = plan.pipelines
+    data = plan.data_of(pipeline)
+    # Equal columns can only be shuffled together.
+    features = clean(whole_split(len(data.y), plan.seed), data).columns.names
+    position = {name: at for at, name in enumerate(data.columns)}
+    losses: dict[tuple[str, ...], np.ndarray] = defaultdict(lambda: np.zeros((plan.n_folds, len(_METRICS))))
+    defined = np.zeros((plan.n_folds, len(_METRICS)), bool)
+    for split in splits_of(plan.folds[:1], plan.seed):
+        random = np.random.default_rng(seed_from(plan.seed, split.fold, "importance"))
+        rows = _some_test_rows(split, data.y, -(-_MOST_ROWS_A_CLASS // plan.n_folds), random)
+        tree = Tree(plan, split, keeps_models=True)
+        test = _Test(tree.cell(pipeline).result().model, data.X[rows], data.y[rows])
+        defined[split.fold] = np.isfinite(test.scores)
+        candidates = _candidates(tree)
+        for names in (names for names in features if names[0] in candidates):
+            losses[names][split.fold] = test.loss([position[name] for name in names], random)
+    table = pd.DataFrame({"feature": [", ".join(names) for names in losses]}, dtype="str")
+    by_fold = np.where(defined, np.array(list(losses.values())), np.nan)
+    for at, metric in enumerate(_METRICS):
+        folds = pd.DataFrame(by_fold[:, :, at])
+        table[f"{metric}_lost"], table[f"{metric}_lost_sd"] = folds.mean(axis=1), folds.std(axis=1)
+    return table.sort_values(["roc_auc_lost", "feature"], ascending=[False, True], ignore_index=True)
+
+
+def _some_test_rows(split: Split, y: np.ndarray, most: int, random: np.random.Generator) -> np.ndarray:
+    """Neither metric depends on the classes' sizes, so the common class can be thinned."""
+    rows = random.permutation(split.test)
+    return np.concatenate([rows[y[rows] == code][:most] for code in np.unique(y)])
+
+
+def _candidates(tree: Tree) -> set[str]:
+    """The columns that reach the model or, of too many, those most correlated with the training labels."""
+    (pipeline,) = tree.plan.pipelines
+    selectors = tuple(takewhile(lambda step: step.method.selects, pipeline.extractor))
+    fold = tree.beginning(pipeline if pipeline.is_baseline else pipeline._replace(extractor=selectors))[0]
+    names = fold.result().columns.names
+    if len(names) > MOST_COLUMNS:
+        names = rank(Step(METHODS["correlation"]), 0, MOST_COLUMNS, fold.result()).names[:MOST_COLUMNS]
+    # A model reads the first of the columns that are equal in its training rows.
+    return {equal[0] for equal in names}
+
+
+class _Test:
+    def __init__(self, model: Model, X: np.ndarray, y: np.ndarray) -> None:
+        self._model, self._X, self._y = model, X, y
+        self._answer = model.answer(X)
+        self.scores = self._measure(*self._answer)
+
+    def _measure(self, y_pred: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        measures = measure(self._y, y_pred, scores, False, self._model.positive)
+        return np.array([measures[metric] for metric in _METRICS])
+
+    def loss(self, columns: list[int], random: np.random.Generator) -> np.ndarray:
+        """A row is scored once for each other value that it is dealt, which for 0/1 is once at most."""
+        _, firsts, own = np.unique(self._X[:, columns[0]], return_index=True, return_inverse=True)
+        dealt = np.array([random.permutation(own) for _ in range(_SHUFFLES)])
+        differs = dealt != own
+        if not differs.any():
+            return np.zeros(len(_METRICS))
+        pairs = np.column_stack([np.nonzero(differs)[1], dealt[differs]])
+        pairs, which = np.unique(pairs, axis=0, return_inverse=True)
+        changed = self._X[pairs[:, 0]]
+        changed[:, columns] = self._X[np.ix_(firsts[pairs[:, 1]], columns)]
+        answers = [np.repeat(part[None], _SHUFFLES, axis=0) for part in self._answer]
+        for part, anew in zip(answers, self._model.answer(changed), strict=True):
+            part[differs] = anew[which]
+        return self.scores - np.mean(
+            [self._measure(*answer) for answer in zip(*answers, strict=True)], axis=0
+        )

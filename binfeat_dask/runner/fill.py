@@ -1,0 +1,98 @@
+"""Computing the cells that a store lacks, on a cluster that starts only if there are any."""
+
+import signal
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from binfeat_dask.grid.job import Job
+from binfeat_dask.grid.plan import Plan
+from binfeat_dask.grid.values import Failure
+from binfeat_dask.runner.progress import Voice, metering
+from binfeat_dask.store.writer import Writer, writing
+
+_MOST_CAUSES_SHOWN = 5
+
+
+class Filler(ExitStack):
+    """Fills a store and its sub-stores on one cluster, which it closes on leaving."""
+
+    def __init__(self, job: Job, client: Any, voice: Voice) -> None:
+        super().__init__()
+        self._job, self._client, self._voice = job, client, voice
+        self._connection: tuple[Any, float] | None = None
+        self.n_computed = self.n_failed = 0
+
+    @contextmanager
+    def filled(self, folder: Path, plans: list[Plan]) -> Iterator[Writer]:
+        """The store stays locked until the block ends."""
+        with writing(folder, self._job.resolved(), plans) as writer:
+            # Whatever is in the cache, the cells to run are the same.
+            to_run = {
+                plan: sum(1 for _ in plan.cells(writer.done, lambda _: None)) if writer.done else plan.n_cells
+                for plan in plans
+            }
+            if n_stored := sum(plan.n_cells - count for plan, count in to_run.items()):
+                self._voice.say(f"{n_stored:,} cells are already in {folder}.")
+            if any(to_run.values()):
+                self._compute(to_run, writer)
+            yield writer
+
+    def fill(self, folder: Path, plans: list[Plan]) -> None:
+        with self.filled(folder, plans):
+            pass
+
+    def _compute(self, to_run: dict[Plan, int], writer: Writer) -> None:
+        from binfeat_dask.engine.cluster import connect
+        from binfeat_dask.engine.execute import Execution
+
+        voice, causes = self._voice, Counter[str]()
+        if self._connection is None:
+            self._connection = self.enter_context(connect(self._job, self._client, sum(to_run.values())))
+            voice.say(f"Dashboard: {self._connection[0].dashboard_link}")
+        client, patience = self._connection
+        datasets = (plan.cells(writer.done, writer.cache.get) for plan in to_run)
+        with _interrupt_deferred() as interrupted, metering(voice, to_run) as meter:
+            execution = Execution(client, self._job.timeout, patience, interrupted.is_set)
+            with closing(execution.rounds(datasets)) as rounds:
+                for finished in rounds:
+                    for node, result in finished:
+                        writer.add(node, result)
+                        if node.is_cell and node.place:
+                            meter.count(node.place.plan, isinstance(result, Failure))
+                            if isinstance(result, Failure):
+                                causes[result.note] += 1
+                    writer.flush_if_due()
+                    meter.show()
+            writer.flush()
+        if interrupted.is_set():
+            voice.say(f"Interrupted. The {meter.n_done:,} finished cells are kept; run this again to go on.")
+            raise KeyboardInterrupt
+        for cause, count in causes.most_common(_MOST_CAUSES_SHOWN):
+            voice.say(f"{count:,} cells failed: {cause}")
+        self.n_computed += meter.n_done - meter.n_failed
+        self.n_failed += meter.n_failed
+
+
+@contextmanager
+def _interrupt_deferred() -> Iterator[threading.Event]:
+    """A first Ctrl-C or SIGTERM only sets the event, so that results are stored. A second acts at once."""
+    interrupted = threading.Event()
+    if threading.current_thread() is not threading.main_thread():
+        yield interrupted
+        return
+
+    def note(*_: Any) -> None:
+        if interrupted.is_set():
+            raise KeyboardInterrupt
+        interrupted.set()
+
+    before = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield interrupted
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

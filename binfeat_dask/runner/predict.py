@@ -1,0 +1,79 @@
+"""Scoring a new file with a stored pipeline."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from binfeat_dask.analysis.choice import chosen_pipelines
+from binfeat_dask.analysis.names import pipeline_name
+from binfeat_dask.analysis.out_of_fold import OutOfFold
+from binfeat_dask.analysis.performance import performance_table
+from binfeat_dask.analysis.refit import refit
+from binfeat_dask.analysis.results import Results
+from binfeat_dask.analysis.summary import DEFAULT_METRIC
+from binfeat_dask.datasets.new_rows import read_new_rows
+from binfeat_dask.errors import InputError
+from binfeat_dask.grid.job import Job
+from binfeat_dask.runner.progress import Voice
+from binfeat_dask.store.data import names_positive
+from binfeat_dask.store.reader import Reader
+
+_OF_TRAINING = ("positive", "drop", "keep", "groups", "where", "holdout", "baseline")
+
+
+@dataclass(frozen=True)
+class Prediction:
+    # For each new row: `id`, `predicted`, `risk` and, if its label is given, `label`.
+    rows: pd.DataFrame
+    # As the winner's table, over the labelled rows; None if there are none.
+    performance: pd.DataFrame | None
+
+
+def predict(
+    results: Results,
+    file: str | Path,
+    pipeline: str | None = None,
+    *,
+    dataset: str | None = None,
+    by: str = DEFAULT_METRIC,
+    min_sensitivity: float | None = None,
+    insist: bool = False,
+    quiet: bool = False,
+    **data: Any,
+) -> Prediction:
+    """Refit the winner, or a named pipeline, on all rows and score a file. `data` says how to read that."""
+    voice, reader = Voice(quiet), Reader(results.folder)
+    if unused := [name for name in _OF_TRAINING if data.get(name)]:
+        raise InputError(f"--{unused[0]} was settled in training, and every new row is scored. Leave it out.")
+    if not Path(file).is_file():
+        raise InputError(f"there is no file {str(file)!r}. Check the path.")
+    (spec,) = Job.from_source(file, **data).datasets.values()
+    chosen = chosen_pipelines(reader, pipeline, dataset, by)
+    model = refit(reader, chosen, min_sensitivity)
+    coding = model.coding_
+    new = read_new_rows(coding, spec, insist=insist)
+    positive = f"risk is that of {coding.positive}" if coding.positive else "each class has its risk"
+    name = pipeline_name((model.extractor, model.oversampler, model.classifier))
+    for line in (f"Refitted {name} on all rows; {positive}.", *model.notes_, *new.notices):
+        voice.say(line)
+    trained = reader.query("SELECT id FROM rows WHERE dataset = ?", list(chosen))["id"].to_pylist()
+    if n_seen := len(set(trained).intersection(new.ids or ())):
+        voice.say(
+            f"Warning: {n_seen:,} ids are also in the training data. A sample seen before scores too well."
+        )
+
+    y_pred, scores = model.model_.answer(new.X)
+    risks, labels = model.recalibration_(scores), np.array([*coding.classes, None])
+    rows = pd.DataFrame({"id": new.ids or np.arange(len(y_pred)) + 1, "predicted": labels[y_pred]})
+    for code, label in enumerate(coding.classes):
+        if coding.positive in (None, label):
+            rows["risk" if coding.positive else f"risk_{label}"] = risks[:, code]
+    if new.y is None or not len(known := np.flatnonzero(new.y >= 0)):
+        return Prediction(rows, None)
+    once = np.zeros(len(known), int)
+    scored = OutOfFold(known, once, once, known, new.y[known], y_pred[known], scores[known], False)
+    table = performance_table(scored, coding.classes, coding.positive, names_positive(reader, *chosen))
+    return Prediction(rows.assign(label=labels[new.y]), table.drop(columns="subgroup"))

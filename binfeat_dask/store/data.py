@@ -1,0 +1,97 @@
+"""Getting a store's data back: from its files or, if it came from Python, from the cache."""
+
+import json
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from binfeat_dask.datasets.dataset import Dataset, Kind
+from binfeat_dask.errors import InputError
+from binfeat_dask.grid.axes import pipeline_of
+from binfeat_dask.grid.job import Job
+from binfeat_dask.grid.plan import Plan
+from binfeat_dask.grid.step import Baseline
+from binfeat_dask.store.files import replacing
+from binfeat_dask.store.reader import Reader
+
+_APART = ("X", "y", "baseline", "holdout")
+
+
+def _path(folder: Path, content_hash: str) -> Path:
+    return folder / "cache" / f"data-{content_hash[:16]}.npz"
+
+
+def keep_data(folder: Path, dataset: Dataset) -> None:
+    if dataset.baseline:
+        keep_data(folder, dataset.baseline)
+    if not (path := _path(folder, dataset.content_hash)).exists():
+        rest = {field.name: getattr(dataset, field.name) for field in fields(dataset)}
+        outline = json.dumps({name: value for name, value in rest.items() if name not in _APART}).encode()
+        path.parent.mkdir(exist_ok=True)
+        with replacing(path) as file:
+            np.savez(file, X=dataset.X, y=dataset.y, outline=np.frombuffer(outline, np.uint8))
+
+
+def _kept_data(folder: Path, content_hash: str) -> Dataset:
+    path = _path(folder, content_hash)
+    try:
+        with path.open("rb") as file, np.load(file) as arrays:
+            X, y, outline = arrays["X"], arrays["y"], json.loads(arrays["outline"].tobytes())
+    except Exception as error:
+        raise InputError(
+            f"the data came from Python, and its copy {path} is gone or damaged. "
+            "Delete the cache and run the job again, which computes nothing twice."
+        ) from error
+    rest: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in outline.items()
+    }
+    rest["kinds"] = tuple(map(Kind, rest["kinds"]))
+    rest["levels"] = {int(column): tuple(names) for column, names in rest["levels"].items()}
+    return Dataset(X, y, **rest)
+
+
+def stored_job(reader: Reader, name: str, extractor: str = "") -> tuple[Job, bool]:
+    """The latest job that ran the dataset and that extractor, and whether the data came from Python."""
+    is_baseline = extractor in reader.manifest.datasets[name].baselines
+    job = next(
+        job
+        for job in (run["job"] for run in reversed(reader.manifest.runs))
+        if name in job["datasets"]
+        and (not is_baseline or Baseline.of(job["datasets"][name]["baseline"]).label == extractor)
+    )
+    settings = {key: job[key] for key in ("name", "seed", "timeout")}
+    return Job(**settings, datasets={name: job["datasets"][name]}), name in job.get("from_python", ())
+
+
+def names_positive(reader: Reader, name: str) -> bool:
+    """Whether the user named the positive class, rather than leave it to be the minority."""
+    return stored_job(reader, name)[0].datasets[name].positive is not None
+
+
+def reload_plan(reader: Reader, name: str, labels: tuple[str, ...]) -> Plan:
+    """One pipeline on the data and folds that it was scored on. Refused if they or its methods changed."""
+    stored = reader.manifest.datasets[name]
+    job, from_python = stored_job(reader, name, labels[0])
+    pipeline = pipeline_of(labels)
+    if from_python:
+        baseline = _kept_data(reader.folder, stored.baselines[labels[0]]) if pipeline.is_baseline else None
+        dataset = replace(_kept_data(reader.folder, stored.data_hash), baseline=baseline)
+    else:
+        try:
+            dataset = job.load(name)
+        except InputError as error:
+            raise InputError(
+                f"this needs the training data again: {error} If it has moved, run the job from its new "
+                "place into the same --out, which computes nothing twice."
+            ) from error
+    rows = reader.query("SELECT folds FROM rows WHERE dataset = ? ORDER BY row", [name])
+    folds = rows["folds"].combine_chunks().flatten().to_numpy().reshape(len(rows), -1).T
+    plan = Plan(name, dataset, folds, stored.seed, [pipeline], reader.manifest.scheme)
+    if conflict := reader.manifest.conflict([plan], {(name, *labels)}):
+        raise InputError(
+            f"the results in {reader.folder} were made {conflict}, so they do not hold for a new fit. "
+            "Restore what changed, or run the job again into another --out."
+        )
+    return plan
