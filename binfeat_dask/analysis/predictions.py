@@ -7,24 +7,12 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from binfeat_dask.analysis.summary import positive_code
+from binfeat_dask.analysis.summary import cells_of, positive_code
 from binfeat_dask.errors import InputError
 from binfeat_dask.grid.splits import NEVER_TESTED
 from binfeat_dask.store.reader import Reader
 
 MOST_SCORES_AT_ONCE = 2_000_000
-
-_BLOCK = """
-WITH wanted AS (
-    SELECT unnest($extractors) AS extractor, unnest($oversamplers) AS oversampler,
-        unnest($classifiers) AS classifier, unnest(range(len($extractors)))::INTEGER AS pipeline
-), chosen AS (
-    SELECT cell_id, pipeline, repeat FROM cells JOIN wanted USING (extractor, oversampler, classifier)
-    WHERE status = 'ok' AND dataset = $dataset AND repeat >= $first AND repeat < $end
-)
-SELECT pipeline, repeat, row, list_position($classes, y_pred) - 1 AS y_pred, {scores} AS scores
-FROM predictions JOIN chosen USING (cell_id)
-"""
 
 
 class MissingPredictionsError(InputError):
@@ -86,11 +74,15 @@ class Tested:
     def _block(
         self, pipelines: Sequence[tuple[str, ...]], first: int, n_repeats: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        axes = map(list, zip(*pipelines, strict=True))
+        cells, values = cells_of(self.name, pipelines)
+        # Left to itself, DuckDB may build its hash table from the predictions.
         table = self.reader.query(
-            _BLOCK.format(scores="scores" if self.positive is None else "[score]"),
-            dict(zip(("extractors", "oversamplers", "classifiers"), axes, strict=True))
-            | {"dataset": self.name, "classes": self.classes, "first": first, "end": first + n_repeats},
+            f"WITH chosen AS MATERIALIZED (SELECT cell_id, pipeline, repeat FROM {cells} "
+            "WHERE repeat >= $first AND repeat < $end) "
+            "SELECT pipeline, repeat, row, list_position($classes, y_pred) - 1 AS y_pred, "
+            f"{'scores' if self.positive is None else '[score]'} AS scores "
+            "FROM predictions JOIN chosen USING (cell_id)",
+            values | {"classes": self.classes, "first": first, "end": first + n_repeats},
         )
         shape = (n_repeats, len(pipelines), len(self.rows))
         if len(table) != np.prod(shape):

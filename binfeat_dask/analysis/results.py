@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from binfeat_dask.analysis import features
+from binfeat_dask.analysis.comparison import Comparison, compare_store
 from binfeat_dask.analysis.judgement import Judgement, judge_store, keep, recall, state_of
 from binfeat_dask.analysis.summary import DEFAULT_METRIC, best, by_size, summarize
 from binfeat_dask.analysis.verdict import Verdict
@@ -119,6 +120,15 @@ class Results:
         state = state_of(reader, DEFAULT_METRIC, "macro")
         if recall(reader, state) is None:
             keep(reader, state, judge_store(reader, DEFAULT_METRIC, "macro"))
+
+    def compare(
+        self, *pipelines: str, by: str = DEFAULT_METRIC, average: str = "macro", rope: float = 0.01
+    ) -> Comparison:
+        """Test what each step adds and whether steps interact, or two pipelines named as in `pca+smote+rf`.
+
+        Differences up to `rope` count as equivalent.
+        """
+        return compare_store(self._reader(), pipelines, by, average, rope)
 
     def features(self) -> pd.DataFrame:
         """For each selector and `k`: in how many folds each feature was chosen, and its mean rank."""

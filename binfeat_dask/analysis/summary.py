@@ -1,5 +1,6 @@
 """From cells to ranked pipelines."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ DEFAULT_METRIC = "balanced_accuracy"
 # Scores are rounded to these, so that the last bits of a sum cannot settle a tie.
 TIE_DECIMALS = 12
 AVERAGES = ("macro", "micro")
+_COUNTS_AT_ONCE = 200_000
 _OF_CELLS = ("n_features", "n_synthetic", "n_novel", "seconds")
 
 
@@ -53,24 +55,35 @@ class Cells(NamedTuple):
     owner: np.ndarray
 
 
+def cells_of(name: str, pipelines: Sequence[tuple[str, ...]]) -> tuple[str, dict[str, Any]]:
+    """SQL, and its values, for these pipelines' finished cells. `pipeline` is a position in the list."""
+    labels = ", ".join(f"unnest(${axis}) AS {axis}" for axis in PIPELINE)
+    sql = (
+        f"(SELECT * FROM cells JOIN (SELECT {labels}, unnest(range(len($classifier)))::INTEGER AS pipeline) "
+        f"USING ({', '.join(PIPELINE)}) WHERE status = 'ok' AND dataset = $dataset)"
+    )
+    return sql, dict(zip(PIPELINE, map(list, zip(*pipelines, strict=True)), strict=True), dataset=name)
+
+
 def read_cells(reader: Reader, name: str, by: list[str], micro: bool) -> Cells:
     stored = reader.manifest.datasets[name]
-    pipelines = pd.MultiIndex.from_tuples(stored.pipelines, names=PIPELINE)
+    # Only those in the manifest, since a run that began after it was read may have added pipelines.
+    source, values = cells_of(name, stored.pipelines)
     of_ranks = ", ".join(f"{metric}{'_micro' * micro} AS {metric}" for metric in OF_RANKS)
-    # In a fixed order, so that sums do not depend on the order in which cells finished.
     table = reader.query(
-        f"SELECT {', '.join(PIPELINE + _OF_CELLS)}, repeat, fold, {of_ranks}, brier, confusion FROM cells "
-        "WHERE status = 'ok' AND dataset = ? ORDER BY repeat, fold",
-        [name],
+        f"SELECT pipeline, repeat, fold, {', '.join(_OF_CELLS)}, {of_ranks}, brier, confusion FROM {source}",
+        values,
     )
+    # In a fixed order, so that sums do not depend on the order in which cells finished.
+    table = table.sort_by([("repeat", "ascending"), ("fold", "ascending")])
     n_classes = len(stored.classes)
     confusion = table["confusion"].combine_chunks().flatten().to_numpy().reshape(-1, n_classes, n_classes)
-    counted = of_counts(confusion, positive_code(stored), micro)
-    cells = table.drop_columns("confusion").to_pandas().assign(**counted)
-    owner = pipelines.get_indexer(pd.MultiIndex.from_frame(cells[list(PIPELINE)]))
-    # A run that began after the manifest was read may have added pipelines.
-    known = owner >= 0
-    return Cells(cells.assign(score=score_of(cells, by))[known], confusion[known], owner[known])
+    cells = table.drop_columns("confusion").to_pandas()
+    blocks = np.array_split(confusion, 1 + confusion.size // _COUNTS_AT_ONCE)
+    counted = [of_counts(block, positive_code(stored), micro) for block in blocks]
+    for metric in OF_COUNTS:
+        cells[metric] = np.concatenate([block.pop(metric) for block in counted])
+    return Cells(cells.assign(score=score_of(cells, by)), confusion, cells["pipeline"].to_numpy())
 
 
 def positive_code(stored: StoredDataset) -> int | None:
