@@ -1,6 +1,7 @@
 """What the text in a cell means."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ BIT_WORDS = {
     **dict.fromkeys(["1", "yes", "y", "true", "+"], 1),
     **dict.fromkeys(["0", "no", "n", "false", "-"], 0),
 }
+# Japanese and Chinese keyboards type these. NFKC would do it too, but makes 102 of 10².
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _WHOLE_NUMBER = re.compile(r"(?:\+|(-))?(\d+)(?:[.,]0{1,2})?")
 
 
@@ -38,13 +41,13 @@ class Levels:
 
     def bits(self) -> list[int] | None:
         """0 or 1 for each level, if all are ways of writing those."""
-        keys = [name.casefold() for name in self.names]
+        keys = list(map(fold, self.names))
         return [BIT_WORDS[key] for key in keys] if all(key in BIT_WORDS for key in keys) else None
 
     def find(self, text: str) -> int | None:
         """The level that the user means by `text`."""
-        key = spell(text).casefold()
-        keys = [name.casefold() for name in self.names]
+        key = fold(spell(text))
+        keys = list(map(fold, self.names))
         if key in keys:
             return keys.index(key)
         bits = self.bits() or []
@@ -60,8 +63,15 @@ def spell(value: object) -> str:
     if isinstance(value, bool | np.bool_):
         return str(int(value))
     text = " ".join(str(value).split())
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).translate(_FULL_WIDTH)
     whole = _WHOLE_NUMBER.fullmatch(text)
     return (whole[1] or "") + whole[2] if whole else text
+
+
+def fold(text: str) -> str:
+    """What spellings of one level share."""
+    return text.casefold().removesuffix(".") or text
 
 
 def read_levels(
@@ -71,7 +81,7 @@ def read_levels(
     fold_case: bool = True,
     known: Collection[str] | None = None,
 ) -> Levels:
-    """Sorted levels. Spellings that differ in case or spacing are one, under the commonest.
+    """Sorted levels. Spellings that differ in case, spacing or a last full stop are one, under the commonest.
 
     A dash is a level beside plus signs, here or among the levels `known` from training, and else a gap.
     """
@@ -84,13 +94,14 @@ def read_levels(
     for text, n_rows in zip(texts, np.bincount(codes[codes >= 0]).tolist(), strict=True):
         if text.casefold() not in gaps:
             uses[text] += n_rows
-    key = str.casefold if fold_case else str
+    key = fold if fold_case else str
     commonest: dict[str, str] = {}
     for text in sorted(uses, key=lambda text: (-uses[text], text)):
         commonest.setdefault(key(text), text)
     names = sorted(commonest.values(), key=_natural_order)
     code_of = {key(name): code for code, name in enumerate(names)}
-    return Levels(tuple(names), np.array([*(code_of.get(key(text), -1) for text in texts), -1])[codes])
+    recoded = [-1 if text.casefold() in gaps else code_of[key(text)] for text in texts]
+    return Levels(tuple(names), np.array([*recoded, -1])[codes])
 
 
 def _natural_order(text: str) -> tuple[float, str, str]:

@@ -9,11 +9,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from binfeat_dask.datasets.cells import BIT_WORDS, Levels, read_levels
+from binfeat_dask.datasets.cells import BIT_WORDS, Levels, fold, read_levels
 from binfeat_dask.datasets.dataset import Kind
 from binfeat_dask.datasets.numbers import (
     BOUND,
     DATE,
+    days_since_1970,
     marks_of,
     marks_shown,
     parse_number,
@@ -28,6 +29,8 @@ from binfeat_dask.errors import InputError, suggest
 PRESENCE = "presence"
 DAYS = "days"
 MOST_PLAIN_LEVELS = 10
+_MOST_STRAY_WORDS = 3
+_DATE_NAME = re.compile(r"(?<![A-Za-z])(?i:date|dob)(?![a-z])|(?<=[a-z])Date$")
 _STATED_KINDS = (*map(str, Kind), PRESENCE)
 
 
@@ -107,7 +110,11 @@ class ColumnReader:
         kind, cells = self.stated.get(name), self._cells(name, rows)
         declared = isinstance(cells.dtype, pd.CategoricalDtype)
         if kind in (None, Kind.NUMBER) and (values := self._plain(cells)) is not None:
-            return self._numbers(name, values)
+            return (
+                "date"
+                if not (keep or kind) and _is_numbered_date(name, values)
+                else self._numbers(name, values)
+            )
         levels = read_levels(cells, self.spec.missing)
         if kind == PRESENCE:
             return _presence(levels)
@@ -126,7 +133,9 @@ class ColumnReader:
             return self._written_numbers(name, levels, lenient=kind is not None)
         if not keep and _is_free_text(levels):
             return "free text"
-        return _category(levels)
+        mixed = any(map(marks_of, levels.names))
+        notice = f"{name!r} mixes numbers and words, so it is a category: {some(levels.names, 5)}."
+        return replace(_category(levels), notice=notice if mixed else None)
 
     def numbers(self, name: str, rows: np.ndarray) -> np.ndarray:
         """For comparing with a threshold."""
@@ -219,7 +228,15 @@ def _mostly_numbers(levels: Levels) -> bool:
     numeric = [bool(marks_of(BOUND.sub("", text))) for text in levels.names]
     n_words = levels.counts()[np.logical_not(numeric)].sum()
     share = _share(levels, numeric)
-    return share >= 0.9 or (share >= 0.5 and (n_words == 1 or sum(numeric) > MOST_PLAIN_LEVELS))
+    if sum(numeric) > MOST_PLAIN_LEVELS:
+        # Most rows of a laboratory value may say "negative".
+        return share >= 0.5 or numeric.count(False) <= _MOST_STRAY_WORDS
+    return share >= 0.9 or (share >= 0.5 and n_words == 1)
+
+
+def _is_numbered_date(name: str, values: np.ndarray) -> bool:
+    """A spreadsheet's count of days, such as 45292, or 20240101. Only the column's name tells."""
+    return bool(_DATE_NAME.search(name) and (values > 10_000).any() and not (values < 0).any())
 
 
 def _is_free_text(levels: Levels) -> bool:
@@ -235,7 +252,7 @@ def _category(levels: Levels) -> Column:
 
 
 def _presence(levels: Levels) -> Column:
-    present = levels.spread([BIT_WORDS.get(text.casefold(), 1) for text in levels.names], 0)
+    present = levels.spread([BIT_WORDS.get(fold(text), 1) for text in levels.names], 0)
     return Column(Kind.BINARY, present.astype(np.float64))
 
 
@@ -251,12 +268,11 @@ def _two_levels(name: str, levels: Levels) -> Column:
 
 
 def _days(name: str, levels: Levels) -> Column:
-    dates = pd.to_datetime(list(levels.names), format="ISO8601", errors="coerce", utc=True)
-    if dates.isna().any():
+    days = days_since_1970(levels.names)
+    if np.isnan(days).any():
         raise InputError(
-            f"column {name!r} holds dates such as {levels.names[dates.isna().argmax()]!r}, whose order "
-            "of day and month is not certain. Write them as 2024-01-31 to use them."
+            f"column {name!r} holds {levels.names[np.isnan(days).argmax()]!r}, which is not certain as a "
+            "date. Write dates as 2024-01-31 to use them."
         )
-    days = (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
     notice = f"{name!r} is in days since 1970."
     return Column(Kind.NUMBER, levels.spread(days.tolist(), np.nan), notice=notice, reading=DAYS)

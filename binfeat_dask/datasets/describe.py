@@ -21,6 +21,7 @@ def describe(dataset: Dataset) -> dict[str, Any]:
     equal_rows = _equal_rows(X)
     strengths = column_strengths(dataset)
     group_sizes = Counter(dataset.groups or ())
+    parts = [dataset, dataset.holdout] if dataset.holdout else [dataset]
     return {
         "n_samples": len(X),
         "n_features": len(columns),
@@ -47,8 +48,10 @@ def describe(dataset: Dataset) -> dict[str, Any]:
             }
             for at in _largest(strengths.overall)
         ],
-        "notices": list(dataset.notices),
-        "warnings": list(dataset.warnings),
+        **({"baseline_columns": list(dataset.baseline.columns)} if dataset.baseline else {}),
+        **({"holdout_classes": dataset.holdout.class_counts} if dataset.holdout else {}),
+        "notices": [notice for part in parts for notice in part.notices],
+        "warnings": [warning for part in parts for warning in part.warnings],
     }
 
 

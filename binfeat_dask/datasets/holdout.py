@@ -60,7 +60,7 @@ def read_holdout(
 
     apart, warnings = np.ones(len(rows), bool), []
     for what, ours, theirs, way_out in _ties(trained, training, used, sources, rows, groups):
-        seen = {name.casefold() for name in ours} - {"", NO_GROUP}
+        seen = set(map(str.casefold, ours)) - {"", NO_GROUP}
         tied = apart & np.array([name.casefold() in seen for name in theirs])
         shared = some(dict.fromkeys(np.array(theirs, object)[tied]))
         leak = f"{count(tied.sum(), 'held-out row')} whose {what} is also in training ({shared})"

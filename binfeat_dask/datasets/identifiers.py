@@ -63,7 +63,7 @@ def _name_fits(name: str, n_distinct: int, n_rows: int) -> bool:
     if _ROW_NAME.fullmatch(_words(name)):
         return n_distinct >= 0.9 * n_rows
     # A site_id of a few values is an ordinary column.
-    return named_like_id(name) and n_distinct > min(MOST_PLAIN_LEVELS, n_rows / 2)
+    return named_like_id(name) and n_distinct > max(min(MOST_PLAIN_LEVELS, n_rows / 2), n_rows / 20)
 
 
 def _is_number_id(name: str, numbers: np.ndarray, position: int) -> bool:

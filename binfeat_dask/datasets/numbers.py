@@ -39,6 +39,12 @@ def parse_number(text: str, mark: str) -> float:
     return float(bare.translate(_TO_PYTHON[mark])) if _PATTERNS[mark].fullmatch(bare) else np.nan
 
 
+def days_since_1970(texts: Iterable[str]) -> np.ndarray:
+    """NaN for a text that is no ISO date: others leave the order of day and month open."""
+    dates = pd.to_datetime(list(texts), format="ISO8601", errors="coerce", utc=True)
+    return np.asarray((dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1))
+
+
 def marks_of(text: str) -> frozenset[str]:
     """The decimal marks under which `text` is a number."""
     return frozenset(mark for mark in _PATTERNS if not np.isnan(parse_number(text, mark)))

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from binfeat_dask.datasets.cells import BIT_WORDS, Levels
+from binfeat_dask.datasets.cells import BIT_WORDS, Levels, fold
 from binfeat_dask.datasets.columns import Column, ColumnReader
 from binfeat_dask.datasets.conditions import Condition
 from binfeat_dask.datasets.dataset import Dataset, Kind
@@ -79,8 +79,8 @@ def _column(trained: Dataset, at: int, reader: ColumnReader, rows: np.ndarray) -
 
 def _codes(texts: tuple[str, ...], known: tuple[str, ...]) -> list[int | None]:
     """Each text's place among the known ones. 1.5 is 1.50, as a spreadsheet may save either."""
-    by_text = {name.casefold(): code for code, name in enumerate(known)}
-    codes = [by_text.get(text.casefold()) for text in texts]
+    by_text = {fold(name): code for code, name in enumerate(known)}
+    codes = [by_text.get(fold(text)) for text in texts]
     if None not in codes:
         return codes
     by_number = {parse_number(name, "point"): code for code, name in enumerate(known)}
@@ -101,7 +101,7 @@ def _category(name: str, levels: Levels, known: tuple[str, ...]) -> Column:
 
 def _bits(name: str, levels: Levels, words: dict[str, int]) -> Column:
     if words.keys() <= BIT_WORDS.keys():
-        values = [BIT_WORDS.get(text.casefold(), parse_number(text, "point")) for text in levels.names]
+        values = [BIT_WORDS.get(fold(text), parse_number(text, "point")) for text in levels.names]
     else:
         bits = list(words.values())
         values = [np.nan if code is None else bits[code] for code in _codes(levels.names, tuple(words))]

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from binfeat_dask.datasets.cells import MISSING_WORDS, Levels
-from binfeat_dask.datasets.columns import ColumnReader, stated_kinds
+from binfeat_dask.datasets.columns import DAYS, ColumnReader, stated_kinds
 from binfeat_dask.datasets.conditions import ORDERINGS, Condition
 from binfeat_dask.datasets.dataset import Dataset
 from binfeat_dask.datasets.formats.read import read_table
 from binfeat_dask.datasets.identifiers import SAMPLE_ID, find_identifiers
 from binfeat_dask.datasets.join import Join, id_columns, join
-from binfeat_dask.datasets.numbers import parse_number
+from binfeat_dask.datasets.numbers import days_since_1970, parse_number
 from binfeat_dask.datasets.spec import NONE, DataSpec
 from binfeat_dask.datasets.table import Table
 from binfeat_dask.errors import InputError, suggest
@@ -114,10 +114,14 @@ class Sources:
         self.require(condition.column, flag)
         reader, its_rows = self._locate(condition.column, rows)
         if condition.sign in ORDERINGS:
-            threshold = parse_number(condition.value, "point")
-            if np.isnan(threshold):
-                raise InputError(f"{flag} '{condition}' compares with no number. Write one, as in 0.5.")
-            values = reader.numbers(condition.column, its_rows)
+            if not np.isnan(threshold := parse_number(condition.value, "point")):
+                values = reader.numbers(condition.column, its_rows)
+            elif not np.isnan(threshold := days_since_1970([condition.value])[0]):
+                values = reader.read_numbers(condition.column, its_rows, DAYS).values
+            else:
+                raise InputError(
+                    f"{flag} '{condition}' compares with no number or date. Write one: 0.5, 2024-01-31."
+                )
             return np.where(np.isnan(values), -1, ORDERINGS[condition.sign](values, threshold))
         levels = self.levels(condition.column, np.arange(len(self.table)))
         wanted = [

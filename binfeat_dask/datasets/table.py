@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, islice
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -100,7 +101,8 @@ def as_bits(values: np.ndarray) -> np.ndarray | None:
 
 
 def tidy_names(names: Iterable[object]) -> tuple[str, ...]:
-    return tuple(" ".join(str(name).split()) or f"{UNNAMED}{at}" for at, name in enumerate(names, 1))
+    texts = (normalize("NFC", " ".join(str(name).split())) for name in names)
+    return tuple(text or f"{UNNAMED}{at}" for at, text in enumerate(texts, 1))
 
 
 def numbered(n_columns: int) -> tuple[str, ...]:
@@ -191,7 +193,11 @@ def from_python(X: Any) -> Table:
 
 
 def from_frame(frame: pd.DataFrame) -> Table:
-    table = from_columns(list(frame.columns), len(frame), (cells for _, cells in frame.items()))
+    dtype, *others = set(frame.dtypes) or {None}
+    if isinstance(dtype, np.dtype) and dtype.kind in "biuf" and not others:
+        table = from_matrix(frame.to_numpy(), tidy_names(frame.columns))
+    else:
+        table = from_columns(list(frame.columns), len(frame), (cells for _, cells in frame.items()))
     # Unnamed integers are only where the rows once stood.
     if frame.index.name is None and pd.api.types.is_integer_dtype(frame.index):
         return table

@@ -116,7 +116,8 @@ def _check_classes(name: str, classes: Levels, positive: str | None) -> None:
     if len(present) < 2:
         found = f"one class only, {present[0]!r}" if present else "no values"
         raise InputError(
-            f"the target {name!r} has {found}, and two classes are needed. Check --target and --where."
+            f"the target {name!r} has {found}, and two classes are needed. "
+            "Check --target, --where and --missing."
         )
     if infinite := [label for label in present if label.casefold().lstrip("+-") in ("inf", "infinity")]:
         raise InputError(f"the target {name!r} holds {some(infinite)}. Correct it, or list it in --missing.")

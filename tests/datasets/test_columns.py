@@ -33,6 +33,8 @@ def with_column(values, name="x", **options):
         ("x", [f"{n % 28 + 1}/{n % 12 + 1}/2020" for n in range(N)], "date"),
         ("x", pd.date_range("2020-01-01", periods=N), "date"),
         ("x", [f"seen by doctor {n}" for n in range(N)], "free text"),
+        ("AdmitDate", 45292 + AGE, "date"),
+        ("date_of_birth", 19500101 + AGE % 28, "date"),
         ("x", ["NA", ""], "empty"),
         ("x", ~Y, "recoding of the target"),
         ("x", np.where(Y, "morgue", "home"), "recoding of the target"),
@@ -78,6 +80,18 @@ def test_a_column_gets_its_kind_and_values(values, options, kind, first):
 def test_one_stray_word_does_not_make_a_category(stray):
     with pytest.raises(InputError, match=f"also '{stray}'.*--kinds 'x=number'"):
         with_column([stray, *AGE[1:] / 10])
+
+
+def test_numbers_among_words_never_become_a_category_in_silence():
+    with pytest.raises(InputError, match="also 'negative'"):
+        with_column(["negative"] * 80 + list(AGE[80:] / 10))
+    assert "mixes numbers and words" in with_column(["2", "3", "5more"]).notices[0]
+
+
+def test_a_code_that_many_rows_share_is_no_sample_id():
+    frame = pd.DataFrame({"diagnosis_id": np.arange(400) % 15, "class": np.arange(400) % 2})
+    dataset = load("a", DataSpec(), frame)
+    assert (dataset.columns, dataset.groups) == (("diagnosis_id",), None)
 
 
 @pytest.mark.parametrize(

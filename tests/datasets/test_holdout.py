@@ -1,5 +1,6 @@
 """Held-out rows, the baseline's columns and columns for subgroups."""
 
+import json
 import re
 from dataclasses import fields
 
@@ -10,6 +11,7 @@ import pytest
 from binfeat_dask.datasets.load import load, load_column
 from binfeat_dask.datasets.spec import DataSpec
 from binfeat_dask.errors import InputError
+from tests.support import command
 
 N = np.arange(60)
 TABLE = pd.DataFrame(
@@ -123,6 +125,14 @@ def test_a_leak_or_a_mistake_is_refused(read, options, cause):
     some = pd.concat([TABLE[-2:], TABLE[:1].assign(sample="new")])
     with pytest.raises(InputError, match=re.escape(cause)):
         read(csv(TABLE), files={"some.csv": csv(some)}, **options)
+
+
+def test_rows_can_be_held_out_from_a_date_on_and_inspect_shows_them(tmp_path):
+    TABLE.assign(seen=pd.date_range("2023-11-12", periods=60)).to_csv(tmp_path / "a.csv", index=False)
+    options = ["--holdout", "seen>=2024-01-01", "--baseline", "age,ward", "--format", "json"]
+    shown = json.loads(command("inspect", tmp_path / "a.csv", *options).stdout)
+    assert (shown["n_samples"], shown["holdout_classes"]) == (50, {"ill": 2, "well": 8})
+    assert shown["baseline_columns"] == ["age", "ward"]
 
 
 def test_two_files_row_numbers_are_not_the_same_samples(read):

@@ -1,6 +1,8 @@
 """Public files, as their sources hold them, read to their known shapes."""
 
 import gzip
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from binfeat_dask.datasets.describe import describe
 from binfeat_dask.datasets.load import load
 from binfeat_dask.datasets.spec import DataSpec
 from binfeat_dask.errors import InputError
+from tests.support import command
 
 PNEUMOCOCCUS = "genomics/pneumococcus_penicillin/gene_presence_absence.Rtab"
 CAMPYLOBACTER = "genomics/campylobacter_invasive/gene_presence_absence"
@@ -25,7 +28,8 @@ FILES = [
     ("paper/analcatdata_fraud.tsv.gz", {}, {"0": 29, "1": 13}, 11, 10, 0),
     ("paper/car_evaluation.tsv.gz", {}, {"0": 1210, "1": 384, "2": 65, "3": 69}, 21, 21, 0),
     ("paper/ring.tsv.gz", {}, {"0": 3664, "1": 3736}, 20, 0, 0),
-    (PNEUMOCOCCUS, {"labels": "resistance_data.csv"}, {"NF": 16, "R": 84, "S": 100}, 4769, 4769, 0),
+    (PNEUMOCOCCUS, {"labels": "resistance_data.csv", "groups": "GPSC_classifications.csv"},
+     {"NF": 16, "R": 84, "S": 100}, 4769, 4769, 0),
     (CAMPYLOBACTER + ".txt", {"labels": "phenotype.tsv"},
      {"Gastrointestinal": 20, "Invasive": 10}, 3344, 3344, 0),
     (CAMPYLOBACTER + ".csv", {"labels": "phenotype.tsv"},
@@ -99,6 +103,38 @@ def test_derived_lineages_are_the_default_and_match_the_published_ones(shared):
     assert len(set(published.groups)) == 54
     assert adjusted_rand_score(published.groups, derived.groups) > 0.9
     assert len(describe(derived)["constant_columns"]) == 1248
+
+
+def test_a_class_within_one_lineage_is_refused_with_both_ways_out(shared, tmp_path):
+    genes = shared / "data" / PNEUMOCOCCUS
+    run = ["run", genes, "--labels", genes.with_name("resistance_data.csv"), "--out", tmp_path, "--dry-run"]
+    run += ["--extractors", "none", "--oversamplers", "none", "--classifiers", "knn"]
+    refused = command(*run)
+    assert refused.returncode == 2
+    assert re.fullmatch("Error: .*'NF' are in one group.*--positive.*--groups none.*\n", refused.stderr)
+    grouped, ungrouped = command(*run, "--positive", "R"), command(*run, "--groups", "none")
+    assert (grouped.returncode, ungrouped.returncode) == (0, 0)
+    assert "lineages" in grouped.stderr
+    assert "lineages" not in ungrouped.stderr
+
+
+def test_every_file_is_among_those_read(shared):
+    folder = shared / "data"
+    read_here = {file for file, *_ in FILES} | {"large/dorothea_valid.data.gz", "large/dorothea_valid.labels"}
+    read_here |= {str(Path(file).with_name(name)) for file, options, *_ in FILES for name in _beside(options)}
+    present = {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
+    assert {Path(file).name for file in present - read_here} == {"README.md", "dorothea.param"}
+
+
+def _beside(options):
+    return [options[name] for name in ("labels", "groups") if name in options]
+
+
+def test_spects_two_files_are_a_training_set_and_its_holdout(shared):
+    dataset = read(shared, "formats/SPECT.train.txt", target="1", holdout="SPECT.test.txt")
+    whole = read(shared, "paper/spect.tsv.gz")
+    np.testing.assert_array_equal(np.vstack([dataset.X, dataset.holdout.X]), whole.X, strict=True)
+    np.testing.assert_array_equal(np.append(dataset.y, dataset.holdout.y), whole.y)
 
 
 def test_the_id_that_predicts_death_is_set_aside_and_named_when_kept(shared):

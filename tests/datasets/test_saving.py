@@ -15,6 +15,7 @@ from scipy import sparse
 from binfeat_dask.datasets.load import load
 from binfeat_dask.datasets.spec import DataSpec
 from binfeat_dask.errors import InputError
+from tests.support import binfeat, command
 
 CLEAN = """id,age,crp,smoker,ward,class
 P1,61,1.5,yes,Médecine,dead
@@ -76,10 +77,14 @@ TEXTS = {
     "r row names": CLEAN.removeprefix("id,"),
     "pandas index": FRAME.to_csv(),
     "other words": CLEAN.replace("yes", "TRUE").replace("no,", "N,").replace(",,", ",?,"),
+    "decomposed accent": CLEAN.replace("é", "e\u0301", 1),
+    "full width": CLEAN.replace("47,8.5,no", "\uff14\uff17,8.5,\uff4e\uff4f"),
+    "full stop": CLEAN.replace("alive", "alive.", 1),
     "mixed case": CLEAN.replace("yes,ICU,alive", "Yes, icu ,ALIVE"),
 }
 FILES = {
     "a.csv.gz": gzip.compress(CLEAN.encode()),
+    "a.csv.bgz": gzip.compress(CLEAN.encode()),
     "a.CSV.BZ2": bz2.compress(CLEAN.encode()),
     "a.csv.xz": lzma.compress(CLEAN.encode()),
     "a.zip": saved(lambda file: zipped(file, "a.csv")),
@@ -172,6 +177,7 @@ BAD = [
     ("a.csv.gz", CLEAN, "suffix"),
     ("a.zip", saved(lambda file: zipped(file, "a.csv", "b.csv")), "Multiple files"),
     ("a.xlsx", FILES["a.xlsx"][:900], "cannot be read as excel"),
+    ("a.xlsx", "", "empty"),
     ("a.xls", CLEAN, "--file-format"),
     ("a.xlsx", saved(lambda file: workbook(file, one=FRAME, two=FRAME)), "--sheet"),
     ("a.parquet", FILES["a.parquet"][:-9], "cannot be read as parquet"),
@@ -187,8 +193,40 @@ BAD = [
 
 
 @pytest.mark.parametrize(("name", "content", "cause"), BAD, ids=[f"{row[0]} {row[2]}" for row in BAD])
-def test_a_bad_file_gets_one_line_that_names_the_cause(read, capfd, name, content, cause):
-    with pytest.raises(InputError, match=re.escape(cause)) as raised:
-        read(content, name)
-    assert "\n" not in str(raised.value)
+def test_a_bad_file_exits_2_with_one_line_that_names_the_cause(tmp_path, capfd, name, content, cause):
+    (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    done = command("inspect", tmp_path / name)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert re.fullmatch(f"Error: .*{re.escape(cause)}.*\n", done.stderr)
+    # Compiled libraries write past Python's streams.
     assert capfd.readouterr() == ("", "")
+
+
+def test_the_installed_command_prints_no_traceback_for_a_missing_target(tmp_path):
+    (tmp_path / "a.csv").write_text(CLEAN, "utf-8")
+    done = binfeat("run", "a.csv", "--target", "clas", cwd=tmp_path)
+    assert done.returncode == 2
+    assert re.fullmatch("Error: .*Did you mean 'class'.*\n", done.stderr)
+
+
+RTAB = "Gene\ta\tb\tc\ng\t1\t0\t1\nh\t0\t1\t1\n"
+ROARY = "Gene,Non-unique Gene name,Annotation,No. isolates,a,b,c\ng,,x,2,t1,,t2\nh,,y,2,,t3,t4\n"
+GENE_TABLES = {
+    "title.Rtab": ("Isolates of 2024\t\t\t\n\t\t\t\n" + RTAB, {}),
+    "comment.Rtab": ("# exported\n" + RTAB, {}),
+    "skipped.Rtab": ("site\tA\tA\tB\n" + RTAB, {"skip_rows": 1}),
+    "total.Rtab": (RTAB + "Total\t1\t1\t2\n", {}),
+    "rule.Rtab": (RTAB.replace("\ng", "\n\t-\t-\t-\ng"), {}),
+    "roary.csv": (ROARY, {}),
+    "title.csv": ("Isolates of 2024,,,,,,\n" + ROARY, {}),
+    "hint.csv": ("sep=;\n" + ROARY.replace(",", ";"), {}),
+    "through_r.csv": (ROARY.replace("-", ".").replace(" ", "."), {}),
+}
+
+
+@pytest.mark.parametrize("name", GENE_TABLES)
+def test_a_gene_table_saved_another_way_reads_alike(read, name):
+    text, options = GENE_TABLES[name]
+    dataset = read(text, name, {"y.csv": "id,res\na,R\nb,S\nc,S\n"}, labels="y.csv", **options)
+    assert (dataset.ids, dataset.columns) == (("a", "b", "c"), ("g", "h"))
+    assert dataset.X.tolist() == [[1, 0], [0, 1], [1, 1]]

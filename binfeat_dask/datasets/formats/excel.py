@@ -10,7 +10,7 @@ from typing import IO
 import pandas as pd
 
 from binfeat_dask.datasets import limits
-from binfeat_dask.datasets.formats.files import check_archive
+from binfeat_dask.datasets.formats.files import EMPTY, check_archive
 from binfeat_dask.datasets.formats.layout import Row, names_target, table_from_rows, take_head
 from binfeat_dask.datasets.spec import DataSpec
 from binfeat_dask.datasets.table import Table
@@ -78,7 +78,7 @@ def _choose_sheet(heads: dict[str, list[Row]], spec: DataSpec) -> str:
             raise InputError(f"there is no sheet {spec.sheet!r} with data. {suggest(spec.sheet, heads)}")
         return spec.sheet
     if not heads:
-        raise InputError("it is empty. Check that it was saved completely.")
+        raise InputError(EMPTY)
     # A codebook names the target too, but far down.
     with_target = [
         name for name, head in heads.items() if any(names_target(row, spec) for _, row in head[:1])

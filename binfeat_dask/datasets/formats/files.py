@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from pandas.io.common import get_handle
+from pandas.io.common import IOHandles, get_handle
 
 from binfeat_dask.datasets import limits
 from binfeat_dask.errors import InputError
 
-COMPRESSIONS = (".gz", ".bz2", ".xz", ".zip")
+COMPRESSIONS = (".gz", ".bz2", ".xz", ".zip", ".bgz")
+EMPTY = "it is empty. Check that it was saved completely."
 _CHUNK = 1 << 20
 _HEAD_LINES = 200
 _NOT_TEXT = (
@@ -33,8 +34,13 @@ class TextFile:
         return _pieces(self.path, self.encoding, -1)
 
 
+def _decompressed(path: Path) -> IOHandles[bytes]:
+    # bgzip, which writes VCF files, writes gzip.
+    return get_handle(path, "rb", compression="gzip" if path.suffix == ".bgz" else "infer", is_text=False)
+
+
 def _pieces(path: Path, encoding: str, longest: int) -> Iterator[str]:
-    with get_handle(path, "rb", compression="infer", is_text=False) as opened:
+    with _decompressed(path) as opened:
         text = io.TextIOWrapper(opened.handle, encoding)
         while piece := text.readline(longest):
             yield piece
@@ -61,15 +67,17 @@ def open_text(path: Path, encoding: str | None) -> TextFile:
     except LookupError as error:
         raise InputError(f"--encoding {encoding} is unknown. Try cp1252, latin-1 or utf-16.") from error
     if not head:
-        raise InputError("it is empty. Check that it was saved completely.")
+        raise InputError(EMPTY)
     return TextFile(path, codec, n_lines, tuple(head))
 
 
 def open_binary(path: Path) -> IO[bytes]:
     """A file that can be read in any order, as workbooks, archives and Parquet need."""
+    if not path.stat().st_size:
+        raise InputError(EMPTY)
     if path.suffix.lower() not in COMPRESSIONS:
         return path.open("rb")
-    with get_handle(path, "rb", compression="infer", is_text=False) as opened:
+    with _decompressed(path) as opened:
         size = 0
         while chunk := opened.handle.read(_CHUNK):
             size += len(chunk)

@@ -7,6 +7,7 @@ from itertools import chain
 from binfeat_dask.datasets import limits
 from binfeat_dask.datasets.cells import MISSING_WORDS
 from binfeat_dask.datasets.conditions import Condition
+from binfeat_dask.datasets.formats.files import EMPTY
 from binfeat_dask.datasets.identifiers import named_like_id
 from binfeat_dask.datasets.numbers import BOUND, DATE, marks_of, parse_number
 from binfeat_dask.datasets.spec import DataSpec
@@ -55,7 +56,7 @@ def table_from_rows(rows: Iterable[Row], spec: DataSpec, ids: Collection[str], n
     filled = (row for row in rows if row[0] > (spec.skip_rows or 0) and any(map(str.strip, row[1])))
     head = take_head(filled)
     if not head:
-        raise InputError("it is empty. Check that it was saved completely.")
+        raise InputError(EMPTY)
     n_titles = 0 if spec.skip_rows is not None else _count_titles([cells for _, cells in head], spec, ids)
     skipped, head = [next(filter(None, cells)) for _, cells in head[:n_titles]], head[n_titles:]
     first, *below = (cells for _, cells in head)
@@ -74,8 +75,7 @@ def table_from_rows(rows: Iterable[Row], spec: DataSpec, ids: Collection[str], n
     cells = TextCells(len(header), n_lines - n_titles - has_header if n_lines else 0)
     body = _without_total(chain(head, filled), skipped)
     cells.add(_full_rows(body, header, first if has_header else None, skipped))
-    if skipped:
-        notices.append(f"Skipped {count(len(skipped), 'title, note or total line')}: {some(skipped)}.")
+    notices += skipped_notices(skipped)
     bits, others = cells.finish()
     # Separators that end every line leave a column with nothing in it.
     if not has_header and not any(row[-1] for row in [first, *below]) and (bits[:, -1] < 0).all():
@@ -159,12 +159,22 @@ def _align(header: list[str], below: list[list[str]]) -> list[str]:
     return header
 
 
+def names_a_total(text: str) -> bool:
+    return text.strip(" :").casefold() in _TOTALS
+
+
+def skipped_notices(skipped: Collection[str]) -> tuple[str, ...]:
+    return (
+        (f"Skipped {count(len(skipped), 'title, note or total line')}: {some(skipped)}.",) if skipped else ()
+    )
+
+
 def _without_total(rows: Iterator[Row], skipped: list[str]) -> Iterator[Row]:
     """Leave out a last row that starts with "Total", unless that is a value of the first column."""
     held: list[Row] = []
     is_value = False
     for row in rows:
-        if not is_value and not held and row[1][0].strip(" :").casefold() in _TOTALS:
+        if not is_value and not held and names_a_total(row[1][0]):
             held.append(row)
         elif held and not _is_note(row[1]):
             is_value = True

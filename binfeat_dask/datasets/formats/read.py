@@ -8,7 +8,7 @@ from pathlib import Path
 from binfeat_dask.datasets.formats.delimited import find_separator, split_lines
 from binfeat_dask.datasets.formats.excel import read_excel
 from binfeat_dask.datasets.formats.files import COMPRESSIONS, TextFile, open_binary, open_text
-from binfeat_dask.datasets.formats.genes import ROARY_COLUMNS, read_roary, read_rtab
+from binfeat_dask.datasets.formats.genes import is_roary_header, read_roary, read_rtab
 from binfeat_dask.datasets.formats.layout import table_from_rows
 from binfeat_dask.datasets.formats.matrices import read_libsvm, read_npz, read_parquet
 from binfeat_dask.datasets.formats.vcf import read_vcf
@@ -72,9 +72,9 @@ def _read(
         case "vcf":
             return read_vcf(file)
         case "rtab":
-            return read_rtab(file, find_separator(file, spec.separator, fallback=" "))
+            return read_rtab(file, find_separator(file, spec.separator, fallback=" "), spec.skip_rows)
         case "roary":
-            return read_roary(file, find_separator(file, spec.separator))
+            return read_roary(file, find_separator(file, spec.separator), spec.skip_rows)
     rows = split_lines(file.lines(), find_separator(file, spec.separator))
     return table_from_rows(rows, spec, ids, file.n_lines)
 
@@ -85,10 +85,9 @@ def _format_of_text(file: TextFile, *, genes: bool) -> FileFormat:
         return "vcf"
     if first.startswith("@relation"):
         return "arff"
-    if _GENE_CORNER.match(first):
-        if ROARY_COLUMNS[1] in first[:40]:
-            return "roary"
-        # With its own target column, it is a table whose samples are genes.
-        if genes:
-            return "rtab"
+    if any(map(is_roary_header, file.head)):
+        return "roary"
+    # With its own target column, it is a table whose samples are genes.
+    if genes and _GENE_CORNER.match(first):
+        return "rtab"
     return "libsvm" if any(map(_LIBSVM_START.match, file.head)) else "delimited"
