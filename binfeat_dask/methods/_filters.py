@@ -110,14 +110,17 @@ class CorrelationSelector(RankingSelector):
     def _rank(self, training: Training) -> tuple[np.ndarray, np.ndarray]:
         if np.ptp(training.weights):
             announce(self, "row weights are used only to fill missing values")
-        labels, n_rows = training.labels, len(training.X)
-        X, sizes = filled(training) if training.X.dtype != np.int8 else training.X, np.bincount(labels)
-        tables = tabulate(training._replace(X=X, weights=np.ones(n_rows)))
+        labels, n_rows, sizes = training.labels, len(training.X), np.bincount(training.labels)
+        tables = tabulate(training._replace(weights=np.ones(n_rows)))
+        sums, squares = np.zeros(tables.missing.shape), np.zeros(len(training.n_levels))
+        if not training.n_levels.all():
+            _add_moments(training.X, labels, sums, squares)
+        # Gaps show in the sums, which spares a whole table a search for them.
+        if tables.missing.any() or np.isnan(squares).any():
+            return self._rank(training._replace(X=filled(training), weights=np.ones(n_rows)))
         counts = tables.known.sum(axis=0)
         scores = tables.by_column(counts / n_rows * _correlation(tables.known, counts, sizes))
         if not training.n_levels.all():
-            sums, squares = np.zeros(tables.missing.shape), np.zeros(X.shape[1])
-            _add_moments(X, labels, sums, squares)
             scores = np.where(training.n_levels, scores, _correlation(sums, squares, sizes))
         return by_score(scores)
 

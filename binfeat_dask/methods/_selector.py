@@ -66,7 +66,9 @@ class RankingSelector(SelectorMixin, BaseEstimator):
             order="C",
             ensure_all_finite="allow-nan",
         )
-        check_classification_targets(y)
+        # Whole numbers always pass, and the check takes longer than some selectors do.
+        if y.dtype.kind not in "iub":
+            check_classification_targets(y)
         self.notes_: list[str] = []
         weights = row_weights(sample_weight, len(X))
         if not weights.all():
@@ -105,9 +107,9 @@ def by_score(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     Scores that differ only by the rounding of their sums count as equal.
     """
-    order = np.argsort(-scores, kind="stable")
+    order = np.argsort(-scores)
     steps = -np.diff(scores[order], prepend=scores[order[0]]) > 1e-12 * np.abs(scores).max(initial=1)
-    return order[np.argsort(np.cumsum(steps) * len(order) + order, kind="stable")], scores
+    return np.sort(np.cumsum(steps) * len(order) + order) % len(order), scores
 
 
 def unit_scaled(X: np.ndarray, n_levels: np.ndarray) -> np.ndarray:

@@ -30,7 +30,12 @@ LARGE = {"tall continuous": (8000, 32, 2, None), "wide 0/1": (200, 5000, 2, 0.3)
 # The peers of ReliefF and SVM-RFE would take many minutes on the large tables.
 SMALL = {"tall continuous": (2000, 32, 2, None), "wide 0/1": (120, 1000, 2, 0.3)}
 # Weka's SVM-RFE already takes seconds on 200 columns.
-SHAPES = {ReliefFSelector: SMALL, SVMRFESelector: SMALL | {"wide 0/1": (100, 250, 2, 0.3)}}
+SHAPES = {
+    ReliefFSelector: SMALL,
+    SVMRFESelector: SMALL | {"wide 0/1": (100, 250, 2, 0.3)},
+    # On the others it takes under a millisecond, most of it in checking its input.
+    CorrelationSelector: LARGE | {"taller": (80_000, 100, 2, None), "wider 0/1": (1000, 20_000, 2, 0.3)},
+}
 
 
 def cpu_seconds(call, patience=1.0):
