@@ -10,6 +10,7 @@ import os
 import pickle
 import signal
 import sys
+import threading
 from functools import partial
 from typing import Any, BinaryIO
 
@@ -23,16 +24,20 @@ class _Clock:
     def __init__(self, answers: BinaryIO) -> None:
         self._answers = answers
         self._n_holds = 1
+        # A step's other threads and forks must not write into an answer.
+        self._owner = os.getpid(), threading.get_ident()
 
     def hold(self) -> None:
-        self._n_holds += 1
-        if self._n_holds == 1:
-            _answer(self._answers, CLOCK_OFF)
+        if self._owner == (os.getpid(), threading.get_ident()):
+            self._n_holds += 1
+            if self._n_holds == 1:
+                _answer(self._answers, CLOCK_OFF)
 
     def release(self) -> None:
-        self._n_holds -= 1
-        if self._n_holds == 0:
-            _answer(self._answers, CLOCK_ON)
+        if self._owner == (os.getpid(), threading.get_ident()):
+            self._n_holds -= 1
+            if self._n_holds == 0:
+                _answer(self._answers, CLOCK_ON)
 
     def hold_while_importing_or_compiling(self) -> None:
         from numba.core import event

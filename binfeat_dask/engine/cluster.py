@@ -9,9 +9,9 @@ from dask.system import CPU_COUNT
 from dask.utils import parse_timedelta
 from distributed import Client
 
-import binfeat_dask
 from binfeat_dask.engine.batch_queue import queue_cluster
 from binfeat_dask.engine.local import local_cluster
+from binfeat_dask.engine.versions import version_complaint
 from binfeat_dask.errors import InputError
 from binfeat_dask.grid.job import Job
 
@@ -43,7 +43,8 @@ def connect(job: Job, client: Client | None, n_cells: int) -> Iterator[tuple[Cli
                 raise InputError(
                     f"the scheduler had no workers for {patience:g} s. Start some, then run this again."
                 ) from error
-        _check_versions(client)
+        if complaint := version_complaint(client):
+            raise InputError(f"{complaint}.")
         yield client, patience * _PATIENCE_ONCE_BEGUN
 
 
@@ -58,20 +59,3 @@ def _reach(scheduler: str) -> Client:
             f"cannot reach a scheduler at {scheduler}: {error.__cause__ or error}. Check the address, "
             "and for tls:// the certificates in Dask's settings."
         ) from error
-
-
-def _check_versions(client: Client) -> None:
-    # Being nested, it is sent whole, and so runs where our package is absent.
-    def version() -> str:
-        from importlib.util import find_spec
-
-        return (
-            f"binfeat {__import__('binfeat_dask').__version__}" if find_spec("binfeat_dask") else "no binfeat"
-        )
-
-    found = {f"worker {address}": text for address, text in client.run(version).items()}
-    found["the scheduler"] = client.run_on_scheduler(version)
-    if odd := [f"{who} has {text}" for who, text in found.items() if text != version()]:
-        raise InputError(
-            f"{'; '.join(odd)}. Install binfeat {binfeat_dask.__version__} there, as it is here."
-        )

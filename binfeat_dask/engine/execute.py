@@ -13,17 +13,18 @@ from uuid import uuid4
 from distributed import Client, Future, KilledWorker
 
 import binfeat_dask
-from binfeat_dask.engine.graph import Submitter
+from binfeat_dask.engine.graph import Submitter, count_waiting_anew
 from binfeat_dask.engine.isolation import Terms, end_children
+from binfeat_dask.engine.versions import version_complaint
 from binfeat_dask.errors import RunError
-from binfeat_dask.grid.plan import Node
+from binfeat_dask.grid.node import Node
 from binfeat_dask.grid.values import Failure
 
 Finished = list[tuple[Node, Any]]
 
 _BATCH_CELLS = 250
 _CELLS_IN_FLIGHT_A_THREAD = 250
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.1
 _SECONDS_BETWEEN_COUNTS = 2
 _LAST_FETCH_SECONDS = 5
 
@@ -35,11 +36,12 @@ class Execution:
         self, client: Client, timeout: float | None, patience: float, should_stop: Callable[[], bool]
     ) -> None:
         self._client, self._patience, self._should_stop = client, patience, should_stop
-        self._terms = Terms(uuid4().hex, timeout, binfeat_dask.__version__)
+        self._terms = Terms(uuid4().hex[:12], timeout, binfeat_dask.__version__)
         self._cells: dict[Node, Future] = {}
         self._steps: dict[Node, Future] = {}
         # Cells that were on a worker each time it died. That may be their doing, or a neighbour's.
         self._suspects: list[Node] = []
+        self._trials = self._try_suspects()
         self._alone: Node | None = None
         self._n_threads, self._counted_at, self._staffed_at = 0, -float("inf"), time.monotonic()
 
@@ -52,13 +54,14 @@ class Execution:
                 self._top_up(batches)
                 if not (self._cells or self._steps):
                     return
-                time.sleep(_POLL_SECONDS)
+                time.sleep(_POLL_SECONDS if self._alone is None else _POLL_SECONDS / 10)
                 yield from self._harvest()
             yield from self._harvest()
         except (OSError, CancelledError) as error:
             raise RunError(f"the scheduler was lost ({str(error) or type(error).__name__})") from error
         finally:
             batches.close()
+            self._trials.close()
             for future in (*self._cells.values(), *self._steps.values()):
                 future.release()
             if self._client.status == "running":
@@ -76,8 +79,15 @@ class Execution:
         while len(self._cells) <= room and (batch := next(batches, None)):
             self._track(batch)
         if self._suspects and not (self._cells or self._steps):
-            self._alone = self._suspects.pop()
-            self._track(Submitter(self._client, self._terms).submit([self._alone]))
+            self._track(next(self._trials))
+
+    def _try_suspects(self) -> Generator[dict[Node, Future]]:
+        """One at a time, once all else is done. They still share steps, and so also a step's failure."""
+        count_waiting_anew(self._suspects)
+        submitter = Submitter(self._client, self._terms)
+        while self._suspects:
+            self._alone = self._suspects.pop(0)
+            yield submitter.submit([self._alone])
 
     def _track(self, futures: dict[Node, Future]) -> None:
         for node, future in futures.items():
@@ -123,11 +133,14 @@ class Execution:
                 finished.append((node, pickle.loads(body)))
             elif not isinstance(error := future.exception(), KilledWorker):
                 yield finished
-                raise RunError(f"a worker could not run {node.name} ({type(error).__name__}: {error})")
-            elif node is self._alone:
-                finished.append(
-                    (node, Failure(f"{str(error.task).partition('-')[0]}: its worker died each time"))
+                # A worker that joined late has not been checked.
+                raise RunError(
+                    version_complaint(self._client)
+                    or f"a worker could not run {node.name} ({type(error).__name__}: {error})"
                 )
+            elif node is self._alone:
+                step = str(error.task).partition("-")[0].removeprefix("fit_")
+                finished.append((node, Failure(f"{step}: its worker died each time")))
             elif node.is_cell:
                 self._suspects.append(node)
         yield finished

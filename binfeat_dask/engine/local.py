@@ -13,16 +13,25 @@ from multiprocessing import resource_tracker
 import dask
 from distributed import LocalCluster
 
+from binfeat_dask.engine import preload
+
 DASHBOARD = "127.0.0.1:8787"
 # The scheduler's log of every transition would grow by 1.6 kB a cell.
 LEAN_SCHEDULER = {"distributed.admin.low-level-log-length": 0}
+_LEAN_WORKERS = {
+    # Steps run in children, so the profiler would see only threads that wait.
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "500ms",
+    # Messages hold only bytes, and sizing each one costs more than packing it. Dask reads this on import.
+    "distributed.nanny.pre-spawn-environ.DASK_DISTRIBUTED__COMM__OFFLOAD": "False",
+}
 
 
 @contextmanager
 def local_cluster(n_workers: int) -> Iterator[LocalCluster]:
     before = dict(os.environ)
     try:
-        with dask.config.set(LEAN_SCHEDULER), _main_script_hidden():
+        with dask.config.set(LEAN_SCHEDULER | _LEAN_WORKERS), _main_script_hidden():
             # A taken port only moves the dashboard, and its address is printed anyway.
             with _interrupts_blocked(), warnings.catch_warnings(action="ignore", category=UserWarning):
                 cluster = LocalCluster(
@@ -31,6 +40,7 @@ def local_cluster(n_workers: int) -> Iterator[LocalCluster]:
                     host="127.0.0.1",
                     dashboard_address=DASHBOARD,
                     silence_logs=logging.CRITICAL,
+                    preload=[preload.__name__, *dask.config.get("distributed.worker.preload")],
                 )
             with cluster:
                 yield cluster
