@@ -52,17 +52,37 @@ def _checksum(content: bytes) -> str:
 
 def is_damaged(file: Path) -> bool:
     """A batch's files end in their checksum, since Parquet's readers can miss a changed byte."""
-    return file.name != SCHEMA_FILE and not file.stem.endswith(_checksum(file.read_bytes()))
+    content = file.read_bytes()
+    if file.name != SCHEMA_FILE:
+        return not file.stem.endswith(_checksum(content))
+    try:
+        return pq.read_schema(pa.BufferReader(content)).names != SCHEMAS[file.parent.name].names
+    except (pa.ArrowException, OSError, ValueError):
+        return True
+
+
+def files_of(folder: Path, table: str) -> list[Path]:
+    """In order, so the file that holds the schema is first."""
+    return sorted((folder / table).glob("[!.]*.parquet"), key=lambda file: file.name)
+
+
+def scored_batches(files: list[Path]) -> dict[str, Path]:
+    """Each batch of scored cells has one file in `cells` and one in `predictions`, both named for it."""
+    return {file.name.split("-")[1]: file for file in files if file.name.startswith("part-")}
 
 
 def add_batch(folder: Path, parts: dict[tuple[str, str], pa.Table]) -> None:
     """Add files to several tables, all or none. A part's key is its table and its file name's start."""
     batch = folder / STAGING / uuid4().hex[:16]
-    for (table, prefix), rows in parts.items():
-        (batch / table).mkdir(parents=True, exist_ok=True)
-        content = _as_parquet(rows)
-        with replacing(batch / table / f"{prefix}-{batch.name}-{_checksum(content)}.parquet") as file:
-            file.write(content)
+    try:
+        for (table, prefix), rows in parts.items():
+            (batch / table).mkdir(parents=True, exist_ok=True)
+            content = _as_parquet(rows)
+            with replacing(batch / table / f"{prefix}-{batch.name}-{_checksum(content)}.parquet") as file:
+                file.write(content)
+    except OSError:
+        shutil.rmtree(batch, ignore_errors=True)
+        raise
     _move_in(folder, batch.rename(batch.with_suffix(".ready")))
 
 
@@ -73,6 +93,11 @@ def recover_batches(folder: Path) -> None:
             _move_in(folder, batch)
         elif batch.is_dir():
             shutil.rmtree(batch)
+    # Cells whose file was deleted are about to be run again, and their predictions would then be there twice.
+    kept = scored_batches(files_of(folder, "cells"))
+    for name, file in scored_batches(files_of(folder, "predictions")).items():
+        if name not in kept:
+            file.unlink()
 
 
 def _move_in(folder: Path, batch: Path) -> None:

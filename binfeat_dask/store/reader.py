@@ -10,7 +10,7 @@ import duckdb
 import pyarrow as pa
 
 from binfeat_dask.errors import InputError
-from binfeat_dask.store.files import is_damaged
+from binfeat_dask.store.files import SCHEMA_FILE, files_of, is_damaged, scored_batches
 from binfeat_dask.store.manifest import Manifest
 from binfeat_dask.store.schemas import SCHEMAS
 
@@ -21,53 +21,69 @@ class Reader:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.manifest = Manifest.read(folder)
-        self._verified: set[str] = set()
+        self._verified: set[Path] = set()
 
     def verify(self, tables: Iterable[str]) -> None:
         """Name a damaged file, rather than give an answer that lacks its rows or has wrong ones."""
-        for table in sorted(set(tables) - self._verified):
-            for file in (self.folder / table).glob("[!.]*.parquet"):
+        self._verified_files(set(tables))
+
+    def _verified_files(self, tables: set[str]) -> dict[str, list[Path]]:
+        """Cells are listed first and stored last, so each one listed has all that belongs to it."""
+        listed = tables | {"cells"} if "predictions" in tables else tables
+        files = {table: files_of(self.folder, table) for table in reversed(SCHEMAS) if table in listed}
+        for table in sorted(tables):
+            for file in files[table]:
                 # A rerun deletes the files of failed cells.
                 with suppress(FileNotFoundError):
-                    if is_damaged(file):
+                    if file not in self._verified and is_damaged(file):
                         raise InputError(
                             f"{file} is damaged. Restore it from a copy, or {_repair(table, file)}."
                         )
-            self._verified.add(table)
+                    self._verified.add(file)
+        if "predictions" in tables:
+            predicted = scored_batches(files["predictions"])
+            for batch, file in scored_batches(files["cells"]).items():
+                if batch not in predicted:
+                    raise InputError(
+                        f"{self.folder / 'predictions' / f'part-{batch}-*.parquet'} is missing. "
+                        f"Restore it from a copy, or delete {file} and run the job again."
+                    )
+        return files
 
     def query(self, sql: str, parameters: Any = None) -> pa.Table:
         """Run SQL in which each of the store's tables is a view."""
-        self.verify(table for table in SCHEMAS if table in sql.lower())
-        sources = {table: f"{table}/[!.]*.parquet" for table in SCHEMAS}
-        if "summary" in sql.lower() and (self.folder / SUMMARY).exists():
-            sources["summary"] = SUMMARY
-        root = glob.escape(str(self.folder.resolve()))
-        with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
+        while True:
+            files = self._verified_files({table for table in SCHEMAS if table in sql.lower()})
+            if "summary" in sql.lower() and (self.folder / SUMMARY).exists():
+                files["summary"] = [self.folder / SUMMARY]
             try:
-                connection.execute("SET enable_progress_bar = false")
-                for table, pattern in sources.items():
-                    # A first run makes its tables just after its manifest.
-                    if table in SCHEMAS and not any(self.folder.glob(pattern)):
-                        connection.from_arrow(SCHEMAS[table].empty_table()).create_view(table)
-                    else:
-                        connection.read_parquet(f"{root}/{pattern}", hive_partitioning=False).create_view(
-                            table
-                        )
-                answer = connection.sql(sql, params=parameters)
-                return pa.table({}) if answer is None else answer.to_arrow_table()
+                return _answer(files, sql, parameters)
             except duckdb.Error as error:
+                if any(file.name in str(error) and not file.exists() for file in files.get("cells", ())):
+                    continue
                 tables = f"{', '.join(SCHEMAS)} and, once a run has ended, summary"
                 raise InputError(
                     f"{error}\nThe tables are {tables}. DESCRIBE cells lists its columns."
                 ) from error
 
 
+def _answer(files: dict[str, list[Path]], sql: str, parameters: Any) -> pa.Table:
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
+        connection.execute("SET enable_progress_bar = false")
+        for table in {**SCHEMAS, **files}:
+            if paths := [glob.escape(str(file.absolute())) for file in files.get(table, ())]:
+                connection.read_parquet(paths, hive_partitioning=False).create_view(table)
+            else:
+                # The query does not name it, or a first run has yet to make it.
+                connection.from_arrow(SCHEMAS[table].empty_table()).create_view(table)
+        answer = connection.sql(sql, params=parameters)
+        return pa.table({}) if answer is None else answer.to_arrow_table()
+
+
 def _repair(table: str, file: Path) -> str:
+    if table == "rows" or file.name == SCHEMA_FILE or file.name.startswith("failed-"):
+        return "delete it and run the job again"
     if table == "features" or file.stem.count("-") < 2:
         return "run the job into another --out"
-    files = (
-        "it"
-        if table == "rows"
-        else f"the files named *-{file.stem.split('-')[-2]}-* in cells and predictions"
-    )
-    return f"delete {files} and run the job again"
+    batch = file.stem.split("-")[-2]
+    return f"delete the files named *-{batch}-* in cells and predictions and run the job again"

@@ -89,6 +89,7 @@ class Writer:
         self._forget_failures(plans)
         self._cells: list[Cell] = []
         self._features: list[pa.Table] = []
+        self._to_cache: list[tuple[str, Any]] = []
         self._last_write = time.monotonic()
 
     def _forget_failures(self, plans: list[Plan]) -> None:
@@ -101,7 +102,7 @@ class Writer:
 
     def add(self, node: Node, result: Any) -> None:
         if node.is_costly and node.function and not isinstance(result, Failure):
-            self.cache.put(node.id, result)
+            self._to_cache.append((node.id, result))
         if node.place and node.is_cell:
             self._cells.append((node.id, node.place, result))
         elif node.place and isinstance(result, Ranking):
@@ -110,6 +111,12 @@ class Writer:
             if len(result.order) > (stored := self._ranked.get(key, 0)):
                 self._features.append(features_table(place, result, stored))
                 self._ranked[key] = len(result.order)
+        self._fill_cache()
+
+    def _fill_cache(self) -> None:
+        # A resumed run looks no further back than a cached step, so rankings before it must be stored first.
+        while self._to_cache and not self._features:
+            self.cache.put(*self._to_cache.pop())
 
     def flush_if_due(self) -> None:
         if len(self._cells) >= _BATCH_CELLS or time.monotonic() - self._last_write >= _BATCH_SECONDS:
@@ -117,6 +124,7 @@ class Writer:
 
     def flush(self) -> None:
         cells, features, self._cells, self._features = self._cells, self._features, [], []
+        to_cache, self._to_cache = self._to_cache, []
         files: dict[str, list[Cell]] = defaultdict(list)
         scored: dict[Plan, list[tuple[str, Place, Scored]]] = defaultdict(list)
         for cell_id, place, result in cells:
@@ -131,6 +139,8 @@ class Writer:
             parts["features", "part"] = pa.concat_tables(features)
         if parts:
             add_batch(self.folder, parts)
+        self._to_cache = to_cache
+        self._fill_cache()
         self._last_write = time.monotonic()
 
 
