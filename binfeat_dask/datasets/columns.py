@@ -139,7 +139,8 @@ class ColumnReader:
 
     def numbers(self, name: str, rows: np.ndarray) -> np.ndarray:
         """For comparing with a threshold."""
-        column = self.read(name, rows)
+        # A date written as 20240131 is set aside as a feature, but compares well.
+        column = self.read(name, rows, keep=self._plain(self._cells(name, rows)) is not None)
         if isinstance(column, str) or column.kind == Kind.CATEGORY:
             raise InputError(
                 f"column {name!r} is not numbers: it holds {some(self.levels(name, rows).names)}. "

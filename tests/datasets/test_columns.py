@@ -88,6 +88,10 @@ def test_numbers_among_words_never_become_a_category_in_silence():
     assert "mixes numbers and words" in with_column(["2", "3", "5more"]).notices[0]
 
 
+def test_a_date_saved_as_a_number_can_still_filter_rows():
+    assert len(with_column([20231231, 20240101], "date", where=["date >= 20240101"]).y) == N / 2
+
+
 def test_a_code_that_many_rows_share_is_no_sample_id():
     frame = pd.DataFrame({"diagnosis_id": np.arange(400) % 15, "class": np.arange(400) % 2})
     dataset = load("a", DataSpec(), frame)

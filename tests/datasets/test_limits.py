@@ -4,6 +4,7 @@ import gzip
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 from scipy import sparse
 
@@ -61,3 +62,13 @@ def test_the_decompressed_size_is_what_counts(read, monkeypatch, name):
     monkeypatch.setattr(limits, "MOST_HELD_BYTES", 10_000)
     with pytest.raises(InputError, match="10,000 bytes once decompressed"):
         read(repeated(b"a,b\n", b"0,1\n" * 1000, 3), name)
+
+
+def test_a_workbook_or_archive_is_refused_by_its_unpacked_size(read, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MOST_HELD_BYTES", 10_000)
+    frame = pd.DataFrame({"a": [1] * 2000})
+    frame.to_excel(tmp_path / "a.xlsx")
+    sparse.save_npz(tmp_path / "a.npz", sparse.csr_array(frame))
+    for name in ("a.xlsx", "a.npz"):
+        with pytest.raises(InputError, match="10,000 bytes once decompressed"):
+            read((tmp_path / name).read_bytes(), name)
