@@ -33,10 +33,12 @@ class Voice:
             f"{plan.name}: {len(dataset.y):,} rows × {len(dataset.columns):,} features; "
             f"classes {classes}; {positive}"
         )
-        for notice in dataset.notices:
-            self.say(f"  {notice}")
-        for warning in dataset.warnings:
-            self.say(f"  Warning: {warning}")
+        for part in filter(None, (dataset, dataset.holdout)):
+            indent = "  " if part is dataset else "    "
+            if part is not dataset:
+                self.say(f"  Held out: {len(part.y):,} rows.")
+            for line in (*part.notices, *(f"Warning: {warning}" for warning in part.warnings)):
+                self.say(indent + line)
         repeats = f" × {len(plan.folds)} repeats" if len(plan.folds) > 1 else ""
         self.say(
             f"  {len(plan.pipelines):,} pipelines × {plan.n_folds} folds{repeats} = {plan.n_cells:,} cells"
