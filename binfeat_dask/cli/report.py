@@ -1,0 +1,42 @@
+"""The `report` command."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+import binfeat_dask
+from binfeat_dask.cli.options import Folder
+from binfeat_dask.cli.reading import By, MinSensitivity, Subgroup
+
+
+def report(
+    folder: Folder,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Where to write it (default: DIR/report.html).")
+    ] = None,
+    by: By = "balanced_accuracy",
+    average: Annotated[Literal["macro", "micro"], typer.Option(help="With more than two classes.")] = "macro",
+    subgroup: Subgroup = None,
+    min_sensitivity: MinSensitivity = None,
+    figures: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also save every figure here, as SVG and PDF.")
+    ] = None,
+    importance: Annotated[
+        bool, typer.Option(help="Show the columns that the winner relies on. The first time, it is refitted.")
+    ] = True,
+) -> None:
+    """Write one HTML file with the answer, figures, tables and a methods paragraph, and print its path."""
+    from binfeat_dask.report.page import write_report
+
+    path = write_report(
+        binfeat_dask.Results(folder),
+        out,
+        by=by,
+        average=average,
+        subgroup=subgroup,
+        min_sensitivity=min_sensitivity,
+        figures=figures,
+        importance=importance,
+    )
+    print(path)

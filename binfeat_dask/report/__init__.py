@@ -1,0 +1,1 @@
+"""A store's results as one HTML file."""

@@ -1,0 +1,91 @@
+"""The data, what was set aside, and the cells that failed or were adjusted."""
+
+import pandas as pd
+
+from binfeat_dask.datasets.dataset import Dataset, Kind
+from binfeat_dask.datasets.describe import describe
+from binfeat_dask.datasets.wording import count
+from binfeat_dask.report.blocks import Block, Part, Table, Text, listed
+from binfeat_dask.report.subject import Subject
+
+_KINDS = {Kind.BINARY: "0/1", Kind.NUMBER: "numeric", Kind.CATEGORY: "categorical"}
+_MOST_ROWS = 200
+
+
+def class_sizes(subject: Subject) -> dict[str, int]:
+    """Empty if the run has yet to store its rows."""
+    counted = subject.reader.query(
+        "SELECT label, count(*) AS n FROM rows WHERE dataset = ? GROUP BY label ORDER BY n, label",
+        [subject.name],
+    )
+    return dict(zip(*counted.to_pydict().values(), strict=True))
+
+
+def data_part(subject: Subject) -> Part:
+    stored = subject.stored
+    facts = {"Rows": f"{stored.n_samples:,}"}
+    for label, size in class_sizes(subject).items():
+        role = " (positive)" * (label == stored.positive)
+        facts[f"Class {label}{role}"] = f"{size:,} ({size / stored.n_samples:.1%})"
+    facts["Folds"] = f"{stored.folds}, in {count(stored.repeats, 'repeat')}"
+    blocks: list[Block] = []
+    if subject.plan is None:
+        what = "the columns, what was set aside, and all that needs new fits"
+        blocks.append(subject.without(what, subject.obstacle))
+    else:
+        data = subject.plan.dataset
+        facts |= _facts(data)
+        if data.notices:
+            blocks.append(Text([subject.censor.message(notice) for notice in data.notices], "list"))
+        if data.set_aside:
+            aside = pd.DataFrame(data.set_aside.items(), columns=["column", "reason"])
+            caption = f"{count(len(aside), 'column')} set aside{_first_of(aside)}"
+            blocks.append(Table.of("set-aside", caption, aside.head(_MOST_ROWS), is_folded=len(aside) > 8))
+    table = Table("data", "", [], [False, False], [list(fact) for fact in facts.items()])
+    return Part("Data", [table, *blocks])
+
+
+def _first_of(table: pd.DataFrame) -> str:
+    return f" (the first {_MOST_ROWS} are shown)" * (len(table) > _MOST_ROWS)
+
+
+def _facts(data: Dataset) -> dict[str, str]:
+    found = describe(data)
+    kinds = [f"{n:,} {_KINDS[Kind(kind)]}" for kind, n in found["features_by_kind"].items() if n]
+    gaps = f"{found['n_missing_cells']:,}, in {count(found['n_columns_with_missing'], 'column')}"
+    facts = {
+        "Columns used": listed(kinds),
+        "Missing values": gaps if found["n_missing_cells"] else "none",
+        "Columns set aside": f"{len(data.set_aside):,}" if data.set_aside else "none",
+    }
+    counts = {
+        "Constant columns, dropped": len(found["constant_columns"]),
+        "Sets of equal columns, merged": len(found["equal_columns"]),
+        "Rows that repeat another": found["n_repeated_rows"],
+        "Equal rows whose classes differ": found["n_rows_with_conflicting_labels"],
+        "Derived lineages" if data.groups_derived else "Groups": found["n_groups"],
+        "Further rows held out": data.holdout and len(data.holdout.y),
+    }
+    return facts | {name: f"{number:,}" for name, number in counts.items() if number}
+
+
+def cells_part(subject: Subject, status: pd.Series) -> Part:
+    said = (
+        f"Of {count(status['total'], 'cell')}, each one pipeline on one fold: {status['done']:,} done, "
+        f"{status['failed']:,} failed and {status['remaining']:,} still to run."
+    )
+    notes = subject.reader.query(
+        "SELECT CASE status WHEN 'ok' THEN 'adjusted' ELSE status END AS outcome, note, count(*) AS cells, "
+        "count(DISTINCT (extractor, oversampler, classifier)) AS pipelines, "
+        "min(concat_ws('+', extractor, oversampler, classifier)) AS example "
+        "FROM cells WHERE dataset = ? AND note != '' GROUP BY status, note "
+        "ORDER BY status = 'ok', cells DESC, note",
+        [subject.name],
+    ).to_pandas()
+    title = "Failed and adjusted cells"
+    if notes.empty:
+        return Part(title, [Text([said, "No method had to adjust its settings."])])
+    first = notes.head(_MOST_ROWS)
+    first = first.assign(note=first["note"].map(subject.censor.note))
+    caption = f"What went wrong, or what a method changed in order to run{_first_of(notes)}."
+    return Part(title, [Text([said]), Table.of("notes", caption, first)])

@@ -1,0 +1,130 @@
+"""A picture of one training fold, with the rows that an oversampler added to it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from binfeat_dask.analysis.summary import is_baseline, labels_of
+from binfeat_dask.errors import InputError
+from binfeat_dask.grid.axes import pipeline_of
+from binfeat_dask.grid.node import Node
+from binfeat_dask.grid.plan import Plan
+from binfeat_dask.grid.values import Fold, Resampling
+from binfeat_dask.report import canvas
+from binfeat_dask.report.blocks import Block, Gallery, Part
+from binfeat_dask.report.subject import Subject
+from binfeat_dask.store.cache import Cache
+
+# Too slow to fit for a picture, so they are drawn only from the cache.
+_MAPS = {"tsne", "umap"}
+_TITLE = "A training fold"
+
+
+def map_part(subject: Subject) -> Part:
+    what = "the picture of a training fold"
+    if subject.plan is None:
+        return Part(_TITLE, [subject.without(what, "it needs the data.")])
+    try:
+        for labels in _candidates(subject):
+            if nodes := _first_fold(subject, subject.plan, labels):
+                return Part(_TITLE, [_picture(subject, labels, *(node.result() for node in nodes))])
+    except InputError as error:
+        return Part(_TITLE, [subject.without(what, error)])
+    why = "its map is no longer in the store's cache, and would take long to fit again."
+    return Part(_TITLE, [subject.without(what, why)])
+
+
+def _candidates(subject: Subject) -> Iterator[tuple[str, ...]]:
+    """For each extractor its best pipeline: first those that make new rows, and of these first the maps."""
+    manifest, ranked = subject.reader.manifest, subject.ranked
+    is_map = [
+        manifest.chains[label][-1:] and manifest.chains[label][-1].method in _MAPS
+        for label in ranked["extractor"]
+    ]
+    ordered = ranked.assign(makes=ranked["n_novel"] > 0, is_map=list(map(bool, is_map)))
+    ordered = ordered.sort_values(["makes", "is_map", "rank"], ascending=[False, False, True])
+    for labels in labels_of(ordered.drop_duplicates("extractor")):
+        if not is_baseline(manifest, labels):
+            yield labels
+
+
+def _first_fold(subject: Subject, plan: Plan, labels: tuple[str, ...]) -> tuple[Node, ...]:
+    """Its extraction and resampling, or nothing if that would mean fitting a map."""
+    pipeline = pipeline_of(labels)
+    one = replace(plan, pipelines=[pipeline._replace(classifier=(pipeline.classifier[0].uncut,))])
+    # A ranking is cached under the depth that the whole grid needed.
+    extractors = {other[0]: other for other in subject.stored.pipelines}
+    one.largest_k = replace(plan, pipelines=[pipeline_of(other) for other in extractors.values()]).largest_k
+    cell = next(one.cells((), Cache(subject.reader.folder).get))
+    return () if _fits_a_map(cell) else cell.parents
+
+
+def _fits_a_map(node: Node) -> bool:
+    return bool(node.function) and (node.name in _MAPS or any(map(_fits_a_map, node.parents)))
+
+
+def _picture(
+    subject: Subject, labels: tuple[str, ...], fold: Fold, resampling: Resampling | None = None
+) -> Block:
+    old = fold.columns.encode(fold.X_train)
+    new, new_y = old[:0], fold.y_train[:0]
+    if resampling is not None and len(resampling.new_y):
+        new = resampling.new_X if resampling.encoded else fold.columns.encode(resampling.new_X)
+        new_y = resampling.new_y
+    points, names = _in_a_plane(old, new, fold)
+    title = canvas.label(f"{labels[0]}+{labels[1]}: the first fold's training rows", 90)
+    figure = _scatter(fold, points[: len(old)], points[len(old) :], new_y, names, title)
+    caption = f"The first fold's training rows after the extractor {labels[0]}"
+    caption += ", seen along their first two principal components." if old.shape[1] > 2 else "."
+    caption += (
+        f" Crosses are the rows that {labels[1]} made." if len(new) else " No synthetic rows were made."
+    )
+    return Gallery([subject.album.add("fold", figure, _TITLE, f"{caption} Equal rows lie on one point.")])
+
+
+def _in_a_plane(old: np.ndarray, new: np.ndarray, fold: Fold) -> tuple[np.ndarray, list[str]]:
+    rows = np.vstack([old, new])
+    if old.shape[1] > 2:
+        from sklearn.utils.extmath import randomized_svd
+
+        center = old.mean(axis=0)
+        return (rows - center) @ randomized_svd(old - center, 2, random_state=0)[2].T, [
+            "Component 1",
+            "Component 2",
+        ]
+    names = [canvas.label(", ".join(names), 44) for names in fold.columns.names]
+    # A category's levels share its name.
+    names = np.repeat(names, np.maximum(fold.columns.n_levels, 1)).tolist()
+    return np.pad(rows, ((0, 0), (0, 2 - old.shape[1]))), [*names, "", ""][:2]
+
+
+def _scatter(
+    fold: Fold, old: np.ndarray, new: np.ndarray, new_y: np.ndarray, names: list[str], title: str
+) -> Figure:
+    codes = np.argsort(-np.bincount(fold.y_train), kind="stable")
+    size = float(np.clip(160 / np.sqrt(len(old) + len(new)), 2.2, 5))
+    layers = []
+    for at, code in enumerate(codes):
+        look, name = canvas.series(at), canvas.label(fold.classes[code], 30)
+        made = {"color": look["color"], "marker": "x", "markeredgewidth": 0.7, "alpha": 0.55}
+        real = look | {"markeredgecolor": "white" if at == 0 else "black", "markeredgewidth": 0.3}
+        layers.append((old[fold.y_train == code], f"Class {name}", real | {"zorder": 3 if at else 1}))
+        layers.append((new[new_y == code], f"Class {name}, synthetic", made))
+    layers = [(rows, f"{name} ({len(rows):,})", look) for rows, name, look in layers if len(rows)]
+    n_named = 2 * canvas.MOST_SERIES
+    figure, axes = canvas.framed(
+        max(5.6, canvas.width_of([title], 10)),
+        4.2,
+        right=canvas.width_of(name for _, name, _ in layers[:n_named]) + 0.8,
+    )
+    # As an image, so that the file's size does not grow with the data, nor hold its rows' coordinates.
+    axes.set_rasterization_zorder(4)
+    handles = [axes.plot(*rows.T, linestyle="", markersize=size, **look)[0] for rows, _, look in layers]
+    for artist in (axes.xaxis, axes.yaxis, axes.title, *axes.spines.values()):
+        artist.set_zorder(5)
+    axes.set(title=title, xlabel=names[0], ylabel=names[1], xticks=[], yticks=[])
+    texts = [name for _, name, _ in layers]
+    axes.legend(handles[:n_named], texts[:n_named], loc=(1.01, 0), markerscale=6 / size).set_zorder(5)
+    return figure

@@ -1,0 +1,160 @@
+"""A methods paragraph that describes this very run."""
+
+from collections import defaultdict
+
+from binfeat_dask.datasets.wording import count
+from binfeat_dask.grid.step import BASELINE
+from binfeat_dask.methods.registry import METHODS, NONE
+from binfeat_dask.report.blocks import Part, Text, capital, listed
+from binfeat_dask.report.citations import DESCRIPTIONS, PAPERS
+from binfeat_dask.report.data_part import class_sizes
+from binfeat_dask.report.subject import Subject
+from binfeat_dask.store.manifest import Manifest, StoredStep
+from binfeat_dask.store.schemas import PIPELINE
+
+_MOST_VARIANTS = 8
+# Packages that matter only if their method ran.
+_ONLY_FOR = {"openTSNE": "tsne", "umap-learn": "umap"}
+_SETTINGS = {
+    "fit_on=resampled": "Selectors with fit_on=resampled ranked the resampled training rows.",
+    "threshold=prevalence": "With threshold=prevalence, probabilities were cut at the training class shares.",
+    "threshold=tuned": "With threshold=tuned, the cut-off was chosen on inner folds of the training rows.",
+}
+
+
+def methods_part(
+    subjects: list[Subject], average: str, shown: set[str], min_sensitivity: float | None
+) -> Part:
+    """`shown` names the tables in the report, so that only what was done is described."""
+    manifest = subjects[0].reader.manifest
+    paragraphs = [
+        [*map(_of_data, subjects), *_of_grid(subjects, manifest)],
+        [*_of_scoring(subjects, average, shown, min_sensitivity), _of_software(manifest)],
+    ]
+    text = " ".join(sentence for paragraph in paragraphs for sentence in paragraph)
+    references = [f"{paper}. {title}" for paper, title in PAPERS.items() if paper in text]
+    return Part("Methods", [*map(Text, paragraphs), Text(references, "references")])
+
+
+def _of_data(subject: Subject) -> str:
+    stored, verdict = subject.stored, subject.verdict
+    facts = [count(stored.n_samples, "row")]
+    if subject.plan:
+        facts[0] += f" and {count(len(subject.plan.dataset.columns), 'feature')}"
+    facts += [f"{size:,} in class {label}" for label, size in class_sizes(subject).items()]
+    positive = f"; positive class {stored.positive}" * (stored.positive is not None)
+    repeated = f", repeated {stored.repeats} times" * (stored.repeats > 1)
+    said = (
+        f"Dataset {subject.name} ({', '.join(facts)}{positive}) was split by stratified {stored.folds}-fold "
+        f"cross-validation{repeated} with seed {stored.seed}"
+    )
+    if verdict.n_groups:
+        is_derived = subject.plan and subject.plan.dataset.groups_derived
+        what = "lineages derived from the features" if is_derived else "groups"
+        said += f", keeping each of {verdict.n_groups:,} {what} within one fold"
+    if stored.holdout:
+        said += "; further rows were held out of the whole grid, to score the winner alone"
+    if verdict.n_incomplete:
+        said += f"; {verdict.n_incomplete:,} of its pipelines had failed or missing folds and were not ranked"
+    return f"{said}."
+
+
+def _of_grid(subjects: list[Subject], manifest: Manifest) -> list[str]:
+    pipelines = list(dict.fromkeys(labels for subject in subjects for labels in subject.stored.pipelines))
+    said = [f"The grid held {count(len(pipelines), 'pipeline')}, and those of a dataset shared its folds."]
+    for at, axis in enumerate(PIPELINE):
+        labels = dict.fromkeys(pipeline[at] for pipeline in pipelines)
+        variants: dict[str, dict[str, StoredStep]] = defaultdict(dict)
+        for step in (step for label in labels for step in manifest.chains[label]):
+            variants[step.method][step.label] = step
+        names = [NONE] * (NONE in labels)
+        names += [_of_method(manifest, method, list(steps.values())) for method, steps in variants.items()]
+        said.append(f"{capital(axis)}s: {'; '.join(names)}.")
+        if chains := [label for label in labels if len(manifest.chains[label]) > 1]:
+            said.append(f"Steps were chained as in {listed(chains[:_MOST_VARIANTS])}.")
+    every_label = " ".join({label for labels in pipelines for label in labels})
+    return [
+        *said,
+        *(sentence for setting, sentence in _SETTINGS.items() if setting in every_label),
+        "Other settings were binfeat's defaults. Gaps were filled with the median or mode, constant columns "
+        "dropped and equal ones merged; for methods that need numbers, categories were one-hot encoded and "
+        "numbers standardised. Every step was fitted on each fold's training rows alone.",
+    ]
+
+
+def _of_method(manifest: Manifest, method: str, steps: list[StoredStep]) -> str:
+    if method == BASELINE:
+        return f"a model of named columns only, {listed([step.label for step in steps])}"
+    if method not in DESCRIPTIONS:
+        return listed([step.label for step in steps])
+    name, paper, settings = DESCRIPTIONS[method]
+    labels = list(dict.fromkeys(step.selector or step.label for step in steps))
+    more = f" and {len(labels) - _MOST_VARIANTS} more" * (len(labels) > _MOST_VARIANTS)
+    details = [f"as {', '.join(labels[:_MOST_VARIANTS])}{more}"]
+    if sizes := sorted({step.k for step in steps if step.k}):
+        details.append(f"keeping {listed(list(map(str, sizes)))} features")
+    unset = [key for key in settings if any(f"({key}=" not in x and f" {key}=" not in x for x in labels)]
+    # Another version of the method may have had other defaults.
+    if unset and manifest.method_versions[method] == METHODS[method].version:
+        details.append("by default " + ", ".join(f"{key}={METHODS[method].defaults[key]}" for key in unset))
+    return f"{name}{f' ({paper})' * bool(paper)}, {', '.join(details)}"
+
+
+def _of_scoring(subjects: list[Subject], average: str, shown: set[str], least: float | None) -> list[str]:
+    verdicts = [subject.verdict for subject in subjects]
+    sentences = [
+        (
+            True,
+            f"Pipelines were ranked by {subjects[0].metric}, and ties by the Brier score. Confusion counts "
+            "were pooled over a repeat's folds; AUC, average precision and the Brier score were averaged "
+            "over folds.",
+        ),
+        (
+            any(subject.stored.positive is None for subject in subjects),
+            f"With more than two classes, one-against-rest metrics were {average}-averaged.",
+        ),
+        (
+            any(verdict.corrected for verdict in verdicts),
+            "The winner's score was corrected for its selection by bootstrapping the out-of-fold predictions"
+            f"{', in whole groups' * any(bool(verdict.n_groups) for verdict in verdicts)} "
+            "(Tsamardinos et al. 2018), with a 95% percentile interval.",
+        ),
+        (
+            any(verdict.control for verdict in verdicts),
+            "The same resamples compared it with the best pipeline that has no extractor and no oversampler.",
+        ),
+        (
+            "winner" in shown,
+            "Its other figures have Wilson intervals on the effective number of rows. Its scores were "
+            "recalibrated by logistic regression for the decision curve (Vickers and Elkin 2006).",
+        ),
+        (
+            least is not None and any(subject.plan and subject.verdict.winner for subject in subjects),
+            f"For its table, cut-offs were chosen on inner folds to reach a sensitivity of {least}.",
+        ),
+        (
+            "importance" in shown,
+            "The importance of a column is the AUC lost on permuting it in the test rows.",
+        ),
+        (
+            "effects" in shown,
+            "Steps were compared by the corrected resampled t-test (Nadeau and Bengio 2003), adjusted for "
+            "all of a dataset's tests (Holm 1979).",
+        ),
+        ("wilcoxon" in shown, "Across datasets, they were compared by rank tests (Demšar 2006)."),
+        ("features" in shown, "The stability of selection is the index of Nogueira et al. 2018."),
+    ]
+    return [sentence for applies, sentence in sentences if applies]
+
+
+def _of_software(manifest: Manifest) -> str:
+    versions: dict[str, dict[str, None]] = defaultdict(dict)
+    for run in manifest.runs:
+        for package, version in run["packages"].items():
+            if package not in _ONLY_FOR or _ONLY_FOR[package] in manifest.method_versions:
+                versions[package][version] = None
+    names = [
+        f"{package} {'/'.join(found)}{' (Pedregosa et al. 2011)' * (package == 'scikit-learn')}"
+        for package, found in versions.items()
+    ]
+    return f"The run used {listed(names)}."

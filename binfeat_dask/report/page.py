@@ -1,0 +1,139 @@
+"""Putting the report together, and writing it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from binfeat_dask.analysis.comparison import Comparison
+from binfeat_dask.analysis.results import Results
+from binfeat_dask.analysis.summary import DEFAULT_METRIC
+from binfeat_dask.errors import InputError
+from binfeat_dask.report.answer import Answer, answer, overview
+from binfeat_dask.report.blocks import Part, Table
+from binfeat_dask.report.canvas import Album, drawing
+from binfeat_dask.report.curve_figures import curves_part
+from binfeat_dask.report.data_part import cells_part, data_part
+from binfeat_dask.report.effects_part import across_datasets, effects_part
+from binfeat_dask.report.map_part import map_part
+from binfeat_dask.report.methods_text import methods_part
+from binfeat_dask.report.ranking_part import heat_maps_part, ranking_part
+from binfeat_dask.report.selection_part import Selections, selection_part
+from binfeat_dask.report.subject import Subject
+from binfeat_dask.report.winner_part import WinnerTables, performance, reliance
+from binfeat_dask.runner.progress import Voice
+from binfeat_dask.runner.winner import holdout_sentences
+from binfeat_dask.store.files import replacing
+from binfeat_dask.store.reader import Reader
+from binfeat_dask.text import printable
+
+REPORT = "report.html"
+
+
+@dataclass(frozen=True)
+class Chapter:
+    subject: Subject
+    answer: Answer
+    parts: list[Part]
+
+
+def write_report(
+    results: Results,
+    path: str | Path | None = None,
+    *,
+    by: str = DEFAULT_METRIC,
+    average: str = "macro",
+    subgroup: str | Sequence[Any] | None = None,
+    min_sensitivity: float | None = None,
+    figures: str | Path | None = None,
+    importance: bool = True,
+    client: Any = None,
+    quiet: bool = False,
+) -> Path:
+    """Write one HTML file that opens offline and holds no sample ids, by default into the store.
+
+    `subgroup` and `min_sensitivity` shape the winner's table, as in `winner_table`. `figures` is a folder
+    for every figure as SVG and PDF. `importance` fits each winner again on every fold, the first time.
+    """
+    path, folder = Path(path or results.folder / REPORT), Path(figures) if figures else None
+    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+        raise InputError(f"the report is one HTML file, so it cannot be {path}. Name one such as {REPORT}.")
+    options = {"by": by, "average": average, "client": client, "quiet": quiet}
+    winners = WinnerTables(results, subgroup, min_sensitivity, options)
+    try:
+        for needed in filter(None, (path.parent, folder)):
+            needed.mkdir(parents=True, exist_ok=True)
+        # Opened first, so that a place that cannot be written is refused before the work.
+        with replacing(path) as file, drawing():
+            file.write(
+                _render(_contents(results, by, average, folder, importance, winners, Voice(quiet))).encode()
+            )
+    except OSError as error:
+        raise InputError(f"cannot write the report: {error}. Name another --out or --figures.") from error
+    return path
+
+
+def _contents(
+    results: Results,
+    by: str,
+    average: str,
+    figures: Path | None,
+    importance: bool,
+    winners: WinnerTables,
+    voice: Voice,
+) -> dict[str, Any]:
+    judgement, status = results.judgement(by, average), results.status().set_index("dataset")
+    reader, taken = Reader(results.folder), set[str]()
+    on_holdout, selections = holdout_sentences(results, by, average), Selections(results)
+    comparison: Comparison | InputError
+    try:
+        comparison = results.compare(by=by, average=average)
+    except InputError as error:
+        comparison = error
+    chapters = []
+    for verdict in judgement.verdicts:
+        voice.say(f"{verdict.dataset}: writing its part of the report.")
+        subject = Subject.read(reader, judgement, verdict, Album(verdict.dataset, figures, taken))
+        parts = [data_part(subject)]
+        if winner := verdict.winner:
+            blocks = performance(subject, winner, winners)
+            blocks += reliance(subject, winner) if importance else []
+            parts += [Part("The winner", blocks), heat_maps_part(subject), ranking_part(subject)]
+            parts += [curves_part(subject, winner), effects_part(subject, comparison)]
+            parts += [selection_part(subject, selections), map_part(subject)]
+        else:
+            parts.append(ranking_part(subject))
+        parts.append(cells_part(subject, status.loc[subject.name]))
+        first = answer(subject, on_holdout.get(subject.name, []))
+        chapters.append(Chapter(subject, first, [part for part in parts if part.blocks]))
+
+    subjects, opening = [chapter.subject for chapter in chapters], None
+    if len(subjects) > 1:
+        caption = (
+            f"By {subjects[0].metric}. The best of many pipelines is partly lucky, so expect the corrected "
+            "figure. A plain control has no extractor and no oversampler."
+        )
+        opening = Part("The answers", [Table.of("overview", caption, overview(subjects))])
+        opening.blocks.extend(across_datasets(comparison) if isinstance(comparison, Comparison) else [])
+    every_part = [*filter(None, [opening]), *(part for chapter in chapters for part in chapter.parts)]
+    tables = {block.name for part in every_part for block in part.blocks if isinstance(block, Table)}
+    return {
+        "title": reader.manifest.runs[-1]["job"]["name"],
+        "status": status.sum(),
+        "opening": opening,
+        "chapters": chapters,
+        "methods": methods_part(subjects, average, tables, winners.min_sensitivity),
+    }
+
+
+def _render(contents: dict[str, Any]) -> str:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return printable(environment.get_template("page.html").render(contents))

@@ -1,0 +1,122 @@
+"""The whole grid: a heat map for each classifier, and the ranked table."""
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from binfeat_dask.analysis.summary import is_baseline, labels_of
+from binfeat_dask.report import canvas
+from binfeat_dask.report.blocks import Block, Gallery, Part, Table, Text, capital, shown
+from binfeat_dask.report.subject import Subject
+from binfeat_dask.store.schemas import PIPELINE
+
+_MOST_MAPS, _MOST_EXTRACTORS, _MOST_OVERSAMPLERS, _MOST_RANKED = 12, 60, 20, 2000
+_CELL_WIDTH, _CELL_HEIGHT = 0.52, 0.25
+_BESIDE = ("balanced_accuracy", "sensitivity", "specificity", "precision", "f1", "roc_auc", "brier")
+_Labels = tuple[str, ...]
+
+
+def ranking_part(subject: Subject) -> Part:
+    by, summary = subject.verdict.by, subject.summary
+    columns = ["rank", *PIPELINE, by, f"{by}_sd", "gain", *(name for name in _BESIDE if name != by)]
+    columns += ["status", "folds"] * bool(subject.verdict.n_incomplete)
+    caption = (
+        f"By {subject.metric}; click a heading to sort. SD: over folds. Gain: over the same classifier "
+        "with no extractor and no oversampler. A blank is undefined. The first rows owe part of their "
+        "lead to luck."
+    )
+    if subject.verdict.n_incomplete:
+        caption += " An incomplete pipeline has no rank, and its figures are of the folds that it finished."
+    if len(summary) > _MOST_RANKED:
+        caption += f" These are the first {_MOST_RANKED:,}; binfeat summary --top 0 lists all."
+    first = summary[columns].head(_MOST_RANKED)
+    return Part("Ranking", [Table.of("ranking", caption, first, {f"{by}_sd": "SD"}, signed=["gain"])])
+
+
+def heat_maps_part(subject: Subject) -> Part:
+    by, summary = subject.verdict.by, subject.summary
+    values = dict(zip(labels_of(summary), summary[by].where(summary["rank"].notna()), strict=True))
+    crossed = [labels for labels in values if not is_baseline(subject.reader.manifest, labels)]
+    sizes = pd.Series([labels[2] for labels in crossed]).value_counts()
+    # A control runs in one setting, which makes no map.
+    crossed = [labels for labels in crossed if sizes[labels[2]] > 1]
+    apart = sorted(values.keys() - set(crossed), key=list(values).index)
+    blocks: list[Block] = []
+    if known := [values[labels] for labels in crossed if pd.notna(values[labels])]:
+        limits = (_MOST_EXTRACTORS, _MOST_OVERSAMPLERS, _MOST_MAPS)
+        rows, columns, classifiers = (_levels(subject, crossed, *axis) for axis in enumerate(limits))
+        said = [
+            f"Darker is better, on one scale from {shown(min(known))} to {shown(max(known))}.",
+            "The winner is framed, a dash has no rank, and an empty place is not in the grid.",
+        ]
+        if any(e not in rows or o not in columns or c not in classifiers for e, o, c in crossed):
+            said.append("The grid is too large to draw, so these are the methods of its best pipelines.")
+        scale = Normalize(min(known), max(known))
+        pictures = [
+            subject.album.add(
+                f"heat-map-{classifier}",
+                _heat_map(subject, values, rows, columns, classifier, scale),
+                f"Heat map for {classifier}",
+            )
+            for classifier in classifiers
+        ]
+        blocks += [Text(said), Gallery(pictures)]
+    if blocks and apart:
+        table = summary.set_index(list(PIPELINE)).loc[apart, ["rank", by]].reset_index()
+        table[by] = table[by].where(table["rank"].notna())
+        blocks.append(Table.of("apart", "Controls and other pipelines outside the maps.", table))
+    return Part("Heat maps", blocks)
+
+
+def _levels(subject: Subject, best_first: list[_Labels], axis: int, most: int) -> list[str]:
+    """The best few, in the job's order."""
+    best = list(dict.fromkeys(labels[axis] for labels in best_first))[:most]
+    in_order = dict.fromkeys(labels[axis] for labels in subject.stored.pipelines)
+    return [level for level in in_order if level in best]
+
+
+def _heat_map(
+    subject: Subject,
+    values: dict[_Labels, float],
+    extractors: list[str],
+    oversamplers: list[str],
+    classifier: str,
+    scale: Normalize,
+) -> Figure:
+    rows, columns = ([canvas.label(name) for name in names] for names in (extractors, oversamplers))
+    title = canvas.label(f"{classifier}: {subject.metric}", 80)
+    width, slanted = _CELL_WIDTH * len(columns), canvas.width_of(columns)
+    figure, axes = canvas.framed(
+        width,
+        _CELL_HEIGHT * len(rows),
+        left=max(canvas.width_of(rows), 0.82 * slanted - 0.4) + 0.4,
+        bottom=0.58 * slanted + 0.5,
+        right=max(0.1, canvas.width_of([title], 10) - width + 0.1),
+    )
+    table = np.array([[values.get((e, o, classifier), np.nan) for o in oversamplers] for e in extractors])
+    shades = np.ma.filled(scale(table), np.nan)
+    shades = 1 - shades if subject.verdict.by == "brier" else shades
+    edges = (np.arange(len(names) + 1) - 0.5 for names in (columns, rows))
+    axes.pcolormesh(*edges, shades, cmap=colormaps["Blues"], vmin=-0.05, vmax=1.05, edgecolor="white")
+    for (down, across), value in np.ndenumerate(table):
+        labels = (extractors[down], oversamplers[across], classifier)
+        if labels in values:
+            colour = "white" if shades[down, across] > 0.62 else "black"
+            axes.text(across, down, shown(value) or "–", ha="center", va="center", color=colour, size=8.5)
+        if labels == subject.verdict.winner:
+            corner = (across - 0.5, down - 0.5)
+            axes.add_patch(
+                Rectangle(corner, 1, 1, fill=False, ec=canvas.series(4)["color"], lw=2.5, clip_on=False)
+            )
+    axes.set_xticks(range(len(columns)), columns, rotation=35, ha="right", rotation_mode="anchor")
+    axes.set_yticks(range(len(rows)), rows)
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    axes.invert_yaxis()
+    axes.set_title(title, loc="left")
+    axes.set_xlabel(capital(PIPELINE[1]), color=canvas.GREY)
+    axes.set_ylabel(capital(PIPELINE[0]), color=canvas.GREY)
+    return figure

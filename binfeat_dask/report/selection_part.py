@@ -1,0 +1,135 @@
+"""Selectors: the score against `k`, and how stably features were chosen."""
+
+from functools import cached_property
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from binfeat_dask.analysis.contrasts import swapped
+from binfeat_dask.analysis.results import Results
+from binfeat_dask.analysis.summary import by_size, labels_of
+from binfeat_dask.errors import InputError
+from binfeat_dask.methods.registry import NONE
+from binfeat_dask.report import canvas
+from binfeat_dask.report.blocks import Block, Gallery, Part, Table, capital
+from binfeat_dask.report.subject import Subject
+
+_MOST_CLASSIFIERS, _MOST_PANELS, _MOST_FEATURES, _MOST_TICKS = 6, 12, 20, 8
+_ACROSS, _WIDTH, _HEIGHT, _GAP = 3, 2.7, 1.9, 0.75
+
+
+class Selections:
+    """Read once for all datasets, and only if one has selectors."""
+
+    def __init__(self, results: Results) -> None:
+        self._results = results
+
+    @cached_property
+    def stability(self) -> pd.DataFrame:
+        return self._results.stability()
+
+    @cached_property
+    def features(self) -> pd.DataFrame:
+        return self._results.features()
+
+
+def selection_part(subject: Subject, selections: Selections) -> Part:
+    title, chains = "Feature selection", subject.reader.manifest.chains
+    selects = [any(step.k for step in chains[extractor]) for extractor in subject.ranked["extractor"]]
+    if not any(selects):
+        return Part(title)
+    ranked = subject.ranked[selects]
+    blocks: list[Block] = [_scores(subject, ranked)]
+    try:
+        blocks += [*_stability(subject, selections), *_chosen(subject, selections, labels_of(ranked)[0])]
+    except InputError as error:
+        blocks.append(subject.without("the chosen features", error))
+    return Part(title, blocks)
+
+
+def _scores(subject: Subject, ranked: pd.DataFrame) -> Gallery:
+    wide = by_size(ranked, subject.reader.manifest, subject.verdict.by)
+    points = wide.melt(["dataset", "classifier", "oversampler", "selector"], var_name="k").dropna()
+    points["k"] = points["k"].str.removeprefix("k=").astype(int)
+    pictures = []
+    for classifier in ranked["classifier"].unique()[:_MOST_CLASSIFIERS]:
+        figure = _panels(
+            subject, points[points["classifier"] == classifier], capital(subject.metric), classifier
+        )
+        title = f"Score against k for {classifier}"
+        caption = (
+            f"{capital(subject.metric)} of {classifier} by the number of features kept, for each oversampler."
+        )
+        pictures.append(subject.album.add(f"sizes-{classifier}", figure, title, caption))
+    return Gallery(pictures)
+
+
+def _stability(subject: Subject, selections: Selections) -> list[Block]:
+    table = selections.stability
+    points = table[table["dataset"] == subject.name].dropna().rename(columns={"stability": "value"})
+    if points.empty:
+        return []
+    caption = (
+        "Nogueira's index is 1 if every fold chose the same features, and 0 if they agree only by chance. "
+        "A panel names the oversampler whose rows the selectors saw."
+    )
+    figure = _panels(subject, points, "Stability", "ranked after")
+    return [Gallery([subject.album.add("stability", figure, "Feature stability", caption)])]
+
+
+def _chosen(subject: Subject, selections: Selections, best: tuple[str, ...]) -> list[Block]:
+    steps = subject.reader.manifest.chains[best[0]]
+    at, step = next((at, step) for at, step in enumerate(steps) if step.k)
+    selector = ">".join([*(before.label for before in steps[:at]), str(step.selector)])
+    table = selections.features
+    table = table[
+        (table["dataset"] == subject.name)
+        & (table["selector"] == selector)
+        & table["oversampler"].isin([NONE, best[1]])
+        & (table["k"] == step.k)
+        & (table["chosen"] > 0)
+    ]
+    caption = f"The features that {best[0]}, the best pipeline's selector, chose most often."
+    if best != subject.verdict.winner:
+        caption = f"The features that {best[0]}, the best of the selectors, chose most often."
+    first = table[["feature", "chosen", "folds", "mean_rank"]].head(_MOST_FEATURES)
+    first = first.assign(mean_rank=first["mean_rank"].map("{:.1f}".format))
+    return [Table.of("features", caption, first, {"chosen": "Chosen in", "folds": "Of folds"})] * (
+        len(first) > 0
+    )
+
+
+def _plain(selector: str) -> str:
+    """Its label when it ranks the original rows."""
+    return swapped((selector, NONE), 1, NONE)[0]
+
+
+def _panels(subject: Subject, points: pd.DataFrame, measure: str, lead: str) -> Figure:
+    """A panel for each oversampler and a line for each selector, dashed if it ranked resampled rows."""
+    in_order = dict.fromkeys(labels[1] for labels in subject.stored.pipelines)
+    oversamplers = [name for name in in_order if name in set(points["oversampler"])][:_MOST_PANELS]
+    selectors = sorted(points["selector"].unique())
+    families = sorted(set(map(_plain, selectors)))
+    across, down = min(_ACROSS, len(oversamplers)), -(-len(oversamplers) // _ACROSS)
+    width, entry = across * (_WIDTH + _GAP) + 0.1, canvas.width_of(map(canvas.label, selectors)) + 0.7
+    n_columns = max(1, int(width // entry))
+    below = canvas.LINE * -(-len(selectors) // n_columns) + 0.1
+    figure = Figure((max(width, entry), below + down * (_HEIGHT + _GAP + 0.1)))
+    sizes, low, high = sorted(points["k"].unique()), points["value"].min(), points["value"].max()
+    pad, handles = max(0.08 * (high - low), 0.005), {}
+    for at, oversampler in enumerate(oversamplers):
+        left, rise = _GAP + at % across * (_WIDTH + _GAP), (down - 1 - at // across) * (_HEIGHT + _GAP + 0.1)
+        axes = canvas.panel(figure, left, below + 0.5 + rise, _WIDTH, _HEIGHT)
+        for selector, line in (
+            points[points["oversampler"] == oversampler].sort_values("k").groupby("selector")
+        ):
+            look = canvas.series(families.index(_plain(selector)))
+            look |= {} if selector in families else {"linestyle": "--", "markerfacecolor": "white"}
+            (handles[selector],) = axes.plot(line["k"], line["value"], linewidth=1.2, **look)
+        axes.set(xlabel="Features kept (k)", ylabel=measure, ylim=(low - pad, high + pad))
+        axes.set_title(canvas.label(f"{lead}: {oversampler}", 42), size=9)
+        axes.locator_params("y", nbins=4)
+        axes.set_xticks(sizes[:: -(-len(sizes) // _MOST_TICKS)])
+    entries = [(handles[selector], canvas.label(selector)) for selector in sorted(handles)]
+    canvas.add_legend(figure, entries, columns=n_columns)
+    return figure

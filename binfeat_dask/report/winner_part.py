@@ -1,0 +1,156 @@
+"""The winner's table, and the columns that it relies on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from binfeat_dask.analysis.names import pipeline_name
+from binfeat_dask.analysis.performance import MISSING_SUBGROUP
+from binfeat_dask.analysis.results import Results
+from binfeat_dask.analysis.verdict import in_words
+from binfeat_dask.datasets.identifiers import names_a_person
+from binfeat_dask.errors import InputError
+from binfeat_dask.model.importance import importance
+from binfeat_dask.report import canvas
+from binfeat_dask.report.blocks import Block, Gallery, Table, Text, capital, shown, span
+from binfeat_dask.report.subject import Subject
+from binfeat_dask.runner.winner import winner_table
+
+_EVERYONE = "all"
+_MOST_COLUMNS = 15
+_MEANINGS = {
+    "sensitivity": "share of the class that is found",
+    "specificity": "share of the others that is cleared",
+    "positive_predictive_value": "share of those flagged that are in the class",
+    "negative_predictive_value": "share of those cleared that are not in it",
+    "roc_auc": "chance that a row of the class outscores another",
+    "very_major_error": "share of the class that is missed",
+    "major_error": "share of the others that is flagged",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class WinnerTables:
+    results: Results
+    subgroup: str | Sequence[Any] | None
+    min_sensitivity: float | None
+    # Further arguments of `winner_table`.
+    options: dict[str, Any]
+
+    @property
+    def is_plain(self) -> bool:
+        return self.subgroup is None and self.min_sensitivity is None
+
+    @cached_property
+    def _of_all(self) -> pd.DataFrame:
+        """In one call, since each ranks the whole store."""
+        return winner_table(self.results, **self.options)
+
+    def plain(self, dataset: str, pipeline: str) -> pd.DataFrame:
+        table = self._of_all[(self._of_all["dataset"] == dataset) & (self._of_all["pipeline"] == pipeline)]
+        # During a run, another pipeline may have taken the lead by now.
+        return winner_table(self.results, pipeline, dataset=dataset, **self.options) if table.empty else table
+
+    def as_asked(self, dataset: str) -> pd.DataFrame:
+        asked: dict[str, Any] = {"subgroup": self.subgroup, "min_sensitivity": self.min_sensitivity}
+        return winner_table(self.results, dataset=dataset, **asked, **self.options)
+
+
+def performance(subject: Subject, winner: tuple[str, ...], tables: WinnerTables) -> list[Block]:
+    if subject.plan and not tables.is_plain:
+        return _blocks(subject, tables.as_asked(subject.name), tables.subgroup, tables.min_sensitivity)
+    try:
+        blocks = _blocks(subject, tables.plain(subject.name, pipeline_name(winner)), None, None)
+    except InputError as error:
+        return [subject.without("the winner's table", error)]
+    if not tables.is_plain:
+        blocks.append(subject.without("the subgroups or cut-off asked for", "they need the data."))
+    return blocks
+
+
+def _blocks(
+    subject: Subject, table: pd.DataFrame, subgroup: str | Sequence[Any] | None, least: float | None
+) -> list[Block]:
+    caption = f"{table['pipeline'].iloc[0]}. These figures are not corrected for the luck of being chosen."
+    if least is not None:
+        caption += (
+            f" Each fold's cut-off was chosen on its training rows to reach a sensitivity of {least:g}; "
+            "the rest of this report keeps the grid's cut-off."
+        )
+    is_overall = table.get("subgroup", pd.Series(_EVERYONE, table.index)) == _EVERYONE
+    blocks: list[Block] = [Table.of("winner", caption, _overall(table[is_overall]))]
+    if subgroup is not None:
+        blocks.append(_by_subgroup(subject, table[~is_overall], subgroup))
+    return blocks
+
+
+def _overall(table: pd.DataFrame) -> pd.DataFrame:
+    columns = {name: table[name] for name in ("tested_on", "class") if table[name].nunique() > 1} | {
+        "measure": [capital(in_words(measure)) for measure in table["measure"]],
+        "value": table["value"],
+        "95% interval": list(map(span, table["low"], table["high"])),
+        "rows": table["rows"],
+        "meaning": table["measure"].map(_MEANINGS),
+    }
+    return pd.DataFrame(columns)
+
+
+def _by_subgroup(subject: Subject, table: pd.DataFrame, subgroup: str | Sequence[Any]) -> Table:
+    column = subgroup if isinstance(subgroup, str) else "subgroup"
+    caption = f"By {column}, with 95% intervals and the rows that each figure rests on."
+    names = [name for name in table["subgroup"].unique() if name != MISSING_SUBGROUP]
+    if names_a_person(column) or subject.censor.identifies(names):
+        numbers = {name: f"subgroup {number}" for number, name in enumerate(names, 1)}
+        table = table.assign(subgroup=[numbers.get(name, name) for name in table["subgroup"]])
+        caption += " Their names may be ids, so they are numbered in the order of binfeat summary --subgroup."
+    texts = [
+        f"{shown(row.value)} ({span(row.low, row.high)}; {row.rows:,})" if row.rows else ""
+        for row in table.itertuples()
+    ]
+    keys = ["subgroup", "class"]
+    wide = table.assign(text=texts).pivot(index=keys, columns="measure", values="text")
+    wide = wide.loc[pd.MultiIndex.from_frame(table[keys].drop_duplicates()), table["measure"].unique()]
+    return Table.of("subgroups", caption, wide.reset_index())
+
+
+def reliance(subject: Subject, winner: tuple[str, ...]) -> list[Block]:
+    try:
+        table = importance(subject.reader, subject.name, winner)
+    except InputError as error:
+        why = error if subject.plan else "that takes new fits, which need the data."
+        return [subject.without("the columns that the winner relies on", why)]
+    top = table.dropna(subset="roc_auc_lost").head(_MOST_COLUMNS)
+    if top.empty:
+        return [Text(["No test fold holds every class, so the columns' importance is undefined."], "omitted")]
+    names = [canvas.label(name, 44) for name in top["feature"]]
+    figure, axes = canvas.framed(4.6, 0.22 * len(top) + 0.2, left=canvas.width_of(names) + 0.3)
+    places = np.arange(len(top))
+    axes.barh(places, top["roc_auc_lost"], 0.7, color=canvas.BLUE)
+    lost, spread = top["roc_auc_lost"], top["roc_auc_lost_sd"]
+    axes.hlines(places, lost - spread, lost + spread, color="black", linewidth=0.8)
+    axes.axvline(0, **canvas.GUIDE)
+    axes.set_yticks(places, names)
+    axes.locator_params("x", nbins=6)
+    axes.set(
+        title="Columns that the winner relies on",
+        xlabel="AUC lost when shuffled",
+        ylim=(len(top) - 0.4, -0.6),
+    )
+    caption = (
+        "What shuffling a column in the test rows costs, with its standard deviation over folds. "
+        "Columns that stand in for each other all look weak, and reliance is not cause."
+    )
+    titles = {
+        "feature": "Column",
+        "roc_auc_lost": "AUC lost",
+        "roc_auc_lost_sd": "SD",
+        "balanced_accuracy_lost_sd": "SD",
+    }
+    return [
+        Gallery([subject.album.add("importance", figure, "Permutation importance", caption)]),
+        Table.of("importance", "These columns, under all their names", top, titles, is_folded=True),
+    ]
