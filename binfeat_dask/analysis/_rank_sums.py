@@ -20,7 +20,8 @@ def add_rank_sums(
     counting half. `order` sorts each pipeline's `scores` from the highest down; `weights` is rows by draws.
     """
     n_rows, n_draws = weights.shape
-    tp, fp, new_tp, fp_above = np.empty(n_draws), np.empty(n_draws), np.empty(n_draws), np.empty(n_draws)
+    tp, fp = np.empty(n_draws, np.int32), np.empty(n_draws, np.int32)
+    new_tp, fp_above = np.empty_like(tp), np.empty_like(tp)
     for pipeline in range(len(scores)):
         score, ranked, sums = scores[pipeline], order[pipeline], total[pipeline]
         tp[:] = 0
@@ -41,7 +42,7 @@ def add_rank_sums(
             if has_positive and of_precision:
                 for draw in range(n_draws):
                     tp[draw] += new_tp[draw]
-                    sums[draw] += scale[draw] * new_tp[draw] * tp[draw] / max(tp[draw] + fp[draw], 1.0)
+                    sums[draw] += scale[draw] * new_tp[draw] * tp[draw] / max(tp[draw] + fp[draw], 1)
             elif has_positive:
                 for draw in range(n_draws):
                     sums[draw] += scale[draw] * new_tp[draw] * (fp_above[draw] + fp[draw]) * 0.5

@@ -59,6 +59,8 @@ class Draws:
     drawn_brier: np.ndarray
     # The metrics on the rows left out.
     left_out: dict[str, np.ndarray]
+    # The scores of the summary's first pipeline in each repeat, which spares reading them again.
+    leader_scores: list[np.ndarray]
 
     @classmethod
     def make(
@@ -72,12 +74,14 @@ class Draws:
         sides = [(weights, [*by, "brier"]), ((weights == 0).view(np.uint8), [*by, *also])]
         each = max(tested.truth.size, len(tested.classes) ** 2 * weights.shape[1] // 2)
         step = max(1, MOST_SCORES_AT_ONCE // each)
-        blocks = []
+        blocks, leader, leader_scores = [], next(iter(has_probabilities)), []
         # One thread adds in one order, and leaves the cores to a run that is still going.
         with threadpool_limits(1, "blas"):
             for block in (pipelines[start : start + step] for start in range(0, len(pipelines), step)):
                 tallies = [Tally(tested, side, len(block), metrics, micro) for side, metrics in sides]
                 for repeat in tested.repeats(block):
+                    if leader in block:
+                        leader_scores.append(repeat.scores[block.index(leader)].copy())
                     for tally in tallies:
                         tally.add(repeat)
                 blocks.append([tally.finish() for tally in tallies])
@@ -88,7 +92,7 @@ class Draws:
         for metrics in (drawn, left_out):
             if "brier" in metrics:
                 metrics["brier"][[not has_probabilities[labels] for labels in pipelines]] = np.nan
-        return cls(pipelines, score_of(drawn, by), drawn["brier"], left_out)
+        return cls(pipelines, score_of(drawn, by), drawn["brier"], left_out, leader_scores)
 
     def of_best(self, among: Sequence[tuple[str, ...]]) -> dict[str, np.ndarray]:
         """In each draw, the left-out metrics of the one among these that the drawn rows rank first."""

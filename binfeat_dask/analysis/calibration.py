@@ -18,10 +18,10 @@ class Calibration(NamedTuple):
     slope: float | None
 
 
-def calibration_of(tested: Tested, labels: tuple[str, ...]) -> Calibration:
-    """Over the out-of-fold probabilities of all repeats."""
+def calibration_of(tested: Tested, scores: list[np.ndarray]) -> Calibration:
+    """From each repeat's out-of-fold probabilities, rows by judged classes."""
     column = int(tested.truth.sum(axis=0).argmin())
-    risk = np.concatenate([repeat.scores[0, :, column] for repeat in tested.repeats([labels])])
+    risk = np.concatenate([of_repeat[:, column] for of_repeat in scores])
     truth = np.tile(tested.truth[:, column], len(tested.folds))
     ratio = float(truth.sum() / risk.sum()) if risk.any() else None
     label = tested.classes[column if tested.positive is None else tested.positive]

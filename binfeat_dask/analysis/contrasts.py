@@ -42,7 +42,7 @@ def _overall(rows: Sequence[np.ndarray]) -> float:
 
 
 def swapped(labels: Labels, axis: int, level: str) -> Labels:
-    extractor, *rest = [*labels[:axis], level, *labels[axis + 1 :]]
+    extractor, *rest = (level if at == axis else label for at, label in enumerate(labels))
     # With no oversampler a selector's two orders are one pipeline, whose label names neither.
     return (_FIT_ON.sub("", extractor) if rest[0] == NONE else extractor, *rest)
 

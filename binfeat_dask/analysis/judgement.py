@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from binfeat_dask.analysis.summary import is_micro, metric_names, summarize
 from binfeat_dask.analysis.verdict import Verdict, judge
 from binfeat_dask.grid.identity import digest
-from binfeat_dask.store.files import write_table
+from binfeat_dask.store.files import files_of, write_table
 from binfeat_dask.store.reader import SUMMARY, Reader
 from binfeat_dask.store.schemas import METADATA
 
@@ -45,9 +45,7 @@ def judge_store(reader: Reader, by: str, average: str) -> Judgement:
 def state_of(reader: Reader, by: str, average: str) -> str:
     """Changes with all that a judgement depends on. A file's name ends in the checksum of its content."""
     reader.verify(_SOURCES)
-    files = [
-        sorted(file.name for file in (reader.folder / table).glob("[!.]*.parquet")) for table in _SOURCES
-    ]
+    files = [sorted(file.name for file in files_of(reader.folder, table)) for table in _SOURCES]
     datasets = [(name, stored.model_dump()) for name, stored in reader.manifest.datasets.items()]
     return digest(_VERSION, metric_names(by), average, datasets, files)
 

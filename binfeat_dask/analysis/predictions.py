@@ -15,10 +15,6 @@ from binfeat_dask.store.reader import Reader
 MOST_SCORES_AT_ONCE = 2_000_000
 
 
-class MissingPredictionsError(InputError):
-    """Files were taken out of the store."""
-
-
 class Repeat(NamedTuple):
     """What several pipelines said of every row in one repeat."""
 
@@ -32,6 +28,9 @@ class Repeat(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Tested:
     """The rows of a dataset that were predicted."""
+
+    # Or pytest, which collects every module for its doctests, would take it for a class of tests.
+    __test__ = False
 
     reader: Reader
     name: str
@@ -54,7 +53,7 @@ class Tested:
             [stored.classes, name, NEVER_TESTED],
         )
         if not table:
-            raise MissingPredictionsError(_missing(reader, "rows", name))
+            raise InputError(_missing(reader, "rows", name))
         rows, y, groups = (table[column].to_numpy() for column in ("row", "y", "unit"))
         folds = matrix_of(table["folds"]).T
         return cls(reader, name, rows, y, groups, folds, stored.classes, positive_code(stored))
@@ -86,7 +85,7 @@ class Tested:
         )
         shape = (n_repeats, len(pipelines), len(self.rows))
         if len(table) != np.prod(shape):
-            raise MissingPredictionsError(_missing(self.reader, "predictions", self.name))
+            raise InputError(_missing(self.reader, "predictions", self.name))
         repeat, pipeline, row = (table[column].to_numpy() for column in ("repeat", "pipeline", "row"))
         at = (repeat - first, pipeline, np.searchsorted(self.rows, row))
         y_pred, scores = np.zeros(shape, np.int32), np.zeros((*shape, self.truth.shape[1]))

@@ -7,12 +7,13 @@ from pydantic import BaseModel
 from binfeat_dask.analysis.bootstrap import Draws, Estimate, estimate
 from binfeat_dask.analysis.calibration import Calibration, calibration_of
 from binfeat_dask.analysis.names import pipeline_name
-from binfeat_dask.analysis.predictions import MissingPredictionsError, Tested
+from binfeat_dask.analysis.predictions import Tested
 from binfeat_dask.analysis.summary import is_baseline, labels_of, score_of
 from binfeat_dask.methods.registry import NONE
 from binfeat_dask.store.reader import Reader
 
 _ALWAYS_COMPARED = ("balanced_accuracy", "roc_auc")
+_FEW_GROUPS = 10
 _WORDS = {"roc_auc": "AUC", "brier": "Brier score", "mcc": "MCC", "f1": "F1"}
 
 
@@ -60,8 +61,6 @@ class Verdict(BaseModel):
     winner: tuple[str, ...] | None = None
     score: float | None = None
     corrected: Estimate | None = None
-    # Why there is no corrected score.
-    obstacle: str | None = None
     # The best pipeline with no extractor and no oversampler, and the best on the baseline's columns.
     control: Rival | None = None
     baseline: Rival | None = None
@@ -104,7 +103,10 @@ class Verdict(BaseModel):
         )
         raw = f"{which} is {name}, with {self._metric} {self.score:.3f}."
         if self.corrected is None:
-            return f"{raw} It cannot be corrected for the luck of being chosen: {self.obstacle}"
+            return (
+                f"{raw} It cannot be corrected for the luck of being chosen: the metric is undefined on "
+                "nearly all resamples, as happens when classes are very small."
+            )
         lead = "Corrected for the luck of being chosen, expect" if self.n_ranked > 1 else "Expect"
         return f"{raw} {lead} " + "{:.3f} on new data (95% interval {:.3f} to {:.3f}).".format(
             *self.corrected
@@ -128,6 +130,8 @@ class Verdict(BaseModel):
         said = [
             f"These folds kept each of {self.n_groups:,} groups whole, so the scores are for a new group."
         ]
+        if self.n_groups < _FEW_GROUPS:
+            said.append("With so few groups to resample, the intervals are rough.")
         if self.random_folds_score is not None:
             auc = ""
             if self.by != "roc_auc" and None not in (self.roc_auc, self.random_folds_roc_auc):
@@ -165,16 +169,12 @@ def judge(reader: Reader, name: str, summary: pd.DataFrame, by: list[str], micro
     verdict.winner, verdict.score = winner, scores[winner]
     verdict.roc_auc = _defined(ranked["roc_auc"].iloc[0])
     verdict.has_probabilities = pd.notna(ranked["brier"].iloc[0])
-    try:
-        tested = Tested.read(reader, name)
-        draws = Draws.make(tested, ranked, by, micro, _ALWAYS_COMPARED)
-    except MissingPredictionsError as error:
-        verdict.obstacle = str(error)
-        return verdict
+    tested = Tested.read(reader, name)
+    draws = Draws.make(tested, ranked, by, micro, _ALWAYS_COMPARED)
     if (n_groups := int(tested.groups.max()) + 1) < len(tested.y):
         verdict.n_groups = n_groups
     if verdict.has_probabilities:
-        verdict.calibration = calibration_of(tested, winner)
+        verdict.calibration = calibration_of(tested, draws.leader_scores)
 
     def left_out(among: list[tuple[str, ...]]) -> dict[str, np.ndarray]:
         metrics = draws.of_best(among)
@@ -183,10 +183,6 @@ def judge(reader: Reader, name: str, summary: pd.DataFrame, by: list[str], micro
 
     of_winner = left_out(list(scores))
     verdict.corrected = estimate(of_winner[verdict.by])
-    if verdict.corrected is None:
-        verdict.obstacle = (
-            "the metric is undefined on nearly all resamples, as happens with a very small class."
-        )
 
     def rival(among: list[tuple[str, ...]]) -> Rival | None:
         if not among:
