@@ -1,0 +1,126 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from scipy.special import logit
+
+from binfeat_dask import Job, Results
+from binfeat_dask.analysis import judgement
+from binfeat_dask.analysis.calibration import calibration_slope
+from binfeat_dask.grid.axes import pipeline_of
+from binfeat_dask.grid.plan import plan_job
+from binfeat_dask.grid.schemes import on_random_folds
+from tests.analysis.stores import AXES, copy_of, fill, labelled_predictions
+from tests.support import bits, command, mixed, small_job
+
+
+@pytest.mark.parametrize("store", ["grouped", "several"])
+def test_calibration_equals_statsmodels(request, store):
+    results = request.getfixturevalue(store)
+    (verdict,) = results.verdicts()
+    rows = labelled_predictions(results).set_index(AXES).sort_index().loc[verdict.winner]
+    rarest = rows["y_true"].value_counts().idxmin()
+    column = results.cells["classes"][0].tolist().index(rarest)
+    risk = rows["score"].to_numpy() if store == "grouped" else np.stack(rows["scores"])[:, column]
+    truth = (rows["y_true"] == rarest).to_numpy(float)
+    slope = sm.Logit(truth, sm.add_constant(logit(risk.clip(0.001, 0.999)))).fit(disp=0).params[1]
+    assert verdict.calibration == (rarest, pytest.approx(truth.sum() / risk.sum()), pytest.approx(slope))
+
+
+@pytest.mark.parametrize("risk", [[0.1, 0.2, 0.8, 0.9], [0.3] * 4, [0.1, 0.5, 0.5, 0.9]])
+def test_risks_that_part_the_classes_or_never_vary_have_no_slope(risk):
+    assert calibration_slope(np.array([False, False, True, True]), np.array(risk)) is None
+
+
+def test_decision_values_have_no_calibration(tmp_path):
+    (verdict,) = fill(tmp_path, small_job(classifiers="svm")).verdicts()
+    assert verdict.calibration is None
+    assert "not probabilities" in verdict.sentences[-1]
+    assert verdict.control.outcome == "same"
+
+
+@pytest.mark.parametrize("by", ["balanced_accuracy", "brier"])
+def test_a_large_gain_over_the_control_is_recognised(tmp_path, by):
+    job = small_job(data=bits(240, 200, signal=0.65), extractors="none, chi2(k=3)")
+    (verdict,) = fill(tmp_path, job).verdicts(by)
+    assert (verdict.control.pipeline, verdict.control.outcome) == (("none", "none", "knn"), "better")
+    assert "It beats the best plain control, none+none+knn" in verdict.sentences[1]
+    assert "in balanced accuracy and" in verdict.sentences[1]
+
+
+def test_the_baseline_is_a_rival_and_no_extractor(tmp_path):
+    grid = {"extractors": "none, pca", "oversamplers": "none", "classifiers": "naive_bayes", "folds": 3}
+    results = fill(tmp_path, Job.from_frame(mixed(), "y", baseline=["pulse"], **grid))
+    assert results.verdicts()[0].baseline.pipeline[0] == "baseline(pulse)"
+    tables = results.compare().tables
+    effects = tables["effects"].set_index(["axis", "level", "over"])["difference"]
+    means = results.cells.groupby("extractor")["balanced_accuracy"].mean()
+    assert effects["extractor", "pca", "baseline(pulse)"] == pytest.approx(
+        means["pca"] - means["baseline(pulse)"]
+    )
+    assert "baseline(pulse)" not in {*tables["effects"]["level"], *tables["best_extractor"]["extractor"]}
+
+
+def test_grouped_folds_are_shown_beside_random_ones(grouped, grouped_job, tmp_path):
+    results, (plan,) = copy_of(grouped, tmp_path), plan_job(grouped_job)
+    results.store_summary()
+    (alone,) = results.verdicts()
+    assert (alone.n_groups, alone.random_folds_score) == (12, None)
+    loser = pipeline_of(results.summary()[AXES].iloc[-1].tolist())
+    fill(results.folder / "random_folds", grouped_job, [on_random_folds(plan, loser)])
+    assert results.verdicts() == [alone]
+
+    random = fill(
+        results.folder / "random_folds", grouped_job, [on_random_folds(plan, pipeline_of(alone.winner))]
+    )
+    (verdict,) = results.verdicts()
+    assert verdict.random_folds_score == random.summary().set_index(AXES)["balanced_accuracy"][alone.winner]
+    assert "a new group" in verdict.sentences[-2]
+    assert f"{verdict.random_folds_score:.3f} against {verdict.score:.3f}" in verdict.sentences[-1]
+
+
+def test_the_stored_summary_serves_until_the_store_changes(tmp_path, monkeypatch):
+    results = fill(tmp_path, small_job(classifiers="knn, svm"))
+    summary, verdicts = results.judgement()
+    results.store_summary()
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "summary.parquet"), summary)
+    with monkeypatch.context() as patch:
+        patch.setattr(judgement, "summarize", lambda *_: pytest.fail("it was computed again"))
+        pd.testing.assert_frame_equal(Results(tmp_path).summary(), summary, check_exact=True)
+        assert Results(tmp_path).verdicts() == verdicts
+        results.store_summary()
+    assert Results(tmp_path).verdicts("mcc")[0].by == "mcc"
+    fill(tmp_path, small_job(classifiers="naive_bayes"))
+    assert results.verdicts()[0].n_ranked == 3
+
+
+def test_a_damaged_summary_is_computed_again(grouped, tmp_path):
+    results = copy_of(grouped, tmp_path)
+    results.store_summary()
+    (results.folder / "summary.parquet").write_bytes(b"PAR1")
+    pd.testing.assert_frame_equal(results.summary(), grouped.summary(), check_exact=True)
+
+
+def test_a_run_that_is_still_going_is_judged_by_its_complete_pipelines(tmp_path):
+    job = small_job(classifiers="knn, svm")
+    results = fill(tmp_path, job, wanted=lambda place: False)
+    assert results.verdicts()[0].sentences == ["No pipeline is complete, so there is no winner."]
+    assert "Nothing can be tested" in results.compare().sentences["data"][-1]
+    fill(tmp_path, job, wanted=lambda place: place.labels[2] == "knn" or place.split.fold == 0)
+    (verdict,) = results.verdicts()
+    assert (verdict.winner[2], verdict.n_incomplete) == ("knn", 1)
+    assert results.summary()["corrected"].notna().tolist() == [True, False]
+
+
+def test_with_many_tiny_classes_there_is_a_ranking_and_no_corrected_score(tmp_path):
+    results = fill(tmp_path, small_job(data=(bits(16)[0], [f"c{row // 2}" for row in range(16)]), folds=2))
+    assert results.summary()[["rank", "corrected"]].notna().iloc[0].tolist() == [True, False]
+    assert "cannot be corrected" in results.verdicts()[0].sentences[0]
+
+
+def test_the_verdict_goes_beside_the_table_and_not_into_it(binary):
+    for form in ("table", "csv", "latex"):
+        done = command("summary", binary.folder, "--format", form)
+        assert all(sentence in done.stderr for sentence in binary.verdicts()[0].sentences)
+        assert "best of" not in done.stdout
+        assert ("corrected" in done.stdout) == (form != "table")
