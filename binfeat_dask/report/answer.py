@@ -7,17 +7,15 @@ import pandas as pd
 
 from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.verdict import Rival
-from binfeat_dask.methods.registry import METHODS, NONE
 from binfeat_dask.report.blocks import capital, shown, span
 from binfeat_dask.report.citations import DESCRIPTIONS
 from binfeat_dask.report.subject import Subject
-from binfeat_dask.store.schemas import PIPELINE
 
 _OUTCOMES = {
     "better": ("Yes", "It beats the {}."),
     "worse": ("No, worse", "It does worse than the {}."),
-    "indistinguishable": ("Not shown", "It cannot be told apart from the {}."),
-    "same": ("It is one", "It is itself the {}."),
+    "indistinguishable": ("Not clearly", "It cannot be told apart from the {}."),
+    "same": ("It is that one", "It is itself the {}."),
     None: ("Unknown", "There are too few rows to compare it with the {}."),
 }
 
@@ -31,8 +29,8 @@ class Tile(NamedTuple):
 @dataclass(frozen=True)
 class Answer:
     headline: str
-    # The winner's steps in words.
-    recipe: str
+    # A line for each comparison with a simpler choice.
+    outcomes: list[str]
     tiles: list[Tile]
     sentences: list[str]
     warnings: list[str]
@@ -45,17 +43,17 @@ def answer(subject: Subject, on_holdout: list[str]) -> Answer:
     cautions = [subject.censor.message(warning) for warning in warnings]
     sentences = verdict.sentences
     if verdict.winner is None:
-        return Answer(sentences[0], "", [], sentences[1:], cautions)
-    headline = f"The best pipeline is {pipeline_name(verdict.winner)}."
+        return Answer(sentences[0], [], [], sentences[1:], cautions)
+    headline, outcomes = f"Best pipeline: {_steps_in_words(subject, verdict.winner)}.", []
     tiles = [_expected(subject), *_in_hundreds(subject, subject.row_of(verdict.winner))]
     for rival, role in [(verdict.control, "best plain control"), (verdict.baseline, "baseline")]:
         if rival:
-            headline += " " + _OUTCOMES[rival.outcome][1].format(role)
+            outcomes.append(_OUTCOMES[rival.outcome][1].format(role))
             tiles.append(_against(subject, rival, role))
     chance = _chance(subject)
     if verdict.corrected and chance and verdict.corrected.low <= chance:
         cautions.insert(0, f"The interval reaches {chance:.3f}, so the winner is not shown to beat guessing.")
-    return Answer(headline, _recipe(subject, verdict.winner), tiles, sentences + on_holdout, cautions)
+    return Answer(headline, outcomes, tiles, sentences + on_holdout, cautions)
 
 
 def overview(subjects: list[Subject]) -> pd.DataFrame:
@@ -77,19 +75,13 @@ def _chance(subject: Subject) -> float | None:
     return {"balanced_accuracy": 1 / len(subject.stored.classes), "roc_auc": 0.5}.get(subject.verdict.by)
 
 
-def _recipe(subject: Subject, winner: tuple[str, ...]) -> str:
-    def in_words(label: str) -> str:
-        steps = subject.reader.manifest.chains[label]
-        names = (
-            DESCRIPTIONS[step.method].name + step.label.removeprefix(step.method).replace("(", " (", 1)
-            if step.method in METHODS and step.method in DESCRIPTIONS
-            else step.label
-            for step in steps
-        )
-        return ", then ".join(names) or NONE
-
-    return " ".join(
-        f"{capital(axis)}: {in_words(label)}." for axis, label in zip(PIPELINE, winner, strict=True)
+def _steps_in_words(subject: Subject, winner: tuple[str, ...]) -> str:
+    steps = (step for label in winner for step in subject.reader.manifest.chains[label])
+    return ", then ".join(
+        DESCRIPTIONS[step.method].name + step.label.removeprefix(step.method).replace("(", " (", 1)
+        if step.method in DESCRIPTIONS
+        else step.label
+        for step in steps
     )
 
 
@@ -99,7 +91,7 @@ def _expected(subject: Subject) -> Tile:
         return Tile(f"{capital(subject.metric)} as found", shown(verdict.score), "Not corrected: see below.")
     detail = f"95% interval {span(*verdict.corrected[1:])}."
     if chance := _chance(subject):
-        detail += f" Guessing scores {chance:.2f}, and no errors 1."
+        detail += f" Guessing gives {chance:.2f}; 1 is perfect."
     whom = "a new group" if verdict.n_groups else "new data"
     return Tile(f"{capital(subject.metric)} to expect on {whom}", shown(verdict.corrected.value), detail)
 
@@ -124,7 +116,7 @@ def _in_hundreds(subject: Subject, row: pd.Series) -> list[Tile]:
 
 def _against(subject: Subject, rival: Rival, role: str) -> Tile:
     difference = rival.differences[subject.verdict.by]
-    detail = "A simple model is enough." if rival.outcome == "same" else ""
+    detail = "Nothing in the grid ranked higher." if rival.outcome == "same" else ""
     if difference and not detail:
         detail = f"Difference {shown(difference.value, True)} ({span(*difference[1:], signed=True)})."
     return Tile(f"Better than the {role}?", _OUTCOMES[rival.outcome][0], detail)

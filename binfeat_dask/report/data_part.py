@@ -8,7 +8,7 @@ from binfeat_dask.datasets.wording import count
 from binfeat_dask.report.blocks import Block, Part, Table, Text, listed
 from binfeat_dask.report.subject import Subject
 
-_KINDS = {Kind.BINARY: "0/1", Kind.NUMBER: "numeric", Kind.CATEGORY: "categorical"}
+_KINDS = {Kind.BINARY: "binary", Kind.NUMBER: "numeric", Kind.CATEGORY: "categorical"}
 _MOST_ROWS = 200
 
 

@@ -26,6 +26,10 @@ _SIGNED = (
     *("gain", "corrected", "corrected_low", "corrected_high"),
 )
 _DETAILS = ["t", "folds", "p_better", "p_equivalent", "p_worse"]
+_NO_INTERACTION = (
+    "The interaction is not tested: that takes complete pipelines with an extractor, an oversampler, "
+    "both and neither."
+)
 _KEY = "Lines are 95% intervals. A filled diamond marks a difference that survives Holm's adjustment."
 
 
@@ -49,7 +53,7 @@ def effects_part(subject: Subject, comparison: Comparison | InputError) -> Part:
             f"{_KEY}{_cut_short(overall)}"
         )
         pictures.append(subject.album.add("interaction", figure, "Interaction", caption))
-    sentences = Text(comparison.sentences[subject.name], "list")
+    sentences = Text(comparison.sentences[subject.name] + [_NO_INTERACTION] * pairs.empty, "list")
     return Part(title, [sentences, Gallery(pictures), *_folded(tables)])
 
 

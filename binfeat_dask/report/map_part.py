@@ -12,6 +12,7 @@ from binfeat_dask.grid.axes import pipeline_of
 from binfeat_dask.grid.node import Node
 from binfeat_dask.grid.plan import Plan
 from binfeat_dask.grid.values import Fold, Resampling
+from binfeat_dask.methods.registry import NONE
 from binfeat_dask.report import canvas
 from binfeat_dask.report.blocks import Block, Gallery, Part
 from binfeat_dask.report.subject import Subject
@@ -39,11 +40,8 @@ def map_part(subject: Subject) -> Part:
 def _candidates(subject: Subject) -> Iterator[tuple[str, ...]]:
     """For each extractor its best pipeline: first those that make new rows, and of these first the maps."""
     manifest, ranked = subject.reader.manifest, subject.ranked
-    is_map = [
-        manifest.chains[label][-1:] and manifest.chains[label][-1].method in _MAPS
-        for label in ranked["extractor"]
-    ]
-    ordered = ranked.assign(makes=ranked["n_novel"] > 0, is_map=list(map(bool, is_map)))
+    maps = [label for label, steps in manifest.chains.items() if steps and steps[-1].method in _MAPS]
+    ordered = ranked.assign(makes=ranked["n_novel"] > 0, is_map=ranked["extractor"].isin(maps))
     ordered = ordered.sort_values(["makes", "is_map", "rank"], ascending=[False, False, True])
     for labels in labels_of(ordered.drop_duplicates("extractor")):
         if not is_baseline(manifest, labels):
@@ -76,7 +74,7 @@ def _picture(
     points, names = _in_a_plane(old, new, fold)
     title = canvas.label(f"{labels[0]}+{labels[1]}: the first fold's training rows", 90)
     figure = _scatter(fold, points[: len(old)], points[len(old) :], new_y, names, title)
-    caption = f"The first fold's training rows after the extractor {labels[0]}"
+    caption = f"The first fold's training rows{f' after {labels[0]}' * (labels[0] != NONE)}"
     caption += ", seen along their first two principal components." if old.shape[1] > 2 else "."
     caption += (
         f" Crosses are the rows that {labels[1]} made." if len(new) else " No synthetic rows were made."
@@ -108,7 +106,7 @@ def _scatter(
     layers = []
     for at, code in enumerate(codes):
         look, name = canvas.series(at), canvas.label(fold.classes[code], 30)
-        made = {"color": look["color"], "marker": "x", "markeredgewidth": 0.7, "alpha": 0.55}
+        made = {"color": look["color"], "marker": "x", "markeredgewidth": 0.7, "alpha": 0.75}
         real = look | {"markeredgecolor": "white" if at == 0 else "black", "markeredgewidth": 0.3}
         layers.append((old[fold.y_train == code], f"Class {name}", real | {"zorder": 3 if at else 1}))
         layers.append((new[new_y == code], f"Class {name}, synthetic", made))

@@ -69,7 +69,7 @@ def _of_grid(subjects: list[Subject], manifest: Manifest) -> list[str]:
             variants[step.method][step.label] = step
         names = [NONE] * (NONE in labels)
         names += [_of_method(manifest, method, list(steps.values())) for method, steps in variants.items()]
-        said.append(f"{capital(axis)}s: {'; '.join(names)}.")
+        said.append(f"{capital(axis)}s: {listed(names)}.")
         if chains := [label for label in labels if len(manifest.chains[label]) > 1]:
             said.append(f"Steps were chained as in {listed(chains[:_MOST_VARIANTS])}.")
     every_label = " ".join({label for labels in pipelines for label in labels})
@@ -84,20 +84,20 @@ def _of_grid(subjects: list[Subject], manifest: Manifest) -> list[str]:
 
 def _of_method(manifest: Manifest, method: str, steps: list[StoredStep]) -> str:
     if method == BASELINE:
-        return f"a model of named columns only, {listed([step.label for step in steps])}"
+        return f"a model of named columns only ({listed([step.label for step in steps])})"
     if method not in DESCRIPTIONS:
         return listed([step.label for step in steps])
     name, paper, settings = DESCRIPTIONS[method]
     labels = list(dict.fromkeys(step.selector or step.label for step in steps))
     more = f" and {len(labels) - _MOST_VARIANTS} more" * (len(labels) > _MOST_VARIANTS)
-    details = [f"as {', '.join(labels[:_MOST_VARIANTS])}{more}"]
+    details = [*filter(None, [paper]), ", ".join(labels[:_MOST_VARIANTS]) + more]
     if sizes := sorted({step.k for step in steps if step.k}):
         details.append(f"keeping {listed(list(map(str, sizes)))} features")
     unset = [key for key in settings if any(f"({key}=" not in x and f" {key}=" not in x for x in labels)]
     # Another version of the method may have had other defaults.
     if unset and manifest.method_versions[method] == METHODS[method].version:
-        details.append("by default " + ", ".join(f"{key}={METHODS[method].defaults[key]}" for key in unset))
-    return f"{name}{f' ({paper})' * bool(paper)}, {', '.join(details)}"
+        details.append("default " + ", ".join(f"{key}={METHODS[method].defaults[key]}" for key in unset))
+    return f"{name} ({'; '.join(details)})"
 
 
 def _of_scoring(subjects: list[Subject], average: str, shown: set[str], least: float | None) -> list[str]:

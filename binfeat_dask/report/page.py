@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from threadpoolctl import threadpool_limits
 
 from binfeat_dask.analysis.comparison import Comparison
 from binfeat_dask.analysis.results import Results
@@ -66,10 +67,10 @@ def write_report(
         for needed in filter(None, (path.parent, folder)):
             needed.mkdir(parents=True, exist_ok=True)
         # Opened first, so that a place that cannot be written is refused before the work.
-        with replacing(path) as file, drawing():
-            file.write(
-                _render(_contents(results, by, average, folder, importance, winners, Voice(quiet))).encode()
-            )
+        # On sums this small, more threads only wait for each other.
+        with replacing(path) as file, drawing(), threadpool_limits(1):
+            contents = _contents(results, by, average, folder, importance, winners, Voice(quiet))
+            file.write(_render(contents).encode())
     except OSError as error:
         raise InputError(f"cannot write the report: {error}. Name another --out or --figures.") from error
     return path

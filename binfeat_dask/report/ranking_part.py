@@ -14,7 +14,7 @@ from binfeat_dask.report.subject import Subject
 from binfeat_dask.store.schemas import PIPELINE
 
 _MOST_MAPS, _MOST_EXTRACTORS, _MOST_OVERSAMPLERS, _MOST_RANKED = 12, 60, 20, 2000
-_CELL_WIDTH, _CELL_HEIGHT = 0.52, 0.25
+_CELL_WIDTH, _CELL_HEIGHT = 0.5, 0.22
 _BESIDE = ("balanced_accuracy", "sensitivity", "specificity", "precision", "f1", "roc_auc", "brier")
 _Labels = tuple[str, ...]
 
@@ -48,10 +48,11 @@ def heat_maps_part(subject: Subject) -> Part:
     if known := [values[labels] for labels in crossed if pd.notna(values[labels])]:
         limits = (_MOST_EXTRACTORS, _MOST_OVERSAMPLERS, _MOST_MAPS)
         rows, columns, classifiers = (_levels(subject, crossed, *axis) for axis in enumerate(limits))
-        said = [
-            f"Darker is better, on one scale from {shown(min(known))} to {shown(max(known))}.",
-            "The winner is framed, a dash has no rank, and an empty place is not in the grid.",
-        ]
+        said = [f"Darker is better, on one scale from {shown(min(known))} to {shown(max(known))}."]
+        said += ["The winner is framed."] * (subject.verdict.winner in crossed)
+        said += ["A pipeline with a dash has no rank."] * (len(known) < len(crossed))
+        if len(crossed) < len(rows) * len(columns) * len(classifiers):
+            said.append("An empty place is not in the grid.")
         if any(e not in rows or o not in columns or c not in classifiers for e, o, c in crossed):
             said.append("The grid is too large to draw, so these are the methods of its best pipelines.")
         scale = Normalize(min(known), max(known))
@@ -89,12 +90,17 @@ def _heat_map(
     rows, columns = ([canvas.label(name) for name in names] for names in (extractors, oversamplers))
     title = canvas.label(f"{classifier}: {subject.metric}", 80)
     width, slanted = _CELL_WIDTH * len(columns), canvas.width_of(columns)
+    # How far the slanted names stand out on the right.
+    reach = max(
+        canvas.width_of([name]) - (at + 0.5) * _CELL_WIDTH / 0.82 for at, name in enumerate(columns[::-1])
+    )
     figure, axes = canvas.framed(
         width,
         _CELL_HEIGHT * len(rows),
-        left=max(canvas.width_of(rows), 0.82 * slanted - 0.4) + 0.4,
-        bottom=0.58 * slanted + 0.5,
-        right=max(0.1, canvas.width_of([title], 10) - width + 0.1),
+        left=canvas.width_of(rows) + 0.4,
+        bottom=0.1,
+        top=0.58 * slanted + 0.75,
+        right=max(0, canvas.width_of([title], 10) - width, 0.82 * reach) + 0.1,
     )
     table = np.array([[values.get((e, o, classifier), np.nan) for o in oversamplers] for e in extractors])
     shades = np.ma.filled(scale(table), np.nan)
@@ -111,12 +117,14 @@ def _heat_map(
             axes.add_patch(
                 Rectangle(corner, 1, 1, fill=False, ec=canvas.series(4)["color"], lw=2.5, clip_on=False)
             )
-    axes.set_xticks(range(len(columns)), columns, rotation=35, ha="right", rotation_mode="anchor")
+    axes.xaxis.tick_top()
+    axes.xaxis.set_label_position("top")
+    axes.set_xticks(range(len(columns)), columns, rotation=35, ha="left", rotation_mode="anchor")
     axes.set_yticks(range(len(rows)), rows)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     axes.invert_yaxis()
-    axes.set_title(title, loc="left")
+    axes.set_title(title, loc="left", pad=72 * (0.58 * slanted + 0.5))
     axes.set_xlabel(capital(PIPELINE[1]), color=canvas.GREY)
     axes.set_ylabel(capital(PIPELINE[0]), color=canvas.GREY)
     return figure

@@ -60,6 +60,11 @@ def _scores(subject: Subject, ranked: pd.DataFrame) -> Gallery:
         caption = (
             f"{capital(subject.metric)} of {classifier} by the number of features kept, for each oversampler."
         )
+        if (
+            ranked["classifier"].nunique() > _MOST_CLASSIFIERS
+            or ranked["oversampler"].nunique() > _MOST_PANELS
+        ):
+            caption += " The grid is too large to draw; binfeat summary --layout sizes lists it all."
         pictures.append(subject.album.add(f"sizes-{classifier}", figure, title, caption))
     return Gallery(pictures)
 
@@ -73,7 +78,7 @@ def _stability(subject: Subject, selections: Selections) -> list[Block]:
         "Nogueira's index is 1 if every fold chose the same features, and 0 if they agree only by chance. "
         "A panel names the oversampler whose rows the selectors saw."
     )
-    figure = _panels(subject, points, "Stability", "ranked after")
+    figure = _panels(subject, points, "Stability", "oversampler", (0, 1))
     return [Gallery([subject.album.add("stability", figure, "Feature stability", caption)])]
 
 
@@ -89,9 +94,7 @@ def _chosen(subject: Subject, selections: Selections, best: tuple[str, ...]) -> 
         & (table["k"] == step.k)
         & (table["chosen"] > 0)
     ]
-    caption = f"The features that {best[0]}, the best pipeline's selector, chose most often."
-    if best != subject.verdict.winner:
-        caption = f"The features that {best[0]}, the best of the selectors, chose most often."
+    caption = f"The features that {best[0]}, the best of the selectors, chose most often."
     first = table[["feature", "chosen", "folds", "mean_rank"]].head(_MOST_FEATURES)
     first = first.assign(mean_rank=first["mean_rank"].map("{:.1f}".format))
     return [Table.of("features", caption, first, {"chosen": "Chosen in", "folds": "Of folds"})] * (
@@ -104,7 +107,9 @@ def _plain(selector: str) -> str:
     return swapped((selector, NONE), 1, NONE)[0]
 
 
-def _panels(subject: Subject, points: pd.DataFrame, measure: str, lead: str) -> Figure:
+def _panels(
+    subject: Subject, points: pd.DataFrame, measure: str, lead: str, spans: tuple[float, ...] = ()
+) -> Figure:
     """A panel for each oversampler and a line for each selector, dashed if it ranked resampled rows."""
     in_order = dict.fromkeys(labels[1] for labels in subject.stored.pipelines)
     oversamplers = [name for name in in_order if name in set(points["oversampler"])][:_MOST_PANELS]
@@ -115,7 +120,8 @@ def _panels(subject: Subject, points: pd.DataFrame, measure: str, lead: str) -> 
     n_columns = max(1, int(width // entry))
     below = canvas.LINE * -(-len(selectors) // n_columns) + 0.1
     figure = Figure((max(width, entry), below + down * (_HEIGHT + _GAP + 0.1)))
-    sizes, low, high = sorted(points["k"].unique()), points["value"].min(), points["value"].max()
+    sizes, values = sorted(points["k"].unique()), [*points["value"], *spans]
+    low, high = min(values), max(values)
     pad, handles = max(0.08 * (high - low), 0.005), {}
     for at, oversampler in enumerate(oversamplers):
         left, rise = _GAP + at % across * (_WIDTH + _GAP), (down - 1 - at // across) * (_HEIGHT + _GAP + 0.1)

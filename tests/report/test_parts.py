@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+from binfeat_dask.analysis.out_of_fold import OutOfFold
+from binfeat_dask.methods.registry import METHODS
+from binfeat_dask.report import curves
+from binfeat_dask.report.citations import DESCRIPTIONS, PAPERS
+from binfeat_dask.report.privacy import Censor
+
+
+@pytest.fixture
+def scored():
+    """Tied scores that overstate the risk."""
+    random, rows = np.random.default_rng(0), np.arange(600)
+    y = (random.random(600) < 0.2).astype(int)
+    score = (1 / (1 + np.exp(-random.normal(1.5 * y)))).round(1)
+    scores = np.column_stack([1 - score, score])
+    return OutOfFold(rows, 0 * rows, rows % 4, rows, y, scores.argmax(axis=1), scores, True)
+
+
+@pytest.mark.parametrize(
+    ("curve", "metric"), [(curves.mean_roc, roc_auc_score), (curves.mean_precision, average_precision_score)]
+)
+def test_a_curves_area_is_the_mean_of_the_folds_metric(scored, curve, metric):
+    by_fold = [metric(scored.y_true[fold::4], scored.scores[fold::4, 1]) for fold in range(4)]
+    assert np.trapezoid(curve(scored, 1), curves.STEPS) == pytest.approx(np.mean(by_fold), abs=0.003)
+
+
+def test_a_recalibrated_risk_fits_the_rate_and_never_saw_its_own_label(scored):
+    risk = curves.recalibrated(scored)[:, 1]
+    assert scored.scores[:, 1].mean() > 0.5
+    assert risk.mean() == pytest.approx(scored.y_true.mean(), abs=0.01)
+    scored.y_true[::4] ^= 1
+    assert np.array_equal(curves.recalibrated(scored)[:, 1] == risk, scored.fold == 0)
+
+
+def test_equal_risks_share_a_bin():
+    risk = np.repeat([0.0, 0.5], [80, 20])
+    predicted, observed = curves.reliability(np.arange(100) >= 95, risk, 100)
+    assert (predicted.tolist(), observed.tolist()) == ([0, 0.5], [0, 0.25])
+
+
+def test_every_method_is_described_with_its_own_parameters_and_a_listed_paper():
+    assert DESCRIPTIONS.keys() == METHODS.keys()
+    for name, (_, paper, settings) in DESCRIPTIONS.items():
+        assert paper is None or paper in PAPERS
+        assert set(settings) <= METHODS[name].defaults.keys()
+
+
+def test_ids_are_hidden_in_notes_but_small_numbers_stay():
+    censor = Censor(frozenset({"3", "P-17", "4711090"}), frozenset({"O'Brien"}), frozenset({"'age'"}), {})
+    assert censor.note("k lowered to 3 for P-17, 4711090 of O'Brien in /home/me/x.py") == (
+        "k lowered to 3 for [hidden] of [hidden] in x.py"
+    )
+    said = """In 'age', 'S9', "d'Arc" and 2 more aren't its rows' values."""
+    assert censor.message(said) == "In 'age', [hidden] and 2 more aren't its rows' values."
