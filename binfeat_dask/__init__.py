@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from binfeat_dask.analysis.results import Results
     from binfeat_dask.grid.job import Job
     from binfeat_dask.model.classifier import PipelineClassifier
+    from binfeat_dask.report.page import write_report
     from binfeat_dask.runner.audit import audit
     from binfeat_dask.runner.predict import predict
     from binfeat_dask.runner.run import dry_run, run
@@ -26,6 +27,7 @@ __all__ = [
     "predict",
     "run",
     "winner_table",
+    "write_report",
 ]
 __getattr__ = lazy_exports(
     __name__,
@@ -38,5 +40,6 @@ __getattr__ = lazy_exports(
         "predict": "runner.predict",
         "run": "runner.run",
         "winner_table": "runner.winner",
+        "write_report": "report.page",
     },
 )

@@ -1,7 +1,5 @@
 """Which pipeline a command is about: the winner, or one that the user names."""
 
-from pathlib import Path
-
 from binfeat_dask.analysis.names import find_pipeline
 from binfeat_dask.analysis.summary import labels_of, summarize
 from binfeat_dask.errors import InputError, suggest
@@ -21,9 +19,9 @@ def chosen_pipelines(
         summary = summary[summary["rank"].eq(1).fillna(False)]
     else:
         named = find_pipeline(pipeline, labels_of(summary))
-        summary = summary[
-            [labels == named for labels in labels_of(summary)] & (summary["status"] == "complete")
-        ]
+        summary = summary.loc[[labels == named for labels in labels_of(summary)]].query(
+            "status == 'complete'"
+        )
     if summary.empty:
         what = "no pipeline is ranked" if pipeline is None else f"{pipeline} has failed or missing folds"
         raise InputError(f"{what} in {reader.folder}. Run the job again, until it is complete.")
@@ -33,9 +31,7 @@ def chosen_pipelines(
 def holdout_store(reader: Reader, name: str) -> Reader | None:
     """Where the dataset's held-out rows were scored, if they were."""
     folder = reader.manifest.datasets[name].holdout
-    return (
-        Reader(reader.folder / folder) if folder and Path(reader.folder, folder, MANIFEST).exists() else None
-    )
+    return Reader(reader.folder / folder) if folder and (reader.folder / folder / MANIFEST).exists() else None
 
 
 def complete_pipelines(reader: Reader) -> list[tuple[str, ...]]:

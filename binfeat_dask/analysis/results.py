@@ -2,19 +2,25 @@
 
 from copy import deepcopy
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from binfeat_dask.analysis import features
+from binfeat_dask.analysis.choice import chosen_pipelines
 from binfeat_dask.analysis.comparison import Comparison, compare_store
 from binfeat_dask.analysis.judgement import Judgement, judge_store, keep, recall, state_of
+from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.summary import DEFAULT_METRIC, best, by_size, summarize
 from binfeat_dask.analysis.verdict import Verdict
 from binfeat_dask.errors import InputError, suggest
-from binfeat_dask.grid.schemes import RANDOM_FOLDS
+from binfeat_dask.grid.schemes import AUDIT, RANDOM_FOLDS
 from binfeat_dask.store.manifest import MANIFEST
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.store.schemas import SCHEMAS
+
+if TYPE_CHECKING:
+    from binfeat_dask.model.classifier import PipelineClassifier
 
 LAYOUTS = ("ranked", "sizes")
 
@@ -33,7 +39,13 @@ class Results:
         return f"Results({str(self.folder)!r})"
 
     def _reader(self) -> Reader:
-        return Reader(self.folder)
+        reader = Reader(self.folder)
+        if reader.manifest.scheme == AUDIT:
+            raise InputError(
+                f"{self.folder} holds an audit's leaky scores, which are never ranked or used to predict. "
+                "Run binfeat audit again to see them."
+            )
+        return reader
 
     def query(self, sql: str) -> pd.DataFrame:
         """Run DuckDB's SQL over `cells`, `predictions`, `rows`, `features` and `summary`."""
@@ -129,6 +141,38 @@ class Results:
         Differences up to `rope` count as equivalent.
         """
         return compare_store(self._reader(), pipelines, by, average, rope)
+
+    def pipeline(
+        self,
+        name: str | None = None,
+        *,
+        dataset: str | None = None,
+        by: str = DEFAULT_METRIC,
+        min_sensitivity: float | None = None,
+    ) -> "PipelineClassifier":
+        """The winner, or a pipeline named as in `pca+smote+rf`, fitted on all rows."""
+        from binfeat_dask.analysis.refit import refit
+
+        reader = self._reader()
+        return refit(reader, chosen_pipelines(reader, name, dataset, by), min_sensitivity)
+
+    def importance(
+        self,
+        name: str | None = None,
+        *,
+        dataset: str | None = None,
+        by: str = DEFAULT_METRIC,
+        average: str = "macro",
+    ) -> pd.DataFrame:
+        """What the winner, or a named pipeline, loses when each column is shuffled in the test rows."""
+        from binfeat_dask.model.importance import importance
+
+        reader = self._reader()
+        tables = {
+            (of, pipeline_name(labels)): importance(reader, of, labels)
+            for of, labels in chosen_pipelines(reader, name, dataset, by, average).items()
+        }
+        return pd.concat(tables, names=["dataset", "pipeline"]).reset_index([0, 1]).reset_index(drop=True)
 
     def features(self) -> pd.DataFrame:
         """For each selector and `k`: in how many folds each feature was chosen, and its mean rank."""

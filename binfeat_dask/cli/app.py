@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import binfeat_dask
-from binfeat_dask.cli import reading, running
+from binfeat_dask.cli import compare, reading, report, running
 from binfeat_dask.errors import InputError, RunError
 from binfeat_dask.text import printable
 
@@ -22,7 +22,9 @@ for command in (
     reading.summary,
     reading.query,
     reading.features,
+    compare.compare,
     running.audit,
+    report.report,
     reading.predict,
 ):
     app.command(command.__name__.rstrip("_"))(command)

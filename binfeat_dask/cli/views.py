@@ -26,8 +26,6 @@ def _top(asked: int | None, form: Format) -> int:
 def tell_sentences(sentences: list[str], heading: str | None = None) -> None:
     if not sentences:
         return
-    # Where both streams go to one file, the words must still follow their table.
-    sys.stdout.flush()
     tell(f"\n{heading}" if heading else "")
     width = min(shutil.get_terminal_size().columns, _WIDEST_TEXT) if sys.stderr.isatty() else sys.maxsize
     for sentence in sentences:

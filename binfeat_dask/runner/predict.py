@@ -11,7 +11,6 @@ from binfeat_dask.analysis.choice import chosen_pipelines
 from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.out_of_fold import OutOfFold
 from binfeat_dask.analysis.performance import performance_table
-from binfeat_dask.analysis.refit import refit
 from binfeat_dask.analysis.results import Results
 from binfeat_dask.analysis.summary import DEFAULT_METRIC
 from binfeat_dask.datasets.new_rows import read_new_rows
@@ -52,7 +51,7 @@ def predict(
         raise InputError(f"there is no file {str(file)!r}. Check the path.")
     (spec,) = Job.from_source(file, **data).datasets.values()
     chosen = chosen_pipelines(reader, pipeline, dataset, by)
-    model = refit(reader, chosen, min_sensitivity)
+    model = results.pipeline(pipeline, dataset=dataset, by=by, min_sensitivity=min_sensitivity)
     coding = model.coding_
     new = read_new_rows(coding, spec, insist=insist)
     positive = f"risk is that of {coding.positive}" if coding.positive else "each class has its risk"
