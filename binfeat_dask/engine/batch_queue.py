@@ -1,13 +1,15 @@
 """A cluster whose workers are jobs in a batch queue."""
 
 import logging
+import tempfile
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import dask
+from distributed import Security, Status
 
 from binfeat_dask.engine.local import DASHBOARD, LEAN_SCHEDULER
 from binfeat_dask.engine.scaling import JobScaling
@@ -23,39 +25,84 @@ _IDLE_CHECKS_BEFORE_LEAVING = 30
 @contextmanager
 def queue_cluster(queue: BatchQueue) -> Iterator[Any]:
     """Leaving it takes its jobs out of the queue."""
+    with without_jobs(queue) as cluster:
+        # `scale` submits in the background, where a refusal goes unheard.
+        cluster.worker_spec.update(cluster.new_worker_spec())
+        try:
+            cluster.sync(cluster._correct_state)
+        except (OSError, RuntimeError) as error:
+            raise InputError(f"[cluster]: the queue did not take a job: {error}") from error
+        cluster.adapt(
+            Adaptive=JobScaling,
+            workers_a_job=len(cluster.plan),
+            minimum_jobs=1,
+            maximum_jobs=queue.max_jobs,
+            wait_count=_IDLE_CHECKS_BEFORE_LEAVING,
+        )
+        yield cluster
+
+
+@contextmanager
+def without_jobs(queue: BatchQueue) -> Iterator[Any]:
+    """A running scheduler that has submitted nothing yet."""
     try:
         import dask_jobqueue
     except ImportError as error:
         raise InputError(
             "[cluster] needs dask-jobqueue. Install binfeat with its extra: pip install '.[queue]'."
         ) from error
-    kind = getattr(dask_jobqueue, f"{queue.kind.upper()}Cluster")
-    settings = settings_of(queue)
-    with dask.config.set(LEAN_SCHEDULER):
+    kind, settings = getattr(dask_jobqueue, f"{queue.kind.upper()}Cluster"), _settings(queue)
+    with dask.config.set(LEAN_SCHEDULER), ExitStack() as opened:
+        if settings["scheduler_options"]["dashboard_address"] == DASHBOARD:
+            # Dask would put the scheduler's own address in the link.
+            link = dask.config.get("distributed.dashboard.link").replace("{host}", "127.0.0.1")
+            opened.enter_context(dask.config.set({"distributed.dashboard.link": link}))
         try:
+            # The scheduler must listen beyond loopback, and whoever reaches it can run code.
+            if settings.get("security", True) is True:
+                shared = settings.get("shared_temp_directory") or dask.config.get(
+                    f"jobqueue.{queue.kind}.shared-temp-directory", None
+                )
+                settings["security"] = opened.enter_context(_temporary_credentials(Path(shared or ".")))
+            # dask-jobqueue takes any value but None as a wish for TLS.
+            settings["security"] = settings["security"] or None
             # A taken port only moves the dashboard.
             with warnings.catch_warnings(action="ignore", category=UserWarning):
-                cluster = kind(**settings)
-        except (TypeError, ValueError) as error:
+                cluster = kind(job_cls=_closable(kind.job_cls), **settings)
+        except (OSError, TypeError, ValueError, RuntimeError) as error:
             raise InputError(f"[cluster]: {error}") from error
         with cluster:
-            try:
-                # Scaling alone would retry a refused job for ever, and say nothing.
-                cluster.scale(jobs=1)
-                cluster.sync(cluster._correct_state)
-            except (OSError, RuntimeError) as error:
-                raise InputError(f"[cluster]: the queue did not take a job: {error}") from error
-            cluster.adapt(
-                Adaptive=JobScaling,
-                workers_a_job=settings["processes"],
-                minimum_jobs=1,
-                maximum_jobs=queue.max_jobs,
-                wait_count=_IDLE_CHECKS_BEFORE_LEAVING,
-            )
             yield cluster
 
 
-def settings_of(queue: BatchQueue) -> dict[str, Any]:
+def _closable(job_class: Any) -> type:
+    """A closing cluster asserts that its jobs are marked as closed, and dask-jobqueue does not mark them."""
+
+    class Job(job_class):
+        async def close(self) -> None:
+            await super().close()
+            self.status = Status.closed
+
+    return Job
+
+
+@contextmanager
+def _temporary_credentials(shared: Path) -> Iterator[Security]:
+    """In a folder that only the user can open. dask-jobqueue's own files would outlive the run."""
+    made = Security.temporary()
+    with tempfile.TemporaryDirectory(prefix=".binfeat-keys-", dir=shared.expanduser().absolute()) as folder:
+        cert, key = Path(folder, "cert.pem"), Path(folder, "key.pem")
+        cert.write_text(made.tls_client_cert)
+        key.write_text(made.tls_client_key)
+        files = {
+            f"tls_{role}_{file.stem}": str(file)
+            for role in ("scheduler", "worker", "client")
+            for file in (cert, key)
+        }
+        yield Security(require_encryption=True, tls_ca_file=str(cert), **files)
+
+
+def _settings(queue: BatchQueue) -> dict[str, Any]:
     """For dask-jobqueue."""
     given = dict(queue.model_extra or {})
     seconds = queue.walltime_seconds
@@ -71,11 +118,6 @@ def settings_of(queue: BatchQueue) -> dict[str, Any]:
         "processes": queue.cores,
         "memory": queue.memory,
         "walltime": f"{hours:02}:{minutes:02}" + ("" if queue.kind == "lsf" else f":{seconds % 60:02}"),
-        # The scheduler must listen beyond loopback, and whoever reaches it can run code.
-        "security": True,
-        # Where the workers read their keys, from files that only their owner can open.
-        "shared_temp_directory": dask.config.get(f"jobqueue.{queue.kind}.shared-temp-directory", None)
-        or str(Path.cwd()),
         "silence_logs": logging.CRITICAL,
         **given,
         "scheduler_options": {"dashboard_address": DASHBOARD, **given.get("scheduler_options", {})},

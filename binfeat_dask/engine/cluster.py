@@ -1,8 +1,10 @@
 """A client for the run: the user's, or one for their scheduler, their batch queue or this machine."""
 
+import json
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import dask
 from dask.system import CPU_COUNT
@@ -17,12 +19,13 @@ from binfeat_dask.grid.job import Job
 
 # How many times as long a run waits for workers to come back as for its first.
 _PATIENCE_ONCE_BEGUN = 10
+_SECONDS_TO_GREET = 2
 
 
 @contextmanager
 def connect(job: Job, client: Client | None, n_cells: int) -> Iterator[tuple[Client, float]]:
     """Also gives how long to wait when there are no workers. Closes what it opened, and nothing else."""
-    patience = parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
+    patience = _patience()
     with ExitStack() as opened:
         if client is None and not job.scheduler:
             start = (
@@ -48,14 +51,41 @@ def connect(job: Job, client: Client | None, n_cells: int) -> Iterator[tuple[Cli
         yield client, patience * _PATIENCE_ONCE_BEGUN
 
 
+def _patience() -> float:
+    return parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
+
+
+class _Visitor(Client):
+    def start(self, **options: Any) -> None:
+        try:
+            # Dask's own limit does not cover a port that takes the connection and then says nothing.
+            super().start(callback_timeout=_patience() + _SECONDS_TO_GREET, **options)
+        except Exception:
+            # Left half open, it would hold up Python's exit for a minute and then print a traceback.
+            self.close()
+            raise
+
+
 def _reach(scheduler: str) -> Client:
-    is_file = Path(scheduler).is_file()
-    if not is_file and ":" not in scheduler:
+    address = _address_of(scheduler)
+    try:
+        return _Visitor(address, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError, ImportError) as error:
+        cause = str(error.__cause__ or "") or str(error)
+        raise InputError(
+            f"cannot reach a scheduler at {address}: {cause.rstrip('.')}. Check the address, "
+            "and for tls:// the certificates in Dask's settings."
+        ) from error
+
+
+def _address_of(scheduler: str) -> str:
+    if not Path(scheduler).is_file():
+        if ":" in scheduler:
+            return scheduler
         raise InputError(f"{scheduler!r} is neither a scheduler file nor an address such as tcp://HOST:8786.")
     try:
-        return Client(**{"scheduler_file" if is_file else "address": scheduler}, set_as_default=False)
-    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        return str(json.loads(Path(scheduler).read_bytes())["address"])
+    except (OSError, ValueError, TypeError, KeyError) as error:
         raise InputError(
-            f"cannot reach a scheduler at {scheduler}: {error.__cause__ or error}. Check the address, "
-            "and for tls:// the certificates in Dask's settings."
+            f"{scheduler} holds no address. Name the scheduler file that 'dask scheduler' writes."
         ) from error

@@ -23,6 +23,10 @@ class JobScaling(Adaptive):
     async def recommendations(self, target: int) -> dict:
         now = time.monotonic()
         self._seen_at |= {_job_of(name, self._workers_a_job): now for name in self.observed}
+        for name, submitted in self.cluster.workers.items():
+            # The queue refused it, and may take it later.
+            if submitted.job_id is None:
+                self._seen_at.setdefault(name, now)
         for job in [job for job, seen_at in self._seen_at.items() if now - seen_at > self._grace]:
             # Its place in the plan is then free for a new job.
             del self._seen_at[job]
