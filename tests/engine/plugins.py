@@ -12,10 +12,14 @@ import numpy as np
 
 
 class Trivial:
-    """Scores rows by one column. It waits while the file `held_by` exists, and logs its process."""
+    """Scores rows by one column, and logs its process.
 
-    def __init__(self, tag=0, seconds=0, held_by=None, log=None):
-        self.tag, self.seconds, self.held_by, self.log = tag, seconds, held_by, log
+    It waits while the file `held_by` exists. Then it takes `seconds`, unless the file `slow_while` is gone.
+    """
+
+    def __init__(self, tag=0, seconds=0, slow_while=None, held_by=None, log=None):
+        self.tag, self.seconds, self.slow_while, self.held_by = tag, seconds, slow_while, held_by
+        self.log = log
 
     def fit(self, X, y):
         if self.log:
@@ -23,7 +27,7 @@ class Trivial:
                 file.write(f"{os.getpid()}\n")
         while self.held_by and Path(self.held_by).exists():
             time.sleep(0.01)
-        if self.seconds:
+        if self.seconds and (not self.slow_while or Path(self.slow_while).exists()):
             time.sleep(self.seconds)
         self.prior_ = y.sum() / len(y)
         return self
