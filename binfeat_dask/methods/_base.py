@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from sklearn.utils import check_array, check_random_state
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -24,6 +25,11 @@ def announce(estimator: Any, note: str) -> None:
 def kernel(**options: Any) -> Callable[[Function], Function]:
     """Compile with numba, once per machine, and leave the interpreter free for Dask's heartbeat."""
     return cast(Any, numba.njit(cache=True, nogil=True, error_model="numpy", **options))
+
+
+def inner_kernel(function: Function) -> Function:
+    """A part of other kernels. It may not allocate, and so need not count references to its arrays."""
+    return cast(Any, register_jitable(_nrt=False, forceinline=True, error_model="numpy")(function))
 
 
 def draw_seed(random_state: Any) -> int:

@@ -10,10 +10,13 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from binfeat_dask.methods._base import draw_seed, row_weights
-from binfeat_dask.methods._forest_trees import Table, Trees, add_votes, grow_trees, rank_columns
+from binfeat_dask.methods._forest_cuts import Packing
+from binfeat_dask.methods._forest_trees import Table, Trees, add_votes, grow_trees, make_work, rank_columns
 
 # Trees are grown in blocks of about this many leaves, since a forest's size is not known beforehand.
-_BLOCK_LEAVES = 1 << 16
+_BLOCK_LEAVES = 1 << 13
+# This many rows stay in the cache while they pass through the trees.
+_BATCH_ROWS = 512
 
 
 class ForestClassifier(ClassifierMixin, BaseEstimator):
@@ -76,25 +79,25 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
         table = _tabulate(X, labels, row_weights(sample_weight, len(X)), len(self.classes_))
-        n_columns, n_rows = table.ranks.shape
+        n_rows = len(table.patterns)
         limits = (
             np.uint64(self._columns_tried()),
             np.uint64(self.max_depth or n_rows),
             int(self.min_samples_leaf),
         )
         state = draw_seed(self.random_state)
-        candidates = np.arange(n_columns, dtype=np.uint64)
+        work = make_work(table)
         n_leaves = n_rows + _BLOCK_LEAVES
         room = Trees(
             np.empty((self.n_estimators, 2), np.int64),
             np.empty(2 * n_leaves, np.int32),
             np.empty(2 * n_leaves),
             np.empty(2 * n_leaves, np.uint32),
-            np.empty((n_leaves, table.n_classes)),
+            np.empty((n_leaves, len(self.classes_))),
         )
         self.blocks_: list[Trees] = []
         while len(room.roots):
-            state, n_trees, n_nodes, n_leaves = grow_trees(table, limits, np.uint64(state), candidates, room)
+            state, n_trees, n_nodes, n_leaves = grow_trees(table, limits, np.uint64(state), work, room)
             used = (n_trees, n_nodes, n_nodes, n_nodes, n_leaves)
             self.blocks_.append(Trees(*(part[:size].copy() for part, size in zip(room, used, strict=True))))
             room = room._replace(roots=room.roots[n_trees:])
@@ -108,14 +111,15 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
             wanted = self.max_features
         else:
             wanted = (self.max_features or 1) * n_columns
-        return max(1, int(wanted))
+        return min(max(1, int(wanted)), n_columns)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, order="C", reset=False)
         votes = np.zeros((len(X), len(self.classes_)))
-        for block in self.blocks_:
-            add_votes(block, X, votes)
+        for first in range(0, len(X), _BATCH_ROWS):
+            for block in self.blocks_:
+                add_votes(block, X[first : first + _BATCH_ROWS], votes[first : first + _BATCH_ROWS])
         return votes / sum(len(block.roots) for block in self.blocks_)
 
     def predict(self, X: Any) -> np.ndarray:
@@ -130,15 +134,28 @@ def _tabulate(X: np.ndarray, labels: np.ndarray, weights: np.ndarray, n_classes:
     patterns = np.array([seen.setdefault(row.tobytes(), len(seen)) for row in X])
     _, kept, merged_row = np.unique(patterns * n_classes + labels, return_index=True, return_inverse=True)
     ranks = np.empty((X.shape[1], len(kept)), np.uint32)
-    values, offsets = rank_columns(X[kept], ranks)
-    cumulative = np.empty(0) if np.ptp(weights) == 0 else np.cumsum(weights)
+    values, offsets, has_crowded_ends = rank_columns(X[kept], ranks)
+    # A field must hold a whole bootstrap.
+    width = len(X).bit_length()
+    packing = Packing(n_classes, width, 64 // width)
+    planes, fields = np.divmod(labels[kept].astype(np.uint32), packing.n_fields)
     return Table(
         ranks,
         values,
         offsets,
-        labels[kept],
+        has_crowded_ends,
+        _flags(ranks, offsets),
+        planes,
+        fields * width,
         patterns[kept],
         merged_row.astype(np.uint32),
-        cumulative,
-        n_classes,
+        np.empty(0) if np.ptp(weights) == 0 else np.cumsum(weights),
+        packing,
     )
+
+
+def _flags(ranks: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Gathering them costs a node a pass over its rows, which pays if most columns have two values."""
+    if len(ranks) > 64 or np.mean(np.diff(offsets) == 2) < 0.5:
+        return np.empty(0, np.uint64)
+    return (np.uint64(1) << np.arange(len(ranks), dtype=np.uint64)) @ (ranks == 0)

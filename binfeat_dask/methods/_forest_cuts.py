@@ -1,19 +1,31 @@
-"""The best Gini cut of one column at one node, found without sorting.
+"""The cuts of a node's columns, listed without sorting and scored sixteen at a time.
 
-A column holds dense ranks. A node's rows add their weights into per-rank counts and mark their ranks in a
-two-level bitmap, whose set bits are then walked in order. Every function leaves its scratch arrays zeroed.
+A row's *load* is its bootstrap count, shifted to its class's field of a word, so that one addition sums the
+counts of several classes. Classes that do not fit go in further words, each a *plane* that is summed alone.
 
-A row's `load` is its bootstrap count in the low 32 bits, and in the high 32 bits either that count again
-if the row is of the second of two classes, or its class if there are more. With two classes one addition
-then sums both counts.
+A listed cut is the summed load on its left, and a *key*: its column's turn in the high 32 bits, and the
+highest rank on its left in the low 32. Of cuts that score alike, the least key wins.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from binfeat_dask.methods._base import kernel
+from binfeat_dask.methods._base import inner_kernel
+from binfeat_dask.methods._lanes import (
+    LANES,
+    as_bits,
+    as_floats,
+    count_ones,
+    greatest,
+    least,
+    load,
+    repeat,
+    store,
+    summed,
+    where,
+)
 
 # Unsigned indices spare numba's test for negative ones.
 U = np.uint64
@@ -21,139 +33,185 @@ LOW_BITS = U(0xFFFFFFFF)
 HALF = U(32)
 CONSTANT = -2.0
 NO_CUT = -1.0
+_NO_KEY = U(2**63 - 1)
 # Up to this many rows, comparing all pairs beats the bitmap's mispredicted branches.
-_FEW_ROWS = 10
-
-# (score, highest rank on the left, lowest rank on the right). Only scores at one node are comparable.
-Cut = tuple[float, Any, Any]
+_FEW_ROWS = 64
 
 
-@kernel(inline="always")
-def _two_class_score(left: Any, total: Any, min_leaf: int) -> float:
-    n_left, n_all = np.int64(left & LOW_BITS), np.int64(total & LOW_BITS)
-    n_right = n_all - n_left
-    excess = float(np.int64(left >> HALF) * n_all - np.int64(total >> HALF) * n_left)
-    return excess * excess / (n_left * n_right) if min(n_left, n_right) >= min_leaf else NO_CUT
+class Packing(NamedTuple):
+    n_classes: int
+    # The bits of a field, and the fields of a word.
+    width: int
+    n_fields: int
 
 
-@kernel(inline="always")
-def _many_class_score(left: np.ndarray, totals: np.ndarray, min_leaf: int) -> float:
-    n_left = n_right = squares_left = squares_right = 0
-    for label in range(len(totals)):
-        right = totals[label] - left[label]
-        n_left += left[label]
-        n_right += right
-        squares_left += left[label] * left[label]
-        squares_right += right * right
-    return squares_left / n_left + squares_right / n_right if min(n_left, n_right) >= min_leaf else NO_CUT
+class Scratch(NamedTuple):
+    ranks: np.ndarray  # of the node's rows, in one column
+    loads: np.ndarray
+    sums: np.ndarray  # by rank; left zeroed
+    words: np.ndarray  # a bit for each rank; left zeroed
 
 
-@kernel(inline="always")
-def _mark(rank: Any, words: np.ndarray, pages: np.ndarray) -> None:
-    word = rank >> U(6)
-    words[word] |= U(1) << (rank & U(63))
-    pages[word >> U(6)] |= U(1) << (word & U(63))
+@inner_kernel
+def class_count(loads: Any, field: int, packing: Packing) -> Any:
+    """Of one load, or of lanes of them."""
+    return (loads >> U(field * packing.width)) & ((U(1) << U(packing.width)) - U(1))
 
 
-@kernel(inline="always")
-def _list_marked(words: np.ndarray, pages: np.ndarray, present: np.ndarray) -> Any:
-    count = U(0)
-    for page in range(U(len(pages))):
-        marked_words = pages[page]
-        pages[page] = 0
-        while marked_words:
-            word = (U(page) << U(6)) + trailing_zeros(marked_words)  # type: ignore[call-arg]
-            marked_words &= marked_words - U(1)
-            marked = words[word]
-            words[word] = 0
-            while marked:
-                present[count] = (word << U(6)) + trailing_zeros(marked)
-                marked &= marked - U(1)
-                count += U(1)
+@inner_kernel
+def _merge_ends(column: np.ndarray, top: Any, rows: np.ndarray, loads: np.ndarray, scratch: Scratch) -> Any:
+    """Gather the rows, those of rank 0 as one. Those of the top rank are left of no cut, and are dropped."""
+    bottom, count = U(0), U(1)
+    for i in range(U(len(rows))):
+        rank, own = U(column[rows[i]]), loads[i]
+        scratch.ranks[count], scratch.loads[count] = rank, own
+        bottom += own * U(rank == 0)
+        count += U(rank - U(1) < top - U(1))
+    scratch.ranks[0], scratch.loads[0] = 0, bottom
     return count
 
 
-@kernel(inline="always")
-def _cut_few_rows(ranks: np.ndarray, column: Any, node: Any, total: Any, min_leaf: int, seen: Any) -> Cut:
-    rows, loads, start, stop = node
-    n_rows = stop - start
-    for i in range(n_rows):
-        seen[i] = ranks[column, rows[start + i]]
-    best, low = CONSTANT, U(0)
-    for i in range(n_rows):
-        rank, left = seen[i], U(0)
-        for j in range(n_rows):
-            left += loads[start + j] * U(seen[j] <= rank)
-        score = _two_class_score(left, total, min_leaf) if left != total else CONSTANT
-        better = (score > best) | ((score == best) & (rank < low))
-        best, low = (score if better else best), (rank if better else low)
-    high = LOW_BITS
-    for i in range(n_rows):
-        high = min(high, seen[i] if seen[i] > low else LOW_BITS)
-    return best, low, high
+@inner_kernel
+def _list_by_pairs(ranks: np.ndarray, loads: np.ndarray, count: Any, turn: Any, listed: Any) -> Any:
+    keys, lefts, start = listed
+    for first in range(0, np.int64(count), LANES):
+        own, left = load(ranks, first), repeat(U(0))
+        for other in range(count):
+            left = where(own >= ranks[other], left + loads[other], left)
+        store(keys, start + U(first), own | turn)
+        store(lefts, start + U(first), left)
+    return count
 
 
-@kernel(inline="always")
-def cut_two_classes(
-    ranks: np.ndarray, column: Any, n_ranks: int, node: Any, total: Any, min_leaf: int, scratch: Any
-) -> Cut:
-    rows, loads, start, stop = node
-    sums, words, pages, present = scratch
-    best, low, high = CONSTANT, U(0), U(1)
-    if n_ranks <= 2:
-        right = U(0)
-        for i in range(start, stop):
-            right += loads[i] * U(ranks[column, rows[i]])
-        if right != 0 and right != total:
-            best = _two_class_score(total - right, total, min_leaf)
-    elif stop - start <= _FEW_ROWS:
-        best, low, high = _cut_few_rows(ranks, column, node, total, min_leaf, present)
-    else:
-        for i in range(start, stop):
-            rank = U(ranks[column, rows[i]])
-            sums[rank] += loads[i]
-            _mark(rank, words, pages)
-        last = _list_marked(words, pages, present) - U(1)
-        left = place = U(0)
-        for i in range(last):
-            left += sums[present[i]]
-            sums[present[i]] = 0
-            score = _two_class_score(left, total, min_leaf)
-            place = U(i) if score > best else place
-            best = max(best, score)
-        sums[present[last]] = 0
-        low, high = present[place], present[place + U(1)]
-    return best, low, high
-
-
-@kernel(inline="always")
-def cut_many_classes(
-    ranks: np.ndarray,
-    column: Any,
-    node: Any,
-    totals: np.ndarray,
-    left: np.ndarray,
-    min_leaf: int,
-    scratch: Any,
-) -> Cut:
-    rows, loads, start, stop = node
-    sums, words, pages, present = scratch
-    n_classes = U(len(totals))
-    for i in range(start, stop):
-        rank = U(ranks[column, rows[i]])
-        sums[rank * n_classes + (loads[i] >> HALF)] += loads[i] & LOW_BITS
-        _mark(rank, words, pages)
-    count = _list_marked(words, pages, present)
-    for label in range(n_classes):
-        left[label] = 0
-    best, place = CONSTANT, U(0)
+@inner_kernel
+def _list_by_bitmap(loads: np.ndarray, count: Any, top: Any, turn: Any, scratch: Scratch, listed: Any) -> Any:
+    keys, lefts, start = listed
+    ranks, _, sums, words = scratch
     for i in range(count):
-        for label in range(n_classes):
-            slot = present[i] * n_classes + label
-            left[label] += np.int64(sums[slot])
-            sums[slot] = 0
-        if i + U(1) < count:
-            score = _many_class_score(left, totals, min_leaf)
-            place = U(i) if score > best else place
-            best = max(best, score)
-    return best, present[place], present[place + U(1)]
+        rank = ranks[i]
+        sums[rank] += loads[i]
+        words[rank >> U(6)] |= U(1) << (rank & U(63))
+    n_listed = start
+    for first in range(0, np.int64(top >> U(6)) + 1, LANES):
+        marked_words = as_bits(load(words, first) != 0)
+        while marked_words:
+            word = U(first) + trailing_zeros(marked_words)  # type: ignore[call-arg]
+            marked_words &= marked_words - U(1)
+            marked, place = words[word], n_listed
+            words[word] = 0
+            n_listed += count_ones(marked)
+            # Four at a time, to mispredict less. What is written beyond the last is overwritten.
+            while place < n_listed:
+                for _ in range(4):
+                    keys[place] = turn + (word << U(6)) + trailing_zeros(marked)
+                    marked &= marked - U(1)
+                    place += U(1)
+    left = U(0)
+    for i in range(start, n_listed):
+        rank = keys[i] & LOW_BITS
+        left += sums[rank]
+        lefts[i], sums[rank] = left, 0
+    return n_listed - start
+
+
+@inner_kernel
+def left_of_only_cut(
+    ranks: np.ndarray, flags: np.ndarray, column: Any, rows: np.ndarray, loads: np.ndarray
+) -> Any:
+    """For a column of two values. The rows' `flags`, if not empty, hold the column as a bit."""
+    if len(flags):
+        lefts = repeat(U(0))
+        for first in range(0, len(flags), LANES):
+            lefts = where((load(flags, first) & (U(1) << column)) != 0, lefts + load(loads, first), lefts)
+        return summed(lefts)
+    left = U(0)
+    for i in range(U(len(rows))):
+        # The compiler would make a branch of a comparison.
+        left += loads[i] * (U(1) - U(ranks[rows[i]]))
+    return left
+
+
+@inner_kernel
+def list_cuts(
+    column: np.ndarray,
+    top: Any,
+    has_crowded_ends: bool,
+    rows: np.ndarray,
+    loads: np.ndarray,
+    turn: Any,
+    scratch: Scratch,
+    listed: Any,
+) -> Any:
+    """List one plane's cuts of a column of ranks from 0 to `top`, and count them. Some may part no rows.
+
+    `listed` is the keys, the loads on the left, and where to go on writing in them.
+    """
+    count = U(len(rows))
+    if has_crowded_ends:
+        count, loads = _merge_ends(column, top, rows, loads, scratch), scratch.loads
+    else:
+        for i in range(count):
+            scratch.ranks[i] = column[rows[i]]
+    if count <= _FEW_ROWS:
+        return _list_by_pairs(scratch.ranks, loads, count, turn, listed)
+    return _list_by_bitmap(loads, count, top, turn, scratch, listed)
+
+
+@inner_kernel
+def _if_allowed(score: Any, n_left: Any, weight: float, min_leaf: int) -> Any:
+    fewer = where(n_left < weight - n_left, n_left, weight - n_left)
+    return where(fewer >= min_leaf, score, where(fewer > 0, NO_CUT, CONSTANT))
+
+
+@inner_kernel
+def two_class_score(left: Any, totals: np.ndarray, weight: float, min_leaf: int, packing: Packing) -> Any:
+    """Of one cut, or of lanes of them. It rises as Gini impurity falls; only one node's are comparable."""
+    second = as_floats(class_count(left, 1, packing))
+    n_left = as_floats(class_count(left, 0, packing)) + second
+    excess = second * weight - n_left * totals[1]
+    return _if_allowed(excess * excess / (n_left * (weight - n_left)), n_left, weight, min_leaf)
+
+
+@inner_kernel
+def _score(
+    lefts: np.ndarray, first: int, totals: np.ndarray, weight: float, min_leaf: int, packing: Packing
+) -> Any:
+    if packing.n_classes == 2:
+        return two_class_score(load(lefts[0], first), totals, weight, min_leaf, packing)
+    n_left = squares_left = squares_right = repeat(0.0)
+    for plane in range(len(lefts)):
+        left, label = load(lefts[plane], first), plane * packing.n_fields
+        for field in range(min(packing.n_fields, packing.n_classes - label)):
+            on_left = as_floats(class_count(left, field, packing))
+            on_right = totals[U(label + field)] - on_left
+            n_left += on_left
+            squares_left += on_left * on_left
+            squares_right += on_right * on_right
+    return _if_allowed(squares_left / n_left + squares_right / (weight - n_left), n_left, weight, min_leaf)
+
+
+@inner_kernel
+def better_cut(score: Any, key: Any, best: Any, best_key: Any) -> Any:
+    wins = (score > best) | ((score >= best) & (key < best_key))
+    return where(wins, score, best), where(wins, key, best_key)
+
+
+@inner_kernel
+def best_cut(
+    keys: np.ndarray,
+    lefts: np.ndarray,
+    count: Any,
+    totals: np.ndarray,
+    weight: float,
+    min_leaf: int,
+    packing: Packing,
+) -> tuple[float, Any]:
+    """The best listed cut's score and key. CONSTANT if none parts the rows, NO_CUT if none is allowed."""
+    for plane in range(len(lefts)):
+        store(lefts[plane], count, repeat(U(0)))
+    best, best_keys = repeat(CONSTANT), repeat(_NO_KEY)
+    for first in range(0, np.int64(count), LANES):
+        scores = _score(lefts, first, totals, weight, min_leaf, packing)
+        best, best_keys = better_cut(scores, load(keys, first), best, best_keys)
+    score = greatest(best)
+    return score, least(where(best == score, best_keys, _NO_KEY))

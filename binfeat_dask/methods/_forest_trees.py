@@ -4,18 +4,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from binfeat_dask.methods._base import kernel
+from binfeat_dask.methods._base import inner_kernel, kernel
 from binfeat_dask.methods._forest_cuts import (
     CONSTANT,
     HALF,
     LOW_BITS,
     NO_CUT,
+    Packing,
+    Scratch,
     U,
-    cut_many_classes,
-    cut_two_classes,
+    best_cut,
+    better_cut,
+    class_count,
+    left_of_only_cut,
+    list_cuts,
+    two_class_score,
 )
+from binfeat_dask.methods._lanes import LANES, where
 
 LEAF = -1
+# Cuts are scored once this many are listed, so that the list stays in the cache.
+_MOST_CUTS_WAITING = 256
 
 
 class Table(NamedTuple):
@@ -24,11 +33,14 @@ class Table(NamedTuple):
     ranks: np.ndarray  # (columns, merged rows)
     values: np.ndarray  # each column's distinct values, in order, end to end
     offsets: np.ndarray  # where each column starts in `values`
-    labels: np.ndarray
+    has_crowded_ends: np.ndarray  # whether most of a column's rows hold its least or greatest value
+    flags: np.ndarray  # a word for each row, with a bit for each column in which its rank is 0; or empty
+    planes: np.ndarray  # the word, and the place in it, of each merged row's class
+    shifts: np.ndarray
     patterns: np.ndarray  # equal for merged rows that differ only in class
     merged_row: np.ndarray  # of each original row
     cumulative_weight: np.ndarray  # over the original rows; empty if they weigh the same
-    n_classes: int
+    packing: Packing
 
 
 class Trees(NamedTuple):
@@ -39,25 +51,38 @@ class Trees(NamedTuple):
     shares: np.ndarray
 
 
+class _Work(NamedTuple):
+    rows: np.ndarray  # (2, rows): a node's rows lie in one half, and its children's in the other
+    row_loads: np.ndarray  # (planes, rows)
+    loads: np.ndarray  # the same, of the present node's rows
+    flags: np.ndarray  # of the present node's rows
+    totals: np.ndarray  # of the present node, by class
+    candidates: np.ndarray  # the columns, shuffled further by each node
+    keys: np.ndarray
+    lefts: np.ndarray  # (planes, cuts)
+    stack: np.ndarray
+    scratch: Scratch
+
+
 @kernel()
-def rank_columns(X: np.ndarray, ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Fill `ranks` (columns, rows), and give `Table.values` and `Table.offsets`."""
+def rank_columns(X: np.ndarray, ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Fill `ranks` (columns, rows), and give a table's `values`, `offsets` and `has_crowded_ends`."""
     n_rows, n_columns = X.shape
     lowest, highest = X[0].copy(), X[0].copy()
     for row in X:
         for j in range(n_columns):
             lowest[j], highest[j] = min(lowest[j], row[j]), max(highest[j], row[j])
-    has_between = np.zeros(n_columns, np.bool_)
+    n_between = np.zeros(n_columns, np.int64)
     for row in X:
         for j in range(n_columns):
-            has_between[j] |= (lowest[j] < row[j]) & (row[j] < highest[j])
-    values = np.empty(2 * n_columns + n_rows * has_between.sum())
+            n_between[j] += (lowest[j] < row[j]) & (row[j] < highest[j])
+    values = np.empty(2 * n_columns + n_between.sum())
     offsets = np.zeros(n_columns + 1, np.int64)
     for j in range(n_columns):
         first = offsets[j]
         values[first], values[first + 1] = lowest[j], highest[j]
         rank = 0
-        if has_between[j]:
+        if n_between[j]:
             column = X[:, j].copy()
             for i in np.argsort(column, kind="mergesort"):
                 rank += column[i] > values[first + rank]
@@ -67,10 +92,10 @@ def rank_columns(X: np.ndarray, ranks: np.ndarray) -> tuple[np.ndarray, np.ndarr
             for i in range(n_rows):
                 ranks[j, i] = X[i, j] > lowest[j]
         offsets[j + 1] = first + rank + 1
-    return values[: offsets[-1]].copy(), offsets
+    return values[: offsets[-1]].copy(), offsets, 2 * n_between < n_rows
 
 
-@kernel(inline="always")
+@inner_kernel
 def _next_random(state: Any) -> tuple[Any, Any]:
     """SplitMix64: the next state and 32 random bits."""
     state += U(0x9E3779B97F4A7C15)
@@ -79,151 +104,178 @@ def _next_random(state: Any) -> tuple[Any, Any]:
     return state, (bits ^ (bits >> U(31))) >> HALF
 
 
-@kernel()
-def _draw_bootstrap(table: Table, state: Any, rows: np.ndarray, loads: np.ndarray) -> tuple[Any, Any]:
-    merged_row, cumulative, labels = table.merged_row, table.cumulative_weight, table.labels
-    loads[:] = 0
+@inner_kernel
+def _first_above(cumulative: np.ndarray, value: float) -> Any:
+    """A binary search with no branch to mispredict."""
+    first, size = U(0), U(len(cumulative))
+    while size > 1:
+        half = size >> U(1)
+        first += half * U(cumulative[first + half - U(1)] <= value)
+        size -= half
+    return first
+
+
+@inner_kernel
+def _draw_bootstrap(table: Table, state: Any, work: _Work) -> tuple[Any, Any]:
+    merged_row, cumulative, counts = table.merged_row, table.cumulative_weight, work.scratch.sums
     for _ in range(len(merged_row)):
         state, bits = _next_random(state)
         if len(cumulative):
-            drawn = U(np.searchsorted(cumulative, bits * 2.0**-32 * cumulative[-1], side="right"))
+            drawn = _first_above(cumulative, bits * 2.0**-32 * cumulative[-1])
         else:
             drawn = (bits * U(len(merged_row))) >> HALF
-        loads[merged_row[drawn]] += U(1)
+        counts[merged_row[drawn]] += U(1)
     n_drawn = U(0)
-    for row in range(U(len(labels))):
-        count = loads[row]
-        upper = U(labels[row]) * count if table.n_classes == 2 else U(labels[row])
-        rows[n_drawn], loads[n_drawn] = row, count | (upper << HALF)
+    for row in range(U(len(table.planes))):
+        count = counts[row]
+        counts[row] = 0
+        work.rows[0, n_drawn], work.row_loads[table.planes[row], row] = row, count << table.shifts[row]
         n_drawn += U(count > 0)
     return state, n_drawn
 
 
-@kernel(inline="always")
-def _count_classes(node: Any, totals: np.ndarray) -> Any:
-    """Fill `totals`; with two classes, also give the summed load."""
-    _, loads, start, stop = node
-    total = U(0)
-    if len(totals) == 2:
-        for i in range(start, stop):
+@inner_kernel
+def _count_classes(rows: np.ndarray, packing: Packing, work: _Work) -> tuple[float, float]:
+    """Fill `work.loads` and `work.totals`. Give the node's draws, and those of its largest class."""
+    weight = largest = 0.0
+    for plane in range(len(work.loads)):
+        row_loads, loads, total = work.row_loads[plane], work.loads[plane], U(0)
+        for i in range(U(len(rows))):
+            loads[i] = row_loads[rows[i]]
             total += loads[i]
-        totals[1] = np.int64(total >> HALF)
-        totals[0] = np.int64(total & LOW_BITS) - totals[1]
-    else:
-        for label in range(len(totals)):
-            totals[label] = 0
-        for i in range(start, stop):
-            totals[loads[i] >> HALF] += np.int64(loads[i] & LOW_BITS)
-    return total
+        label = plane * packing.n_fields
+        for field in range(min(packing.n_fields, packing.n_classes - label)):
+            count = float(np.int64(class_count(total, field, packing)))
+            work.totals[U(label + field)] = count
+            weight, largest = weight + count, max(largest, count)
+    return weight, largest
 
 
-@kernel(inline="always")
-def _rows_differ(patterns: np.ndarray, node: Any) -> bool:
-    rows, _, start, stop = node
-    differ = False
-    for i in range(start + U(1), stop):
-        if patterns[rows[i]] != patterns[rows[start]]:
-            differ = True
-            break
-    return differ
+@inner_kernel
+def _rows_differ(patterns: np.ndarray, rows: np.ndarray) -> bool:
+    i = U(1)
+    while i < len(rows) and patterns[rows[i]] == patterns[rows[0]]:
+        i += U(1)
+    return bool(i < len(rows))
 
 
-@kernel(inline="always")
-def _partition(ranks: np.ndarray, column: Any, low: Any, node: Any) -> Any:
-    """Move the left child's rows to the front, with no branch to mispredict."""
-    rows, loads, start, stop = node
-    middle = start
-    for i in range(start, stop):
-        row, load = rows[i], loads[i]
-        rows[i], loads[i] = rows[middle], loads[middle]
-        rows[middle], loads[middle] = row, load
-        middle += U(U(ranks[column, row]) <= low)
-    return middle
+@inner_kernel
+def _choose_cut(table: Table, limits: Any, state: Any, rows: np.ndarray, weight: float, work: _Work) -> Any:
+    """The random state, and the score and key of the best cut among randomly drawn columns."""
+    n_tried, _, min_leaf = limits
+    candidates, n_columns = work.candidates, U(len(work.candidates))
+    keys, totals, packing = work.keys, work.totals, table.packing
+    best, best_key, tried, n_listed = CONSTANT, U(0), U(0), U(0)
+    flags = work.flags[: len(rows) if len(table.flags) and len(rows) > LANES else 0]
+    for i in range(U(len(flags))):
+        flags[i] = table.flags[rows[i]]
+    # As in scikit-learn, constant columns count as tried, but one that varies must be among them.
+    while tried < n_columns and (tried < n_tried or best == CONSTANT):
+        state, bits = _next_random(state)
+        pick = tried + ((bits * (n_columns - tried)) >> HALF)
+        column = candidates[pick]
+        candidates[pick], candidates[tried] = candidates[tried], column
+        ranks, top = table.ranks[column], U(table.offsets[column + U(1)] - table.offsets[column] - 1)
+        turn, tried, count = tried << HALF, tried + U(1), U(1)
+        if top == 1 and packing.n_classes == 2:
+            # One cut is scored sooner than it is listed.
+            left = left_of_only_cut(ranks, flags, column, rows, work.loads[0])
+            score = two_class_score(left, totals, weight, min_leaf, packing)
+            best, best_key = better_cut(score, turn, best, best_key)
+        else:
+            for plane in range(len(work.loads)):
+                loads, lefts = work.loads[plane], work.lefts[plane]
+                if top == 1:
+                    keys[n_listed], lefts[n_listed] = (
+                        turn,
+                        left_of_only_cut(ranks, flags, column, rows, loads),
+                    )
+                else:
+                    is_crowded, listed = table.has_crowded_ends[column], (keys, lefts, n_listed)
+                    count = list_cuts(ranks, top, is_crowded, rows, loads, turn, work.scratch, listed)
+            n_listed += count
+        if n_listed > (0 if tried >= n_tried else _MOST_CUTS_WAITING):
+            score, key = best_cut(keys, work.lefts, n_listed, totals, weight, min_leaf, packing)
+            (best, best_key), n_listed = better_cut(score, key, best, best_key), U(0)
+    return state, best, best_key
 
 
-# Without the runtime, the inlined helpers do not count references to every array at every call.
-@kernel(_nrt=False)
-def _grow_tree(
-    table: Table, limits: Any, state: Any, drawn: Any, work: Any, tree: Trees
-) -> tuple[Any, int, int]:
-    n_tried, max_depth, min_leaf = limits
-    rows, loads, n_drawn = drawn
-    stack, candidates, totals, left, scratch = work
-    ranks, offsets = table.ranks, table.offsets
-    n_columns = U(len(candidates))
+@inner_kernel
+def _partition(column: np.ndarray, low: Any, rows: np.ndarray, parted: np.ndarray) -> tuple[Any, Any]:
+    """Put the left child's rows first, with no branch to mispredict. Count them, and give the next rank."""
+    front, back, gap = U(0), U(len(rows) - 1), LOW_BITS
+    for i in range(U(len(rows))):
+        row = rows[i]
+        rank = U(column[row])
+        parted[where(rank <= low, front, back)] = row
+        front, back = front + U(rank <= low), back - U(rank > low)
+        # For a row on the left this wraps around, to more than any rank.
+        gap = min(gap, rank - low - U(1))
+    return front, low + U(1) + gap
+
+
+@inner_kernel
+def _grow_tree(table: Table, limits: Any, state: Any, work: _Work, tree: Trees) -> tuple[Any, int, int]:
+    state, n_drawn = _draw_bootstrap(table, state, work)
+    stack, max_depth = work.stack, limits[1]
     stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = 0, 0, n_drawn, 0
     n_waiting, n_nodes, n_leaves = 1, 1, 0
     while n_waiting:
         n_waiting -= 1
-        index, start, stop, depth = (
-            stack[n_waiting, 0],
-            stack[n_waiting, 1],
-            stack[n_waiting, 2],
-            stack[n_waiting, 3],
-        )
-        node = (rows, loads, start, stop)
-        total = _count_classes(node, totals)
-        weight = largest = 0
-        for label in range(len(totals)):
-            weight, largest = weight + totals[label], max(largest, totals[label])
-
-        best, chosen, low, high = CONSTANT, U(0), U(0), U(0)
-        if largest < weight and depth < max_depth and _rows_differ(table.patterns, node):
-            tried = U(0)
-            # As in scikit-learn, constant columns count as tried, but one that varies must be among them.
-            while tried < n_columns and (tried < n_tried or best == CONSTANT):
-                state, bits = _next_random(state)
-                pick = tried + ((bits * (n_columns - tried)) >> HALF)
-                column = candidates[pick]
-                candidates[pick], candidates[tried] = candidates[tried], column
-                tried += U(1)
-                if len(totals) == 2:
-                    n_ranks = offsets[column + U(1)] - offsets[column]
-                    cut = cut_two_classes(ranks, column, n_ranks, node, total, min_leaf, scratch)
-                else:
-                    cut = cut_many_classes(ranks, column, node, totals, left, min_leaf, scratch)
-                if cut[0] > best:
-                    (best, low, high), chosen = cut, column
-
+        waiting = stack[U(n_waiting)]
+        index, start, stop, depth = waiting[0], waiting[1], waiting[2], waiting[3]
+        rows = work.rows[depth & U(1)][start:stop]
+        weight, largest = _count_classes(rows, table.packing, work)
+        best, key = CONSTANT, U(0)
+        if largest < weight and depth < max_depth and _rows_differ(table.patterns, rows):
+            state, best, key = _choose_cut(table, limits, state, rows, weight, work)
         if best <= NO_CUT:
             tree.column[index], tree.threshold[index], tree.link[index] = LEAF, 0.0, n_leaves
-            for label in range(len(totals)):
-                tree.shares[n_leaves, label] = totals[label] / weight
+            for label in range(len(work.totals)):
+                tree.shares[U(n_leaves), label] = work.totals[label] / weight
             n_leaves += 1
             continue
-        below, above = table.values[U(offsets[chosen]) + low], table.values[U(offsets[chosen]) + high]
+        chosen, low = work.candidates[key >> HALF], key & LOW_BITS
+        n_left, high = _partition(table.ranks[chosen], low, rows, work.rows[~depth & U(1)][start:stop])
+        first_value = U(table.offsets[chosen])
+        below, above = table.values[first_value + low], table.values[first_value + high]
         midpoint = below / 2 + above / 2
         tree.column[index], tree.link[index] = chosen, n_nodes
         tree.threshold[index] = midpoint if midpoint < above else below
-        middle = _partition(ranks, chosen, low, node)
-        for child, first, last in ((1, middle, stop), (0, start, middle)):
-            stack[n_waiting, 0], stack[n_waiting, 3] = n_nodes + child, depth + U(1)
-            stack[n_waiting, 1], stack[n_waiting, 2] = first, last
+        for child, first, last in ((1, start + n_left, stop), (0, start, start + n_left)):
+            waiting = stack[U(n_waiting)]
+            waiting[0], waiting[1], waiting[2], waiting[3] = n_nodes + child, first, last, depth + U(1)
             n_waiting += 1
         n_nodes += 2
     return state, n_nodes, n_leaves
 
 
-@kernel()
-def grow_trees(table: Table, limits: Any, state: Any, candidates: np.ndarray, room: Trees) -> tuple[Any, ...]:
+def make_work(table: Table) -> _Work:
+    n_columns, n_rows = table.ranks.shape
+    n_classes, _, n_fields = table.packing
+    n_planes, n_cuts = -(-n_classes // n_fields), n_rows + _MOST_CUTS_WAITING + 2 * LANES
+    return _Work(
+        rows=np.zeros((2, n_rows), np.uint32),
+        row_loads=np.zeros((n_planes, n_rows), U),
+        loads=np.zeros((n_planes, n_rows), U),
+        flags=np.zeros(n_rows, U),
+        totals=np.zeros(n_classes),
+        candidates=np.arange(n_columns, dtype=U),
+        keys=np.zeros(n_cuts, U),
+        lefts=np.zeros((n_planes, n_cuts), U),
+        stack=np.zeros((n_rows + 1, 4), U),
+        scratch=Scratch(*(np.zeros(size + LANES, U) for size in (n_rows, n_rows, n_rows, n_rows // 64))),
+    )
+
+
+@kernel(_nrt=False)
+def grow_trees(table: Table, limits: Any, state: Any, work: _Work, room: Trees) -> tuple[Any, ...]:
     """Grow trees into `room` until it may not hold another. Give the random state and how much was used.
 
     `limits` is (columns tried at a node, depth, least draws in a leaf).
     """
-    n_rows, n_classes = len(table.labels), table.n_classes
-    most_ranks = np.diff(table.offsets).max()
-    scratch = (
-        np.zeros(most_ranks * n_classes, np.uint64),
-        np.zeros(most_ranks // 64 + 1, np.uint64),
-        np.zeros(most_ranks // 4096 + 1, np.uint64),
-        np.zeros(n_rows + 1, np.uint64),
-    )
-    stack = np.empty((n_rows + 1, 4), np.uint64)
-    work = (stack, candidates, np.zeros(n_classes, np.int64), np.zeros(n_classes, np.int64), scratch)
-    rows, loads = np.empty(n_rows, np.uint32), np.empty(n_rows, np.uint64)
     n_trees = n_nodes = n_leaves = 0
-    while n_trees < len(room.roots) and n_leaves + n_rows <= len(room.shares):
-        state, n_drawn = _draw_bootstrap(table, state, rows, loads)
+    while n_trees < len(room.roots) and n_leaves + len(table.planes) <= len(room.shares):
         tree = Trees(
             room.roots,
             room.column[n_nodes:],
@@ -231,7 +283,7 @@ def grow_trees(table: Table, limits: Any, state: Any, candidates: np.ndarray, ro
             room.link[n_nodes:],
             room.shares[n_leaves:],
         )
-        state, new_nodes, new_leaves = _grow_tree(table, limits, state, (rows, loads, n_drawn), work, tree)
+        state, new_nodes, new_leaves = _grow_tree(table, limits, state, work, tree)
         room.roots[n_trees, 0], room.roots[n_trees, 1] = n_nodes, n_leaves
         n_trees, n_nodes, n_leaves = n_trees + 1, n_nodes + new_nodes, n_leaves + new_leaves
     return state, n_trees, n_nodes, n_leaves
@@ -239,12 +291,22 @@ def grow_trees(table: Table, limits: Any, state: Any, candidates: np.ndarray, ro
 
 @kernel()
 def add_votes(trees: Trees, X: np.ndarray, votes: np.ndarray) -> None:
+    """A batch of rows goes down a tree level by level, so that no row waits on a mispredicted branch."""
     roots, column, threshold, link, shares = trees
+    nodes, moving = np.empty(len(X), np.uint64), np.empty(len(X), np.uint64)
     for tree in range(len(roots)):
         root, first_leaf = U(roots[tree, 0]), U(roots[tree, 1])
         for row in range(U(len(X))):
-            node = root
-            while column[node] != LEAF:
+            nodes[row], moving[row] = root, row
+        n_moving = U(0 if column[root] == LEAF else len(X))
+        while n_moving:
+            n_moved, n_moving = n_moving, U(0)
+            for i in range(n_moved):
+                row = moving[i]
+                node = nodes[row]
                 node = root + U(link[node]) + U(X[row, U(column[node])] > threshold[node])
-            for label in range(U(shares.shape[1])):
-                votes[row, label] += shares[first_leaf + U(link[node]), label]
+                nodes[row], moving[n_moving] = node, row
+                n_moving += U(column[node] != LEAF)
+        for label in range(U(shares.shape[1])):
+            for row in range(U(len(X))):
+                votes[row, label] += shares[first_leaf + U(link[nodes[row]]), label]

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numba.extending import intrinsic
 from scipy.spatial.distance import cdist
 from sklearn.utils._param_validation import StrOptions
 
 from binfeat_dask.methods._base import announce, kernel
+from binfeat_dask.methods._lanes import count_ones
 
 EUCLIDEAN = "euclidean"
 METRICS = [StrOptions({EUCLIDEAN, "hamming", "jaccard"})]
@@ -144,13 +144,6 @@ def pack_bits(X: np.ndarray) -> np.ndarray:
     return packed.view(np.uint64)
 
 
-def _emit_popcount(_: Any, word: Any) -> Any:
-    return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
-
-
-_count_ones: Any = intrinsic(_emit_popcount)
-
-
 @kernel()
 def count_differing_bits(words: np.ndarray, queries: np.ndarray, block: np.ndarray) -> None:
     """Hamming distances. `words` has one column for each reference row, `queries` one row for each query."""
@@ -160,7 +153,7 @@ def count_differing_bits(words: np.ndarray, queries: np.ndarray, block: np.ndarr
         for position in range(len(words)):
             word, others = queries[query, position], words[position]
             for row in range(len(others)):
-                counts[row] += np.int32(_count_ones(word ^ others[row]))
+                counts[row] += np.int32(count_ones(word ^ others[row]))
         for row in range(len(counts)):
             block[query, row] = counts[row]
 

@@ -8,6 +8,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from binfeat_dask import Job
 from binfeat_dask.methods import ForestClassifier
+from tests.methods.plain_forest import plain_forest_shares
 
 
 def builtin(name):
@@ -82,3 +83,46 @@ def test_rows_of_no_weight_change_nothing_and_shares_sum_to_one(seed, n_rows, n_
     np.testing.assert_allclose(expected.sum(axis=1), 1)
     weights = np.arange(n_rows + 5) < n_rows
     np.testing.assert_array_equal(forest.fit(X, y, sample_weight=weights).predict_proba(X), expected)
+
+
+def varied_columns(random, n_rows):
+    """Continuous, tied, 0/1, mostly 0/1 as after SMOTE, and constant."""
+    uniform = random.random((n_rows, 6))
+    blended = np.where(uniform[:, 4] < 0.4, random.random(n_rows), uniform[:, 4] > 0.7)
+    tied = np.round(uniform[:, 1] * 9)
+    return np.column_stack([uniform[:, 0], tied, uniform[:, 2:4] > 0.7, blended, np.ones(n_rows)])
+
+
+# 3 classes share a word, and 11 need two. 700 rows reach both ways of listing cuts.
+@pytest.mark.parametrize("n_classes", [2, 3, 11])
+@pytest.mark.parametrize("columns", [slice(None), slice(2, None)], ids=["mixed", "mostly 0/1"])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(
+    ("n_rows", "limits"),
+    [
+        (700, {"max_features": 2}),
+        (700, {"max_features": 9, "max_depth": 4}),
+        (90, {"max_features": 1, "min_samples_leaf": 3}),
+    ],
+)
+def test_the_trees_are_those_of_a_plain_search_with_the_same_draws(
+    n_classes, weighted, columns, n_rows, limits
+):
+    random = np.random.default_rng(n_classes)
+    X, X_test = varied_columns(random, n_rows), varied_columns(random, 600)
+    X[-20:] = X[:20]
+    X, X_test = X[:, columns], X_test[:, columns]
+    y = (X[:, :5].sum(axis=1) + random.normal(size=n_rows)).argsort().argsort() * n_classes // n_rows
+    weights = random.random(n_rows) if weighted else None
+    forest = ForestClassifier(n_estimators=3, random_state=0, **limits).fit(X, y, weights)
+    expected = plain_forest_shares(X, y, weights, X_test, n_estimators=3, random_state=0, **limits)
+    np.testing.assert_array_equal(forest.predict_proba(X_test), expected)
+
+
+def test_growing_in_several_blocks_changes_nothing(monkeypatch):
+    X, y = TABLES["wine"]()
+    forest = ForestClassifier(n_estimators=30, random_state=0)
+    expected = forest.fit(X, y).predict_proba(X + 0.3)
+    monkeypatch.setattr("binfeat_dask.methods._forest._BLOCK_LEAVES", 20)
+    np.testing.assert_array_equal(forest.fit(X, y).predict_proba(X + 0.3), expected)
+    assert len(forest.blocks_) > 5
