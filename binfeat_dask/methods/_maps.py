@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from binfeat_dask.methods._base import announce, draw_seed
 from binfeat_dask.methods._neighbors import EUCLIDEAN, METRICS, announce_metric, nearest
 from binfeat_dask.methods._tsne_gradient import exact_gradient
+from binfeat_dask.methods._umap_layout import descend
 
 # Past this many rows, openTSNE's interpolation is faster than summing over all pairs.
 _MOST_ROWS_FOR_EXACT_GRADIENT = 12_000
@@ -162,6 +163,8 @@ class TSNEMap(_Map):
 class UMAPMap(_Map):
     """umap-learn's UMAP (McInnes et al. 2018), on exact neighbours. Labels are never used.
 
+    In two dimensions, umap-learn's graph is laid out by a vectorised form of its descent.
+
     A new row goes to the membership-weighted mean of its neighbours. umap-learn goes on to optimise new rows
     together, which makes each depend on the others; this does not.
 
@@ -212,7 +215,7 @@ class UMAPMap(_Map):
     def _lay_out(self, start: np.ndarray, seed: int) -> np.ndarray:
         # The import warns that TensorFlow, which only its parametric form needs, is absent.
         with warnings.catch_warnings(action="ignore", category=ImportWarning):
-            from umap.umap_ import UMAP
+            from umap.umap_ import UMAP, find_ab_params
 
         n_rows = len(self.rows_)
         self.n_neighbors_ = min(self.n_neighbors, max(2, n_rows - 1))
@@ -234,10 +237,16 @@ class UMAPMap(_Map):
             compatibility_layout=True,
             random_state=seed,
             n_jobs=1,
+            transform_mode="graph" if self.n_components == 2 else "embedding",
         )
         # It warns that its own `transform` will not work, and of a count of neighbours already noted.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            return umap.fit_transform(self.rows_)
+            umap.fit(self.rows_)
+        if self.n_components != 2:
+            return umap.embedding_
+        n_epochs = self.n_epochs or (500 if n_rows <= 10_000 else 200)
+        a, b = find_ab_params(umap.spread, self.min_dist)
+        return descend(umap.graph_, start, a, b, n_epochs, seed)
 
     def _place(self, X: np.ndarray) -> np.ndarray:
         indices, distances = self._neighbors(self.n_neighbors_, X)

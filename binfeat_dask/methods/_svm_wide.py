@@ -5,6 +5,7 @@ from scipy.linalg.blas import dgemm
 from scipy.linalg.lapack import dposv
 
 from binfeat_dask.methods._base import kernel
+from binfeat_dask.methods._smo import CONVERGED, Gram, multiplier_bounds, optimise_pairs
 
 _TOLERANCE = 1e-7
 _MOST_ROUNDS = 200
@@ -17,7 +18,7 @@ class WideSVM:
 
     def __init__(self, columns: np.ndarray, signs: np.ndarray, costs: np.ndarray) -> None:
         self.columns, self.left = columns, np.arange(len(columns))
-        self.signs, self.bounds = signs, np.sort([np.zeros_like(costs), signs * costs], axis=0)
+        self.signs, self.bounds = signs, multiplier_bounds(signs, costs)
         self.multipliers = np.zeros(len(signs))  # each times its row's sign
         self.gram = np.zeros((len(signs), len(signs)))
         self._add_to_gram(self.left, 1)
@@ -29,9 +30,13 @@ class WideSVM:
 
     def weights(self) -> np.ndarray | None:
         """None if the solver gave up, which takes few columns for the rows or very large costs."""
-        diagonal = self.gram.diagonal().copy()
+        n_rows = len(self.gram)
+        gram = Gram(self.gram, np.arange(n_rows), self.gram.diagonal().copy())
         for _ in range(_MOST_ROUNDS):
-            if _optimise_pairs(self.gram, diagonal, self.bounds, self.multipliers, self._residuals()):
+            outcome, _ = optimise_pairs(
+                gram, self.bounds, self.multipliers, self._residuals(), _TOLERANCE, n_rows
+            )
+            if outcome == CONVERGED:
                 return _combine_rows(self.columns, self.left, self.multipliers)
             self._optimise_free_rows()
         return None
@@ -65,41 +70,6 @@ class WideSVM:
             block = self.columns[chosen[start : start + _COLUMN_BLOCK]].astype(np.float64).T
             # The matrix is symmetric, and BLAS can update its transpose in place.
             dgemm(sign, block, block, 1, self.gram.T, trans_b=True, overwrite_c=True)
-
-
-@kernel()
-def _optimise_pairs(
-    gram: np.ndarray, diagonal: np.ndarray, bounds: np.ndarray, multipliers: np.ndarray, residuals: np.ndarray
-) -> bool:
-    """A round of sequential minimal optimisation (Fan, Chen and Lin 2005). True if it converged."""
-    n_rows, lower, upper = len(gram), bounds[0], bounds[1]
-    gains = np.empty(n_rows)
-    for _ in range(n_rows):
-        rising, highest, lowest = 0, -np.inf, np.inf
-        for row in range(n_rows):
-            if (residuals[row] > highest) & (multipliers[row] < upper[row]):
-                rising, highest = row, residuals[row]
-            if (residuals[row] < lowest) & (multipliers[row] > lower[row]):
-                lowest = residuals[row]
-        if highest - lowest < _TOLERANCE:
-            return True
-        products, own = gram[rising], diagonal[rising]
-        for row in range(n_rows):
-            slope, curvature = highest - residuals[row], own + diagonal[row] - 2 * products[row]
-            gain = slope * abs(slope) / (curvature if curvature > 1e-12 else 1e-12)
-            gains[row] = gain if multipliers[row] > lower[row] else -np.inf
-        falling, best = 0, -np.inf
-        for row in range(n_rows):
-            if gains[row] > best:
-                falling, best = row, gains[row]
-        headroom, footroom = upper[rising] - multipliers[rising], multipliers[falling] - lower[falling]
-        change = min(best / (highest - residuals[falling]), headroom, footroom)
-        multipliers[rising] = upper[rising] if change == headroom else multipliers[rising] + change
-        multipliers[falling] = lower[falling] if change == footroom else multipliers[falling] - change
-        others = gram[falling]
-        for row in range(n_rows):
-            residuals[row] -= change * (products[row] - others[row])
-    return False
 
 
 @kernel(fastmath={"reassoc"})

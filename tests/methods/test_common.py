@@ -25,6 +25,10 @@ RULED_OUT = {
     },
     "knn": {_WEIGHTS: "A weight scales a neighbour's vote, while a repeat takes another of the k places."},
     "rf": {_WEIGHTS: "Repeated rows give another bootstrap than weighted ones."},
+    "svm": dict.fromkeys(
+        [_WEIGHTS, "check_sample_weight_equivalence_on_sparse_data"],
+        "As in SVC, gamma='scale' ignores the weights, and the solver stops within `tol`.",
+    ),
     "boosting": {_WEIGHTS: "The least size of a leaf counts rows, whatever their weights."},
     "wrapper": {_WEIGHTS: "Repeats fall into several inner folds, and a weighted row into one."},
 }

@@ -1,9 +1,11 @@
+import numba
 import numpy as np
 import pytest
 from openTSNE import TSNE
 from openTSNE.affinity import PerplexityBasedNN
 from openTSNE.tsne import kl_divergence_bh
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist, squareform
+from scipy.stats import entropy
 from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
 from sklearn.manifold import trustworthiness
@@ -18,6 +20,7 @@ from binfeat_dask.methods import (
     UMAPMap,
 )
 from binfeat_dask.methods._tsne_gradient import exact_gradient
+from binfeat_dask.methods._umap_layout import power
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +74,37 @@ def test_tsne_map_is_as_faithful_as_opentsnes(digits):
     assert ours_right > max(0.7, theirs_right - 0.05)
 
 
+@pytest.mark.parametrize("exponent", [0.79, 0.9, 1.93])
+def test_umaps_power_is_numpys(exponent):
+    values = np.geomspace(1e-8, 1e6, 500, dtype=np.float32)
+    compiled = numba.njit(lambda value, exponent: power(value, exponent))
+    found = [compiled(value, np.float32(exponent)) for value in values]
+    np.testing.assert_allclose(found, values.astype(float) ** exponent, rtol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore::ImportWarning")
+@pytest.mark.parametrize("settings", [{}, {"n_neighbors": 5, "min_dist": 0.5}], ids=str)
+def test_umap_map_is_as_faithful_as_umap_learns(digits, settings):
+    from umap.umap_ import UMAP, find_ab_params
+
+    X = digits[0] + np.random.default_rng(0).normal(0, 0.01, digits[0].shape)
+    theirs = [
+        UMAP(init="pca", compatibility_layout=True, random_state=seed, n_jobs=1, **settings).fit(X)
+        for seed in range(3)
+    ]
+    ours = [UMAPMap(random_state=seed, **settings).fit(X) for seed in range(3)]
+    memberships, (a, b) = squareform(theirs[0].graph_.toarray()), find_ab_params(1, theirs[0].min_dist)
+
+    def measures(points):
+        return trustworthiness(X, points), entropy(memberships, 1 / (1 + a * pdist(points) ** (2 * b)))
+
+    (our_trust, our_divergence), (their_trust, their_divergence) = (
+        np.mean([measures(fitted.embedding_) for fitted in maps], axis=0) for maps in (ours, theirs)
+    )
+    assert our_trust > their_trust - 0.005
+    assert our_divergence == pytest.approx(their_divergence, rel=0.03)
+
+
 def test_umap_places_new_rows_among_their_class(digits):
     X, y, X_test, y_test = digits
     umap = UMAPMap(random_state=0).fit(X)
@@ -87,6 +121,7 @@ def test_umap_places_new_rows_among_their_class(digits):
         TSNEMap(random_state=0),
         TSNEMap(n_components=3, n_iter=10, random_state=0),
         UMAPMap(random_state=0),
+        UMAPMap(n_components=3, n_epochs=20, random_state=0),
         LogisticComponents(),
         TSNEMap(metric="jaccard", n_iter=10, random_state=0),
         UMAPMap(metric="hamming", random_state=0),

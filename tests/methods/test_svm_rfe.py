@@ -7,7 +7,7 @@ from sklearn.preprocessing import minmax_scale
 from sklearn.svm import SVC
 from sklearn.utils.class_weight import compute_sample_weight
 
-from binfeat_dask.methods import _svm_wide
+from binfeat_dask.methods import _smo, _svm_wide
 from binfeat_dask.methods._base import AdjustedWarning
 from binfeat_dask.methods._svm_rfe import ShrinkingSVM, SVMRFESelector
 from binfeat_dask.methods._svm_tall import TallSVM
@@ -60,7 +60,7 @@ def test_the_ranking_is_scikit_learns(shape):
 
 def test_the_other_solver_takes_over_if_the_wide_one_gives_up(monkeypatch):
     X, y = table(30, 20)
-    monkeypatch.setattr(_svm_wide, "_optimise_pairs", lambda *_: False)
+    monkeypatch.setattr(_svm_wide, "optimise_pairs", lambda *_: (_smo.OUT_OF_STEPS, 0))
     assert (SVMRFESelector().fit(X, y).order_ == libsvm_order(X, y)).all()
 
 
