@@ -6,6 +6,7 @@ import pandas as pd
 
 from binfeat_dask import Results
 from binfeat_dask.grid.plan import plan_job
+from binfeat_dask.store.data import keep_data
 from binfeat_dask.store.writer import writing
 
 AXES = ["extractor", "oversampler", "classifier"]
@@ -19,6 +20,8 @@ def fill(folder, job, plans=None, wanted=lambda place: True):
             for cell in plan.cells(writer.done, lambda _: None):
                 if wanted(cell.place):
                     _store(cell, writer)
+            if plan.name in job.from_python:
+                keep_data(folder, plan.dataset)
     return Results(folder)
 
 

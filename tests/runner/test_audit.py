@@ -40,8 +40,8 @@ def test_ignoring_groups_scores_the_recognising_of_relatives(client, tmp_path):
     assert auc["shuffled", "ignore_groups"] == pytest.approx(0.5, abs=0.1)
 
 
-def test_the_right_protocol_is_the_run_and_leaky_scores_reach_no_summary_or_model(client, run):
-    results = run(job := small_job(extractors="pca", oversamplers="smote"))
+def test_the_right_protocol_is_the_run_and_leaky_scores_reach_no_summary_or_model(client, stored):
+    results = stored(job := small_job(extractors="pca", oversamplers="smote"))
     before = results.summary()
     assert scores(job, client, "accuracy", 1).loc[("true", "right"), "accuracy"] == before["accuracy"][0]
     assert results.summary().equals(before)
@@ -53,7 +53,7 @@ def test_the_right_protocol_is_the_run_and_leaky_scores_reach_no_summary_or_mode
     with pytest.raises(InputError, match="leaky"):
         Results(results.folder / "audit")
     with pytest.raises(InputError, match="another purpose"):
-        run(job, "store/audit")
+        stored(job, "store/audit")
 
 
 def test_the_command_audits_each_mistake_when_no_method_is_named(client, tmp_path):

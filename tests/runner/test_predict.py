@@ -12,13 +12,14 @@ from sklearn.model_selection import cross_val_score
 import binfeat_dask
 from binfeat_dask import InputError, Job, PipelineClassifier
 from binfeat_dask.methods.registry import METHODS, Axis
+from tests.analysis.stores import fill
 from tests.support import bits, command, mixed, small_job
 
 EXTRACTORS = [f"{m.name}(k=3)" if m.selects else m.name for m in METHODS.values() if m.axis == Axis.EXTRACTOR]
 
 
 @pytest.fixture(scope="module")
-def results(client, tmp_path_factory):
+def results(tmp_path_factory):
     folder = tmp_path_factory.mktemp("ward")
     mixed().assign(id=[f"P{row}" for row in range(120)]).to_csv(folder / "ward.csv", index=False)
     grid = {
@@ -27,8 +28,7 @@ def results(client, tmp_path_factory):
         "classifiers": "logistic",
         "folds": 3,
     }
-    job = Job.from_source(folder / "ward.csv", target="y", out=folder / "store", **grid)
-    return binfeat_dask.run(job, client, quiet=True)
+    return fill(folder / "store", Job.from_source(folder / "ward.csv", target="y", **grid))
 
 
 @pytest.mark.parametrize("extractor", ["none", *EXTRACTORS])
@@ -69,9 +69,9 @@ def test_a_missing_column_is_an_error(results, tmp_path):
     assert "'age'" in done.stderr
 
 
-def test_changed_training_data_is_refused(run, tmp_path):
+def test_changed_training_data_is_refused(stored, tmp_path):
     mixed().to_csv(path := tmp_path / "ward.csv", index=False)
-    results = run(
+    results = stored(
         Job.from_source(path, target="y", extractors="none", oversamplers="none", classifiers="knn")
     )
     mixed(seed=1).to_csv(path, index=False)
@@ -83,21 +83,21 @@ def test_changed_training_data_is_refused(run, tmp_path):
 
 
 @pytest.mark.parametrize("classifier", ["logistic", "svm", "knn"])
-def test_oversampling_does_not_inflate_the_risk(run, classifier):
-    results = run(
+def test_oversampling_does_not_inflate_the_risk(stored, classifier):
+    results = stored(
         small_job(data=bits(600, minority=0.1), oversamplers="smote", classifiers=classifier, folds=5)
     )
     X, y = bits(3000, minority=0.1, seed=1)
     assert results.pipeline().predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=0.03)
 
 
-def test_the_risk_of_death_after_infarction_is_near_the_death_rate(run, shared, tmp_path):
+def test_the_risk_of_death_after_infarction_is_near_the_death_rate(stored, shared, tmp_path):
     table = pd.read_csv(shared / "data/clinical/MI.csv")
     table[table["ID"] % 3 > 0].to_csv(tmp_path / "old.csv", index=False)
     table[table["ID"] % 3 == 0].to_csv(tmp_path / "new.csv", index=False)
     grid = {"extractors": "none", "oversamplers": "smote", "classifiers": "logistic,rf(n_estimators=100)"}
     data = {"target": "LET_IS > 0", "drop": ["FIBR_PREDS..P_IM_STEN", "SUM"]}
-    results = run(Job.from_source(tmp_path / "old.csv", folds=5, **grid, **data))
+    results = stored(Job.from_source(tmp_path / "old.csv", folds=5, **grid, **data))
     rows = binfeat_dask.predict(results, tmp_path / "new.csv", target="LET_IS", quiet=True).rows
     assert rows["risk"].mean() == pytest.approx((rows["label"] == "LET_IS > 0").mean(), abs=0.03)
 
@@ -115,9 +115,9 @@ def test_data_from_python_is_refitted_from_the_cache_and_a_rerun_restores_that(r
     np.testing.assert_array_equal(run(job).pipeline().predict(X), model.predict(X))
 
 
-def test_the_model_is_an_ordinary_classifier_that_fits_as_the_store_did(run):
+def test_the_model_is_an_ordinary_classifier_that_fits_as_the_store_did(stored):
     X, y = bits()
-    model = run(small_job(extractors="pca", oversamplers="smote", classifiers="svm", folds=10)).pipeline()
+    model = stored(small_job(extractors="pca", oversamplers="smote", classifiers="svm", folds=10)).pipeline()
     assert is_classifier(model)
     np.testing.assert_allclose(clone(model).fit(X, y).predict_proba(X), model.predict_proba(X))
     assert (
@@ -125,11 +125,11 @@ def test_the_model_is_an_ordinary_classifier_that_fits_as_the_store_did(run):
     )
 
 
-def test_importance_finds_the_planted_columns_under_all_their_names(run):
-    X, y = bits(400, signal=0.5)
+def test_importance_finds_the_planted_columns_under_all_their_names(stored):
+    X, y = bits(1000, signal=0.5)
     table = pd.DataFrame(X, columns=list("abcdefgh")).assign(twin=X[:, 0], y=y)
     grid = {"extractors": "none", "oversamplers": "none", "classifiers": "logistic", "folds": 4}
-    results = run(Job.from_frame(table, "y", **grid))
+    results = stored(Job.from_frame(table, "y", **grid))
     found = results.importance()
     assert set(found["feature"][:3]) == {"a, twin", "b", "c"}
     assert found["roc_auc_lost"][2] > 0.04 > 0.01 > found["roc_auc_lost"][3:].abs().max()

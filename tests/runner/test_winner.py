@@ -23,8 +23,8 @@ def job(tmp_path, **options):
     return Job.from_source(tmp_path / "ward.csv", target="y", **GRID | options)
 
 
-def test_the_winners_table_agrees_with_scikit_learn_scipy_and_the_summary(ward, run, tmp_path):
-    results = run(job(tmp_path, positive="died"))
+def test_the_winners_table_agrees_with_scikit_learn_scipy_and_the_summary(ward, stored, tmp_path):
+    results = stored(job(tmp_path, positive="died"))
     table = winner_table(results, subgroup="site").set_index(["subgroup", "measure"])
     winner = results.summary().iloc[0]
     for measure in ("sensitivity", "specificity", "roc_auc"):
@@ -42,8 +42,8 @@ def test_the_winners_table_agrees_with_scikit_learn_scipy_and_the_summary(ward, 
     assert "(missing)" in table.index
 
 
-def test_microbiologists_errors_need_a_named_positive_class(ward, run, tmp_path):
-    assert "major_error" not in set(winner_table(run(job(tmp_path)))["measure"])
+def test_microbiologists_errors_need_a_named_positive_class(ward, stored, tmp_path):
+    assert "major_error" not in set(winner_table(stored(job(tmp_path)))["measure"])
 
 
 def scored_once(y, score, unit):
@@ -74,8 +74,8 @@ def test_the_interval_of_the_auc_covers_the_truth():
     assert 0.9 <= ((auc["low"] < truth) & (truth < auc["high"])).mean() <= 0.99
 
 
-def test_a_least_sensitivity_is_about_reached_and_changes_no_cell(run, client):
-    results = run(small_job(data=bits(600, minority=0.2), classifiers="logistic", folds=4))
+def test_a_least_sensitivity_is_about_reached_and_changes_no_cell(stored, client):
+    results = stored(small_job(data=bits(600, minority=0.2), classifiers="logistic", folds=4))
     before = results.cells
     plain, asked = (
         winner_table(results, min_sensitivity=least, client=client, quiet=True).set_index("measure")["value"]
@@ -121,8 +121,8 @@ def test_after_grouped_folds_the_winner_is_also_scored_on_random_ones(run):
     assert len(results.cells) == 4
 
 
-def test_a_baseline_sees_only_its_columns_even_dropped_ones(ward, run, tmp_path):
-    results = run(job(tmp_path, drop=["age"], baseline=["age"]))
+def test_a_baseline_sees_only_its_columns_even_dropped_ones(ward, stored, tmp_path):
+    results = stored(job(tmp_path, drop=["age"], baseline=["age"]))
     cells = results.cells.query("extractor == 'baseline(age)'")
     assert cells["n_features"].tolist() == [1] * 4
     assert cells["roc_auc"].mean() > 0.7
@@ -130,4 +130,4 @@ def test_a_baseline_sees_only_its_columns_even_dropped_ones(ward, run, tmp_path)
     assert model.predict(pd.DataFrame({"age": [30, 95]})).tolist() == ["lived", "died"]
     ward.assign(age=ward["age"] + 1).to_csv(tmp_path / "ward.csv", index=False)
     with pytest.raises(InputError, match="other values of the baseline's columns"):
-        run(job(tmp_path, drop=["age"], baseline=["age"]))
+        stored(job(tmp_path, drop=["age"], baseline=["age"]))
