@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.out_of_fold import OutOfFold
 from binfeat_dask.analysis.summary import positive_code
-from binfeat_dask.errors import InputError
 from binfeat_dask.report import canvas, curves
 from binfeat_dask.report.blocks import Gallery, Part, Picture, shown
 from binfeat_dask.report.canvas import GUIDE, LINE, label, series
@@ -32,10 +31,7 @@ class _Line(NamedTuple):
 
 
 def curves_part(subject: Subject, winner: tuple[str, ...]) -> Part:
-    try:
-        lines = _lines(subject, winner)
-    except InputError as error:
-        return Part("Curves", [subject.without("the curves", error)])
+    lines = _lines(subject, winner)
     _, scored, code, _ = lines[0]
     risk = curves.recalibrated(scored)[:, code]
     pictures = [_roc(subject, lines), _precision(subject, lines)]
@@ -47,17 +43,12 @@ def _lines(subject: Subject, winner: tuple[str, ...]) -> list[_Line]:
     """The winner and its rivals or, with several classes, the winner for each, the rarest first."""
     stored, verdict = subject.stored, subject.verdict
     if (positive := positive_code(stored)) is None:
-        scored = OutOfFold.read(subject.reader, subject.name, winner)
+        scored = subject.scored(winner)
         rarest = np.argsort(np.bincount(scored.y_true), kind="stable")[: canvas.MOST_SERIES]
         return [_Line(label(f"class {stored.classes[code]}"), scored, code, {}) for code in rarest]
     rivals = [rival.pipeline for rival in (verdict.control, verdict.baseline) if rival]
     return [
-        _Line(
-            label(pipeline_name(labels)),
-            OutOfFold.read(subject.reader, subject.name, labels),
-            positive,
-            subject.row_of(labels),
-        )
+        _Line(label(pipeline_name(labels)), subject.scored(labels), positive, subject.row_of(labels))
         for labels in dict.fromkeys([winner, *rivals])
     ]
 

@@ -1,5 +1,7 @@
 """What each step adds, and whether extraction and oversampling interact."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -7,7 +9,6 @@ from matplotlib.figure import Figure
 from binfeat_dask.analysis.comparison import Comparison
 from binfeat_dask.analysis.contrasts import ALL
 from binfeat_dask.analysis.findings import CLAIMS
-from binfeat_dask.errors import InputError
 from binfeat_dask.report import canvas
 from binfeat_dask.report.blocks import Block, Gallery, Part, Table, Text, capital
 from binfeat_dask.report.subject import Subject
@@ -33,10 +34,7 @@ _NO_INTERACTION = (
 _KEY = "Lines are 95% intervals. A filled diamond marks a difference that survives Holm's adjustment."
 
 
-def effects_part(subject: Subject, comparison: Comparison | InputError) -> Part:
-    title = "Effects and interaction"
-    if isinstance(comparison, InputError):
-        return Part(title, [subject.without("the tests", comparison)])
+def effects_part(subject: Subject, comparison: Comparison) -> Part:
     tables, pictures = comparison.of(subject.name), []
     effects = tables["effects"].dropna(subset="difference")
     if not effects.empty:
@@ -54,7 +52,7 @@ def effects_part(subject: Subject, comparison: Comparison | InputError) -> Part:
         )
         pictures.append(subject.album.add("interaction", figure, "Interaction", caption))
     sentences = Text(comparison.sentences[subject.name] + [_NO_INTERACTION] * pairs.empty, "list")
-    return Part(title, [sentences, Gallery(pictures), *_folded(tables)])
+    return Part("Effects and interaction", [sentences, Gallery(pictures), *_folded(tables)])
 
 
 def across_datasets(comparison: Comparison) -> list[Block]:
@@ -90,7 +88,7 @@ def _forest(lines: pd.DataFrame, title: str, metric: str) -> Figure:
     claimed, values = lines["finding"].isin(CLAIMS).to_numpy(), lines["difference"].to_numpy()
     axes.plot(values[claimed], places[claimed], "D", color=canvas.RED, markersize=5.5)
     axes.plot(values[~claimed], places[~claimed], "o", color=canvas.BLUE, markerfacecolor="white")
-    margin = {"transform": axes.get_yaxis_transform(), "ha": "right", "va": "center"}
+    margin: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "ha": "right", "va": "center"}
     for place, name, heading, is_first in zip(places, names, headings, opens, strict=True):
         axes.text(-0.03, place, name, **margin)
         if is_first:

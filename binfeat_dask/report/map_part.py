@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -103,7 +104,7 @@ def _scatter(
 ) -> Figure:
     codes = np.argsort(-np.bincount(fold.y_train), kind="stable")
     size = float(np.clip(160 / np.sqrt(len(old) + len(new)), 2.2, 5))
-    layers = []
+    layers: list[tuple[np.ndarray, str, dict[str, Any]]] = []
     for at, code in enumerate(codes):
         look, name = canvas.series(at), canvas.label(fold.classes[code], 30)
         made = {"color": look["color"], "marker": "x", "markeredgewidth": 0.7, "alpha": 0.75}

@@ -8,7 +8,6 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from threadpoolctl import threadpool_limits
 
-from binfeat_dask.analysis.comparison import Comparison
 from binfeat_dask.analysis.results import Results
 from binfeat_dask.analysis.summary import DEFAULT_METRIC
 from binfeat_dask.errors import InputError
@@ -23,7 +22,7 @@ from binfeat_dask.report.methods_text import methods_part
 from binfeat_dask.report.ranking_part import heat_maps_part, ranking_part
 from binfeat_dask.report.selection_part import Selections, selection_part
 from binfeat_dask.report.subject import Subject
-from binfeat_dask.report.winner_part import WinnerTables, performance, reliance
+from binfeat_dask.report.winner_part import Request, performance, reliance
 from binfeat_dask.runner.progress import Voice
 from binfeat_dask.runner.winner import holdout_sentences
 from binfeat_dask.store.files import replacing
@@ -62,14 +61,14 @@ def write_report(
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise InputError(f"the report is one HTML file, so it cannot be {path}. Name one such as {REPORT}.")
     options = {"by": by, "average": average, "client": client, "quiet": quiet}
-    winners = WinnerTables(results, subgroup, min_sensitivity, options)
+    request = Request(results, subgroup, min_sensitivity, options)
     try:
         for needed in filter(None, (path.parent, folder)):
             needed.mkdir(parents=True, exist_ok=True)
         # Opened first, so that a place that cannot be written is refused before the work.
         # On sums this small, more threads only wait for each other.
         with replacing(path) as file, drawing(), threadpool_limits(1):
-            contents = _contents(results, by, average, folder, importance, winners, Voice(quiet))
+            contents = _contents(results, by, average, folder, importance, request, Voice(quiet))
             file.write(_render(contents).encode())
     except OSError as error:
         raise InputError(f"cannot write the report: {error}. Name another --out or --figures.") from error
@@ -82,24 +81,20 @@ def _contents(
     average: str,
     figures: Path | None,
     importance: bool,
-    winners: WinnerTables,
+    request: Request,
     voice: Voice,
 ) -> dict[str, Any]:
     judgement, status = results.judgement(by, average), results.status().set_index("dataset")
     reader, taken = Reader(results.folder), set[str]()
     on_holdout, selections = holdout_sentences(results, by, average), Selections(results)
-    comparison: Comparison | InputError
-    try:
-        comparison = results.compare(by=by, average=average)
-    except InputError as error:
-        comparison = error
+    comparison = results.compare(by=by, average=average)
     chapters = []
     for verdict in judgement.verdicts:
         voice.say(f"{verdict.dataset}: writing its part of the report.")
         subject = Subject.read(reader, judgement, verdict, Album(verdict.dataset, figures, taken))
         parts = [data_part(subject)]
         if winner := verdict.winner:
-            blocks = performance(subject, winner, winners)
+            blocks = performance(subject, winner, request)
             blocks += reliance(subject, winner) if importance else []
             parts += [Part("The winner", blocks), heat_maps_part(subject), ranking_part(subject)]
             parts += [curves_part(subject, winner), effects_part(subject, comparison)]
@@ -116,8 +111,9 @@ def _contents(
             f"By {subjects[0].metric}. The best of many pipelines is partly lucky, so expect the corrected "
             "figure. A plain control has no extractor and no oversampler."
         )
-        opening = Part("The answers", [Table.of("overview", caption, overview(subjects))])
-        opening.blocks.extend(across_datasets(comparison) if isinstance(comparison, Comparison) else [])
+        opening = Part(
+            "The answers", [Table.of("overview", caption, overview(subjects)), *across_datasets(comparison)]
+        )
     every_part = [*filter(None, [opening]), *(part for chapter in chapters for part in chapter.parts)]
     tables = {block.name for part in every_part for block in part.blocks if isinstance(block, Table)}
     return {
@@ -125,7 +121,7 @@ def _contents(
         "status": status.sum(),
         "opening": opening,
         "chapters": chapters,
-        "methods": methods_part(subjects, average, tables, winners.min_sensitivity),
+        "methods": methods_part(subjects, average, tables, request.min_sensitivity),
     }
 
 

@@ -89,18 +89,17 @@ def _heat_map(
 ) -> Figure:
     rows, columns = ([canvas.label(name) for name in names] for names in (extractors, oversamplers))
     title = canvas.label(f"{classifier}: {subject.metric}", 80)
-    width, slanted = _CELL_WIDTH * len(columns), canvas.width_of(columns)
-    # How far the slanted names stand out on the right.
-    reach = max(
-        canvas.width_of([name]) - (at + 0.5) * _CELL_WIDTH / 0.82 for at, name in enumerate(columns[::-1])
-    )
+    width, longest = _CELL_WIDTH * len(columns), canvas.width_of(columns)
+    # Long names stand steeply, or they would reach far beyond the last column.
+    angle = 35 if longest < 1 else 70
+    rise, run = np.sin(np.radians(angle)) * longest, np.cos(np.radians(angle)) * longest
     figure, axes = canvas.framed(
         width,
         _CELL_HEIGHT * len(rows),
         left=canvas.width_of(rows) + 0.4,
         bottom=0.1,
-        top=0.58 * slanted + 0.75,
-        right=max(0, canvas.width_of([title], 10) - width, 0.82 * reach) + 0.1,
+        top=rise + 0.75,
+        right=max(0, canvas.width_of([title], 10) - width, run - _CELL_WIDTH / 2) + 0.1,
     )
     table = np.array([[values.get((e, o, classifier), np.nan) for o in oversamplers] for e in extractors])
     shades = np.ma.filled(scale(table), np.nan)
@@ -119,12 +118,12 @@ def _heat_map(
             )
     axes.xaxis.tick_top()
     axes.xaxis.set_label_position("top")
-    axes.set_xticks(range(len(columns)), columns, rotation=35, ha="left", rotation_mode="anchor")
+    axes.set_xticks(range(len(columns)), columns, rotation=angle, ha="left", rotation_mode="anchor")
     axes.set_yticks(range(len(rows)), rows)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     axes.invert_yaxis()
-    axes.set_title(title, loc="left", pad=72 * (0.58 * slanted + 0.5))
+    axes.set_title(title, loc="left", pad=72 * (rise + 0.5))
     axes.set_xlabel(capital(PIPELINE[1]), color=canvas.GREY)
     axes.set_ylabel(capital(PIPELINE[0]), color=canvas.GREY)
     return figure

@@ -1,11 +1,12 @@
 """All that the report's parts need to know of one dataset."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import pandas as pd
 
 from binfeat_dask.analysis.judgement import Judgement
+from binfeat_dask.analysis.out_of_fold import OutOfFold
 from binfeat_dask.analysis.summary import labels_of
 from binfeat_dask.analysis.verdict import Verdict, in_words
 from binfeat_dask.errors import InputError
@@ -29,6 +30,7 @@ class Subject:
     obstacle: str
     censor: Censor
     album: Album
+    _scored: dict[tuple[str, ...], OutOfFold] = field(default_factory=dict)
 
     @classmethod
     def read(cls, reader: Reader, judgement: Judgement, verdict: Verdict, album: Album) -> Self:
@@ -59,6 +61,11 @@ class Subject:
 
     def row_of(self, labels: tuple[str, ...]) -> pd.Series:
         return self.summary.iloc[labels_of(self.summary).index(labels)]
+
+    def scored(self, labels: tuple[str, ...]) -> OutOfFold:
+        if labels not in self._scored:
+            self._scored[labels] = OutOfFold.read(self.reader, self.name, labels)
+        return self._scored[labels]
 
     def without(self, what: str, why: InputError | str) -> Text:
         return omitted(what, self.censor.message(str(why)))

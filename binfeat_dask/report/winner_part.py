@@ -1,15 +1,14 @@
 """The winner's table, and the columns that it relies on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from binfeat_dask.analysis.names import pipeline_name
-from binfeat_dask.analysis.performance import MISSING_SUBGROUP
+from binfeat_dask.analysis.performance import MISSING_SUBGROUP, performance_table
 from binfeat_dask.analysis.results import Results
 from binfeat_dask.analysis.verdict import in_words
 from binfeat_dask.datasets.identifiers import names_a_person
@@ -19,6 +18,7 @@ from binfeat_dask.report import canvas
 from binfeat_dask.report.blocks import Block, Gallery, Table, Text, capital, shown, span
 from binfeat_dask.report.subject import Subject
 from binfeat_dask.runner.winner import winner_table
+from binfeat_dask.store.data import names_positive
 
 _EVERYONE = "all"
 _MOST_COLUMNS = 15
@@ -34,7 +34,9 @@ _MEANINGS = {
 
 
 @dataclass(frozen=True, eq=False)
-class WinnerTables:
+class Request:
+    """How the user wants the winner's table."""
+
     results: Results
     subgroup: str | Sequence[Any] | None
     min_sensitivity: float | None
@@ -45,31 +47,22 @@ class WinnerTables:
     def is_plain(self) -> bool:
         return self.subgroup is None and self.min_sensitivity is None
 
-    @cached_property
-    def _of_all(self) -> pd.DataFrame:
-        """In one call, since each ranks the whole store."""
-        return winner_table(self.results, **self.options)
 
-    def plain(self, dataset: str, pipeline: str) -> pd.DataFrame:
-        table = self._of_all[(self._of_all["dataset"] == dataset) & (self._of_all["pipeline"] == pipeline)]
-        # During a run, another pipeline may have taken the lead by now.
-        return winner_table(self.results, pipeline, dataset=dataset, **self.options) if table.empty else table
-
-    def as_asked(self, dataset: str) -> pd.DataFrame:
-        asked: dict[str, Any] = {"subgroup": self.subgroup, "min_sensitivity": self.min_sensitivity}
-        return winner_table(self.results, dataset=dataset, **asked, **self.options)
-
-
-def performance(subject: Subject, winner: tuple[str, ...], tables: WinnerTables) -> list[Block]:
-    if subject.plan and not tables.is_plain:
-        return _blocks(subject, tables.as_asked(subject.name), tables.subgroup, tables.min_sensitivity)
-    try:
-        blocks = _blocks(subject, tables.plain(subject.name, pipeline_name(winner)), None, None)
-    except InputError as error:
-        return [subject.without("the winner's table", error)]
-    if not tables.is_plain:
-        blocks.append(subject.without("the subgroups or cut-off asked for", "they need the data."))
-    return blocks
+def performance(subject: Subject, winner: tuple[str, ...], request: Request) -> list[Block]:
+    if subject.plan is None and not request.is_plain:
+        plain = performance(subject, winner, replace(request, subgroup=None, min_sensitivity=None))
+        return [*plain, subject.without("the subgroups or cut-off asked for", "they need the data.")]
+    stored, subgroup, least = subject.stored, request.subgroup, request.min_sensitivity
+    if request.is_plain and not stored.holdout:
+        # `winner_table` would rank the store anew and read these predictions again, for each dataset.
+        is_named = names_positive(subject.reader, subject.name)
+        table = performance_table(subject.scored(winner), stored.classes, stored.positive, is_named)
+        table = table.assign(pipeline=pipeline_name(winner), tested_on="cross-validation")
+    else:
+        table = winner_table(
+            request.results, dataset=subject.name, subgroup=subgroup, min_sensitivity=least, **request.options
+        )
+    return _blocks(subject, table, subgroup, least)
 
 
 def _blocks(

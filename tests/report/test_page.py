@@ -5,15 +5,12 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
-from typer import Typer
-from typer.testing import CliRunner
 
 import binfeat_dask
 from binfeat_dask import InputError, Job, Results, winner_table
 from binfeat_dask.analysis.summary import labels_of
-from binfeat_dask.cli import report as cli
 from binfeat_dask.report.page import write_report
-from tests.support import bits, mixed, small_job
+from tests.support import bits, command, mixed, small_job
 
 COLUMN = '<img src=x onerror="alert(1)">$a^$'
 CLASS = "=$\\frac{$ & </svg>'"
@@ -157,19 +154,9 @@ def test_without_the_data_it_says_what_it_left_out(ward, view, tmp_path):
 def test_the_command_prints_the_path_and_takes_a_least_sensitivity(run, client, view, tmp_path):
     results = run(small_job(classifiers="logistic"))
     expected = winner_table(results, min_sensitivity=0.9, client=client, quiet=True)
-    app = Typer()
-    app.command()(cli.report)
-    options = [
-        "--min-sensitivity",
-        "0.9",
-        "--by",
-        "brier",
-        "--no-importance",
-        "--out",
-        str(tmp_path / "a/b.html"),
-    ]
-    done = CliRunner().invoke(app, [str(results.folder), *options], catch_exceptions=False)
-    assert (done.exit_code, done.stdout) == (0, f"{tmp_path / 'a/b.html'}\n")
+    options = ["--min-sensitivity", 0.9, "--by", "brier", "--no-importance", "--out", tmp_path / "a/b.html"]
+    done = command("report", results.folder, *options)
+    assert (done.returncode, done.stdout) == (0, f"{tmp_path / 'a/b.html'}\n")
     report = view(tmp_path / "a/b.html")
     assert report.table("winner")["Value"] == decimals(expected["value"])
     assert "Brier score to expect" in report.text
@@ -196,6 +183,8 @@ def test_several_datasets_several_classes_and_failed_cells(run, view):
     verdicts = results.verdicts("accuracy+f1", "micro")
     assert report.table("overview")["Expect on new data"] == decimals(v.corrected.value for v in verdicts)
     assert {"class 0", "class 1", "class 2"} < set(report.figures["a_b-roc-2"])
+    expected = winner_table(results, dataset="a b", by="accuracy+f1", average="micro")
+    assert report.table("winner", 1)["Value"] == decimals(expected["value"])
     notes = report.table("notes")
     assert (notes["Outcome"], notes["Cells"]) == (["failed"], ["3"])
     assert "Negative values" in notes["Note"][0]
