@@ -1,4 +1,4 @@
-"""Our forest against scikit-learn's: 500 trees on one core, fit on 90% of a table, predict the rest."""
+"""Our forest, scikit-learn's and Intel's: 500 trees on one core, fit on 90% of a table, predict the rest."""
 
 from functools import partial
 
@@ -19,6 +19,7 @@ SHAPES = {
     "2 continuous columns": (6000, 2, 2, None),
     "narrow continuous": (5000, 20, 2, None),
     "narrow continuous, 4 classes": (3000, 15, 4, None),
+    "narrow continuous, 10 classes": (1500, 15, 10, None),
     "wide continuous": (300, 3000, 2, None),
 }
 
@@ -41,15 +42,24 @@ def fit_and_predict(forest, X, y):
     forest(n_estimators=500, random_state=0).fit(X[:cut], y[:cut]).predict_proba(X[cut:])
 
 
-def main():
-    print("| Table | Rows × columns | scikit-learn, s | Ours, s | Ratio |\n|---|---|---|---|---|")
-    for name, shape in SHAPES.items():
-        calls = [
+def main(shapes=SHAPES):
+    from sklearnex.ensemble import RandomForestClassifier as IntelForest
+
+    print("| Table | Rows × columns | scikit-learn, s | Intel, s | Ours, s | Ratios |")
+    print("|---|---|---|---|---|---|")
+    for name, shape in shapes.items():
+        plain, *fast = (
             partial(fit_and_predict, forest, *table(*shape))
-            for forest in (RandomForestClassifier, ForestClassifier)
-        ]
-        theirs, ours = best_seconds(calls, rounds=2)
+            for forest in (RandomForestClassifier, partial(IntelForest, n_jobs=1), ForestClassifier)
+        )
+        # scikit-learn's takes most of the time, and is long enough to be timed once.
+        theirs, intels, ours = *best_seconds([plain], rounds=1), *best_seconds(fast, rounds=2)
         print(
-            f"| {name} | {shape[0]:,} × {shape[1]:,} | {theirs:.2f} | {ours:.3f} | {theirs / ours:.1f} |",
+            f"| {name} | {shape[0]:,} × {shape[1]:,} | {theirs:.2f} | {intels:.3f} | {ours:.3f} "
+            f"| {theirs / ours:.1f}, {intels / ours:.1f} |",
             flush=True,
         )
+
+
+if __name__ == "__main__":
+    main()
