@@ -172,6 +172,6 @@ def _scores(classifier: Any, X: np.ndarray, y_pred: np.ndarray, n_classes: int) 
     ):
         raise ValueError("it must give one score for each class")
     # A sampler may have removed a whole class.
-    scores = np.full((len(X), n_classes), 0.0 if are_probabilities else np.finfo(np.float32).min)
+    scores = np.full((len(X), n_classes), 0.0 if are_probabilities else float(np.finfo(np.float32).min))
     scores[:, fitted] = given
     return scores, are_probabilities

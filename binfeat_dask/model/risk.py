@@ -26,7 +26,7 @@ class Recalibration:
         for code, odds in enumerate(_log_odds(scores, are_probabilities).T):
             spread = odds.std() or 1
             # The mild penalty keeps a curve finite when the scores part the classes perfectly.
-            curve = LogisticRegression(C=10 / n_repeats, solver="newton-cholesky", tol=1e-10)
+            curve = LogisticRegression(C=10 / n_repeats, solver="newton-cholesky", tol=1e-8)
             curve.fit(odds[:, None] / spread, y == code)
             # Scores that point the wrong way tell nothing, so every row gets the class's share.
             is_rising = curve.coef_.item() > 0
