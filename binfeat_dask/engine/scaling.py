@@ -11,7 +11,7 @@ from distributed.deploy import Adaptive
 
 class JobScaling(Adaptive):
     def __init__(self, cluster: Any, *, workers_a_job: int, **options: Any) -> None:
-        self._workers_a_job = workers_a_job
+        self._queue, self._workers_a_job = cluster, workers_a_job
         self._seen_at: dict[str, float] = {}
         # A nanny may yet restart a worker that is gone.
         self._grace = parse_timedelta(dask.config.get("distributed.deploy.lost-worker-timeout"))
@@ -23,14 +23,14 @@ class JobScaling(Adaptive):
     async def recommendations(self, target: int) -> dict:
         now = time.monotonic()
         self._seen_at |= {_job_of(name, self._workers_a_job): now for name in self.observed}
-        for name, submitted in self.cluster.workers.items():
+        for name, submitted in self._queue.workers.items():
             # The queue refused it, and may take it later.
             if submitted.job_id is None:
                 self._seen_at.setdefault(name, now)
         for job in [job for job, seen_at in self._seen_at.items() if now - seen_at > self._grace]:
             # Its place in the plan is then free for a new job.
             del self._seen_at[job]
-            await self.cluster.scale_down([job])
+            await self._queue.scale_down([job])
         return await super().recommendations(target)
 
 

@@ -74,8 +74,8 @@ def overhead(n_cells, folder):
     run = ["run", trivial_job(folder, n_cells), "--workers", 2, "--out", folder / "store"]
     seconds, samples = watch(*run)
     times, counts = progress(folder / "store")
-    # From a tenth of the cells on, so that starting is left out.
-    marks = np.linspace(counts[-1] / 10, counts[-1], 4)
+    # Without the first and last tenth of the cells, so that starting and the summary are left out.
+    marks = np.linspace(counts[-1] * 0.1, counts[-1] * 0.9, 4)
     moments = np.interp(marks, counts, times)
 
     def a_cell(column):
@@ -102,13 +102,15 @@ def _cost(seconds, samples):
     return f"{seconds:.1f} s ({samples['client'].max():.1f} of CPU), {samples['memory'].max() / 1e6:.0f} MB"
 
 
-def speed_up(folder):
+def speed_up(folder, repeats=100):
     # Fills numba's cache, which neither run should pay for.
     watch("run", *_FORESTS, "--folds", 2, "--workers", 1, "--out", folder / "warm")
     one, two = (
-        watch("run", *_FORESTS, "--repeats", 100, "--workers", n, "--out", folder / str(n))[0] for n in (1, 2)
+        watch("run", *_FORESTS, "--repeats", repeats, "--workers", n, "--out", folder / str(n))[0]
+        for n in (1, 2)
     )
-    return f"1,000 forests: {one:.1f} s on one worker, {two:.1f} s on two, {one / two:.2f} times as fast"
+    seconds = f"{one:.1f} s on one worker, {two:.1f} s on two"
+    return f"{repeats * 10:,} forests: {seconds}, {one / two:.2f} times as fast"
 
 
 def main(sizes=(10_000,)):

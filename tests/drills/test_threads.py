@@ -10,7 +10,7 @@ from tests.support import assert_same_results, small_job
 def test_umap_and_tsne_on_a_worker_with_several_threads_give_the_same_results(run, tmp_path):
     job = small_job(extractors="umap,tsne", classifiers="logistic", folds=6, out=tmp_path / "threads")
     with (
-        LocalCluster(n_workers=1, threads_per_worker=3, dashboard_address=ANY_PORT) as cluster,
+        LocalCluster(n_workers=1, threads_per_worker=2, dashboard_address=ANY_PORT) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
         results = binfeat_dask.run(job, client, quiet=True)

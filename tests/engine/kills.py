@@ -8,6 +8,13 @@ import pandas as pd
 from tests.engine.harness import Run, is_running
 
 BATCH_CELLS = 50
+# A sign in the store, and the most seconds after it. Writes are brief, so most kills aim at one.
+_MOMENTS = [
+    ("manifest.json", 0.5),
+    (".staging/*/cells", 0.01),
+    (".staging/*/predictions", 0.005),
+    ("predictions/part-*", 0.0005),
+]
 
 
 def assert_whole(store):
@@ -21,28 +28,25 @@ def assert_whole(store):
     return cells
 
 
-def _kill_once(run, store, seed):
-    """Writing takes little of a run's time, so most moments are drawn from within a write."""
-    draw = random.Random(seed)
-    began, longest = draw.choice(
-        [
-            ("manifest.json", 0.5),
-            (".staging/*/cells", 0.01),
-            (".staging/*/predictions", 0.003),
-            ("predictions/part-*", 0.0005),
-        ]
-    )
-
+def _wait_for_new(pattern, store, run, pause=0.001):
     def seen():
         try:
-            return {(path, path.stat().st_ino) for path in store.glob(began)}
+            return {(path, path.stat().st_ino) for path in store.glob(pattern)}
         except FileNotFoundError:
             return set()
 
     before, deadline = seen(), time.monotonic() + 180
     while not seen() - before:
         assert is_running(run.process) and time.monotonic() < deadline, run.said
-        time.sleep(0.0005)
+        time.sleep(pause)
+
+
+def _kill_once(run, store, seed):
+    draw = random.Random(seed)
+    sign, longest = draw.choice(_MOMENTS)
+    if sign != "manifest.json" and draw.random() < 0.5:
+        _wait_for_new("cells/part-*", store, run, pause=0.03)
+    _wait_for_new(sign, store, run)
     time.sleep(draw.uniform(0, longest))
     run.kill()
 
