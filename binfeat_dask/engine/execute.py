@@ -115,10 +115,8 @@ class Execution:
             return await self._client.gather(wanted, errors="skip", asynchronous=True) if wanted else {}
 
         # If a worker dies now, its results come only once they are made again.
-        fetching, began = (
-            asyncio.run_coroutine_threadsafe(fetch(), self._client.loop.asyncio_loop),
-            time.monotonic(),
-        )
+        loop: Any = self._client.loop
+        fetching, began = asyncio.run_coroutine_threadsafe(fetch(), loop.asyncio_loop), time.monotonic()
         while not wait([fetching], _POLL_SECONDS).done:
             if self._should_stop() and time.monotonic() - began > _LAST_FETCH_SECONDS:
                 fetching.cancel()

@@ -142,9 +142,9 @@ class _Child:
             self._helpers, attempt.searched_at = process.children(recursive=True), now
         self.memory = process.memory_info().rss + sum(map(_own_memory, self._helpers))
         # Dask's nanny does not count children, and a worker's threads share its limit.
-        limit = self._worker.memory_manager.memory_limit
+        limit = self._worker.memory_manager.memory_limit or float("inf")
         shares = [other.memory for other in list(_children.values()) if other._worker is self._worker]
-        is_too_large = bool(limit) and sum(shares) > limit and self.memory >= max(shares)
+        is_too_large = sum(shares) > limit and self.memory >= max(shares)
         if attempt is None:
             return is_too_large or now - self._idle_since > _MOST_IDLE_SECONDS
         if getattr(self._worker.state.tasks.get(attempt.key), "state", None) == "cancelled":
