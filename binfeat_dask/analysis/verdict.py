@@ -9,6 +9,7 @@ from binfeat_dask.analysis.calibration import Calibration, calibration_of
 from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.predictions import Tested
 from binfeat_dask.analysis.summary import is_baseline, labels_of, score_of
+from binfeat_dask.grid.job import CONTROLS
 from binfeat_dask.methods.registry import NONE
 from binfeat_dask.store.reader import Reader
 
@@ -64,6 +65,8 @@ class Verdict(BaseModel):
     # The best pipeline with no extractor and no oversampler, and the best on the baseline's columns.
     control: Rival | None = None
     baseline: Rival | None = None
+    # Whether the controls include those that allow for a rare class, which are the hard ones to beat.
+    has_strong_controls: bool = False
     has_probabilities: bool = False
     calibration: Calibration | None = None
     # Where groups were kept whole: how many, and the winner's `by`, and its AUC, on each kind of fold.
@@ -87,6 +90,10 @@ class Verdict(BaseModel):
             )
         if self.control:
             said.append(self.control.sentence("the best plain control"))
+            if self.control.outcome == "better" and not self.has_strong_controls:
+                said.append(
+                    "The controls that allow for a rare class were not run. Add them with --controls."
+                )
         elif self.corrected and self.n_ranked > 1:
             said.append("No plain control is ranked. Run the job with --controls to see if they do as well.")
         if self.baseline:
@@ -192,6 +199,7 @@ def judge(reader: Reader, name: str, summary: pd.DataFrame, by: list[str], micro
         return Rival(pipeline=among[0], score=scores[among[0]], differences=found, outcome=outcome)
 
     verdict.control = rival([labels for labels in scores if labels[:2] == (NONE, NONE)])
+    verdict.has_strong_controls = all((NONE, NONE, control) in scores for control in CONTROLS)
     verdict.baseline = rival([labels for labels in scores if is_baseline(reader.manifest, labels)])
     return verdict
 

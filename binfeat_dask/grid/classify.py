@@ -131,23 +131,27 @@ def _solve(step: Step, seed: int, problem: _Problem, classes: tuple[str, ...]) -
 
 
 def _predict(classifier: Any, X: np.ndarray, n_classes: int) -> tuple[np.ndarray, np.ndarray, bool]:
+    scores, are_probabilities = _scores(classifier, X, n_classes)
+    if scores is not None and not np.isfinite(scores).all():
+        raise ValueError("its scores are not all finite numbers")
+    # Not inherited, since a subclass may have a `predict` of its own.
+    if scores is not None and vars(type(classifier)).get("predicts_likeliest"):
+        return scores.argmax(axis=1), scores, are_probabilities
     predicted = np.asarray(classifier.predict(X)).reshape(len(X))
     if not set(predicted.tolist()).issubset(range(n_classes)):
         raise ValueError("predict() gave values that are not among the labels that fit() was given")
     y_pred = predicted.astype(np.int64)
-    scores, are_probabilities = _scores(classifier, X, y_pred, n_classes)
-    if not np.isfinite(scores).all():
-        raise ValueError("its scores are not all finite numbers")
-    return y_pred, scores, are_probabilities
+    return y_pred, np.eye(n_classes)[y_pred] if scores is None else scores, are_probabilities
 
 
 def _fit(classifier: Any, problem: _Problem, seed: int) -> None:
-    from sklearn.utils.validation import has_fit_parameter
-
     X, y, weights = problem.X, problem.y, problem.weights
     if weights is None:
         classifier.fit(X, y)
-    elif has_fit_parameter(classifier, "sample_weight"):
+        return
+    from sklearn.utils.validation import has_fit_parameter
+
+    if has_fit_parameter(classifier, "sample_weight"):
         classifier.fit(X, y, sample_weight=weights)
     else:
         warnings.warn(
@@ -157,7 +161,7 @@ def _fit(classifier: Any, problem: _Problem, seed: int) -> None:
         classifier.fit(X[drawn], y[drawn])
 
 
-def _scores(classifier: Any, X: np.ndarray, y_pred: np.ndarray, n_classes: int) -> tuple[np.ndarray, bool]:
+def _scores(classifier: Any, X: np.ndarray, n_classes: int) -> tuple[np.ndarray | None, bool]:
     are_probabilities = hasattr(classifier, "predict_proba")
     if are_probabilities:
         given = np.asarray(classifier.predict_proba(X))
@@ -165,7 +169,7 @@ def _scores(classifier: Any, X: np.ndarray, y_pred: np.ndarray, n_classes: int) 
         given = np.asarray(classifier.decision_function(X))
         given = np.column_stack([-given, given]) if given.ndim == 1 else given
     else:
-        return np.eye(n_classes)[y_pred], False
+        return None, False
     fitted = np.asarray(getattr(classifier, "classes_", range(n_classes)), dtype=int)
     if given.shape[1] != len(fitted) or (
         getattr(classifier, "decision_function_shape", "") == "ovo" and n_classes > 2

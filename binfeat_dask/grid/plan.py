@@ -13,7 +13,7 @@ from binfeat_dask.errors import InputError
 from binfeat_dask.grid.axes import pipeline_of
 from binfeat_dask.grid.identity import digest
 from binfeat_dask.grid.job import CONTROLS, Job
-from binfeat_dask.grid.node import Node, Place  # noqa: F401
+from binfeat_dask.grid.node import Node
 from binfeat_dask.grid.splits import assign_folds, splits_of
 from binfeat_dask.grid.step import Baseline, Pipeline, Step
 from binfeat_dask.grid.tree import Tree

@@ -30,7 +30,9 @@ def assign_folds(dataset: Dataset, folds: int | None, repeats: int, seed: int) -
     n_folds = _count_folds(dataset, groups, folds)
     assigned = np.empty((repeats, len(dataset.y)), np.int32)
     for repeat, folds_of_rows in enumerate(assigned):
-        folds_of_rows[:] = _deal(dataset.y, dataset.groups and groups, n_folds, seed_from(seed, repeat))
+        folds_of_rows[:] = _deal(
+            dataset.y, groups if dataset.groups else None, n_folds, seed_from(seed, repeat)
+        )
         make_up = fold_make_up(dataset, folds_of_rows, n_folds)
         if not make_up.any(axis=1).all() or ((make_up > 0).sum(axis=0) < 2).any():
             raise InputError(
@@ -56,7 +58,9 @@ def inner_splits(dataset: Dataset, outer: Split, seed: int) -> list[Split]:
     n_folds = min(_INNER_FOLDS, np.bincount(y).min(), len(np.unique(groups)))
     if n_folds < 2:
         return []
-    dealt = _deal(y, dataset.groups and groups, n_folds, seed_from(seed, outer.repeat, outer.fold, "inner"))
+    dealt = _deal(
+        y, groups if dataset.groups else None, n_folds, seed_from(seed, outer.repeat, outer.fold, "inner")
+    )
     return [
         Split(outer.repeat, outer.fold, outer.train[~tested], outer.train[tested])
         for tested in (dealt == fold for fold in range(n_folds))

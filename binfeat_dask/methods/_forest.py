@@ -45,6 +45,8 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
     ['a', 'b']
     """
 
+    # Tells a caller that has the probabilities that `predict` would only repeat the work.
+    predicts_likeliest = True
     _parameter_constraints = {
         "n_estimators": [Interval(Integral, 1, None, closed="left")],
         "max_features": [

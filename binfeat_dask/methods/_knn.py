@@ -39,6 +39,8 @@ class NearestNeighborsClassifier(ClassifierMixin, BaseEstimator):
     [[0.75, 0.25]]
     """
 
+    # Tells a caller that has the probabilities that `predict` would only repeat the work.
+    predicts_likeliest = True
     _parameter_constraints = {"n_neighbors": [Interval(Integral, 1, None, closed="left")], "metric": METRICS}
 
     def __init__(self, *, n_neighbors: int = 5, metric: str = EUCLIDEAN) -> None:

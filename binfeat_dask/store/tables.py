@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from binfeat_dask.grid.plan import Place, Plan
+from binfeat_dask.grid.node import Place
+from binfeat_dask.grid.plan import Plan
 from binfeat_dask.grid.values import Failure, Ranking, Scored
 from binfeat_dask.store.schemas import PIPELINE, SCHEMAS
 

@@ -13,7 +13,8 @@ from filelock import FileLock, Timeout
 
 from binfeat_dask.errors import InputError, RunError
 from binfeat_dask.grid.identity import digest
-from binfeat_dask.grid.plan import Node, Place, Plan
+from binfeat_dask.grid.node import Node, Place
+from binfeat_dask.grid.plan import Plan
 from binfeat_dask.grid.values import Failure, Ranking, Scored
 from binfeat_dask.store.cache import Cache
 from binfeat_dask.store.files import SCHEMA_FILE, STAGING, add_batch, recover_batches, write_table

@@ -46,6 +46,7 @@ def test_a_large_gain_over_the_control_is_recognised(tmp_path, by):
     assert (verdict.control.pipeline, verdict.control.outcome) == (("none", "none", "knn"), "better")
     assert "It beats the best plain control, none+none+knn" in verdict.sentences[1]
     assert "in balanced accuracy and" in verdict.sentences[1]
+    assert "--controls" in verdict.sentences[2]
 
 
 def test_the_baseline_is_a_rival_and_no_extractor(tmp_path):

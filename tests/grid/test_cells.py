@@ -11,7 +11,12 @@ from sklearn.svm import SVC
 
 from binfeat_dask.grid.identity import seed_from
 from binfeat_dask.grid.values import Failure, Scored
-from binfeat_dask.methods import C45Classifier, ForestClassifier, RelocatingSafeLevelSMOTE
+from binfeat_dask.methods import (
+    C45Classifier,
+    ForestClassifier,
+    RelocatingSafeLevelSMOTE,
+    SupportVectorClassifier,
+)
 from binfeat_dask.methods.registry import STUDY_1, Axis
 from tests.support import bits, run_here, small_job
 
@@ -21,7 +26,8 @@ LOGISTIC = "sklearn.linear_model.LogisticRegression"
 @pytest.mark.parametrize(
     ("labels", "steps"),
     [
-        (("pca", "smote", "svm"), [PCA(0.95), SMOTE(), SVC()]),
+        (("pca", "smote", "sklearn.svm.SVC"), [PCA(0.95), SMOTE(), SVC()]),
+        (("none", "smote", "svm"), [None, SMOTE(), SupportVectorClassifier()]),
         (("none", "borderline", "rf"), [None, BorderlineSMOTE(m_neighbors=5), ForestClassifier()]),
         (("none", "adasyn", "c45"), [None, ADASYN(), C45Classifier()]),
         (("pca", "rsls", LOGISTIC), [PCA(0.95), RelocatingSafeLevelSMOTE(), LogisticRegression()]),
@@ -44,7 +50,7 @@ def test_a_cell_equals_an_imbalanced_learn_pipeline_on_its_fold(labels, steps):
         pipeline = make_pipeline(StandardScaler(), *steps).fit(X[split.train], y[split.train])
         test = X[split.test]
         expected = (
-            pipeline.decision_function(test) if labels[2] == "svm" else pipeline.predict_proba(test)[:, 1]
+            pipeline.decision_function(test) if "svm" in labels[2] else pipeline.predict_proba(test)[:, 1]
         )
         np.testing.assert_allclose(cell.result.scores[:, 1], expected, atol=1e-7)
         np.testing.assert_array_equal(cell.result.y_pred, pipeline.predict(test))
