@@ -7,7 +7,7 @@ run: .venv/installed
 	$(BIN)/binfeat run jobs/quickstart.toml
 
 test: .venv/installed
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/installed
 	$(BIN)/ruff check .

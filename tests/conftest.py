@@ -1,7 +1,14 @@
+import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+ROOT = Path(__file__).resolve().parents[1]
+# Threads that spin beside other tests make small sums a hundred times as slow. NumPy is not yet loaded.
+os.environ.update(dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"))
+# Other processes must find our plug-ins before the `tests` package that baycomp installs.
+os.environ["PYTHONPATH"] = str(ROOT)
 
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -10,7 +17,7 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def shared():
     """Real data and reference outputs, which may not be redistributed with the repository."""
-    folder = Path(__file__).resolve().parents[2] / "shared"
+    folder = ROOT.parent / "shared"
     if not folder.is_dir():
         pytest.skip("needs ../shared")
     return folder

@@ -80,3 +80,11 @@ class Vandal:
 class BrokenExtractor(CountedExtractor):
     def fit(self, X, y=None):
         raise ArithmeticError("no map today")
+
+
+class LabelsOnly:
+    def fit(self, X, y):
+        self.model = GaussianNB().fit(X, y)
+
+    def predict(self, X):
+        return self.model.predict(X)

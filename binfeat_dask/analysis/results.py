@@ -153,8 +153,7 @@ class Results:
         """The winner, or a pipeline named as in `pca+smote+rf`, fitted on all rows."""
         from binfeat_dask.analysis.refit import refit
 
-        reader = self._reader()
-        return refit(reader, chosen_pipelines(reader, name, dataset, by), min_sensitivity)
+        return refit(self._reader(), name, dataset, by, min_sensitivity)
 
     def importance(
         self,

@@ -160,7 +160,8 @@ def by_size(summary: pd.DataFrame, manifest: Manifest, by: str) -> pd.DataFrame:
     summary = summary[summary["extractor"].isin(sized)]
     selector, k = zip(*summary["extractor"].map(sized), strict=True)
     value = summary["+".join(metric_names(by))].where(summary["status"] == "complete")
-    table = summary.assign(selector=selector, k=k, value=value).pivot(
-        index=["dataset", "classifier", "oversampler", "selector"], columns="k", values="value"
-    )
+    rows = ["dataset", "classifier", "oversampler", "selector"]
+    # A selector's default k may also have been spelled out.
+    points = summary.assign(selector=selector, k=k, value=value).drop_duplicates([*rows, "k"])
+    table = points.pivot(index=rows, columns="k", values="value")
     return table.rename(columns="k={}".format).rename_axis(columns=None).reset_index()

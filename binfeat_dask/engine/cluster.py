@@ -1,6 +1,7 @@
 """A client for the run: the user's, or one for their scheduler, their batch queue or this machine."""
 
 import json
+import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ import dask
 from dask.system import CPU_COUNT
 from dask.utils import parse_timedelta
 from distributed import Client
+from distributed.utils import silence_logging_cmgr
 
 from binfeat_dask.engine.batch_queue import queue_cluster
 from binfeat_dask.engine.local import local_cluster
@@ -37,7 +39,10 @@ def connect(job: Job, client: Client | None, n_cells: int) -> Iterator[tuple[Cli
             # Time in a queue has no bound.
             yield client, float("inf") if job.cluster else patience * _PATIENCE_ONCE_BEGUN
             return
-        client = client or opened.enter_context(_reach(str(job.scheduler)))
+        if client is None:
+            # Dask logs a traceback for a lost scheduler, of which the run has its own message.
+            opened.enter_context(silence_logging_cmgr(logging.CRITICAL))
+            client = opened.enter_context(_reach(str(job.scheduler)))
         # An adaptive cluster starts workers only once it has work.
         if not getattr(client.cluster, "_adaptive", None):
             try:

@@ -1,16 +1,17 @@
 """Plans that make the common mistakes on purpose, each beside the right way."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from binfeat_dask.datasets.dataset import Dataset, Kind
+from binfeat_dask.errors import InputError
 from binfeat_dask.grid.axes import pipeline_of
 from binfeat_dask.grid.columns import Columns
-from binfeat_dask.grid.extract import groups_of_new_rows
+from binfeat_dask.grid.extract import groups_after
 from binfeat_dask.grid.identity import digest, seed_from
 from binfeat_dask.grid.plan import Plan
 from binfeat_dask.grid.resample import resampled_rows
@@ -39,7 +40,7 @@ class Trial(NamedTuple):
     rest: Pipeline
 
 
-def audit_trials(plan: Plan, shuffles: int) -> Iterator[Trial]:
+def audit_trials(plan: Plan, shuffles: int, say: Callable[[str], None]) -> Iterator[Trial]:
     dataset = replace(plan.dataset, baseline=None, holdout=None)
     for shuffle in range(shuffles + 1):
         random = np.random.RandomState(seed_from(plan.seed, "shuffle", shuffle))
@@ -55,7 +56,12 @@ def audit_trials(plan: Plan, shuffles: int) -> Iterator[Trial]:
         for (protocol, before), listed in sharing.items():
             data = without_groups(labelled.dataset) if protocol == IGNORE_GROUPS else labelled.dataset
             rests = list({rest.labels: rest for _, rest in listed}.values())
-            made = _plan(plan, protocol, data, _prepared(data, *before) if before else None, rests)
+            try:
+                made = _plan(plan, protocol, data, _prepared(data, *before) if before else None, rests)
+            except InputError:
+                labels = f"shuffle {shuffle}" if shuffle else "the true labels"
+                say(f"{plan.name}: {protocol} on {labels} drew too few rare rows, and is left out.")
+                continue
             for pipeline, rest in listed:
                 yield Trial(plan.name, pipeline, protocol, shuffle > 0, made, rest)
 
@@ -79,14 +85,12 @@ def _protocols(whole: Tree, pipeline: Pipeline) -> Iterator[tuple[str, tuple, Pi
 def _prepared(dataset: Dataset, fold: Fold, resampling: Resampling | None = None) -> Fold:
     if resampling is None:
         return fold
-    X, groups, columns = fold.X_train, fold.groups, fold.columns
-    if len(resampling.new_y):
-        groups = np.append(groups, groups_of_new_rows(fold, resampling))
+    X, columns = fold.X_train, fold.columns
     if resampling.encoded:
         X = columns.encode(X)
         columns = Columns.extracted("x", X.shape[1])
     X, y = resampled_rows(X, fold.y_train, resampling)
-    groups = groups[resampling.rows] if dataset.groups else np.arange(len(y))
+    groups = groups_after(fold, resampling) if dataset.groups else np.arange(len(y))
     return replace(fold, X_train=X, y_train=y, groups=groups, columns=columns)
 
 

@@ -10,6 +10,8 @@ from binfeat_dask.grid.step import BASELINE, WORDS, Baseline, Pipeline, Step, ch
 from binfeat_dask.methods.registry import NONE, Axis, find_method
 
 Chain = tuple[Step, ...]
+# Holds the name of a step that was written as a call, which may have a parameter named "method".
+_NAME = ""
 
 
 def expand_axis(entries: str | list[Any], axis: Axis) -> list[Chain]:
@@ -44,7 +46,7 @@ def combine(extractors: list[Chain], oversamplers: list[Chain], classifiers: lis
 def pipeline_of(labels: Sequence[str]) -> Pipeline:
     """The pipeline that a cell's three labels stand for."""
     if labels[0].startswith(f"{BASELINE}("):
-        baseline = Baseline.of([labels[0][len(BASELINE) + 1 : -1]])
+        baseline = Baseline.of(labels[0][len(BASELINE) + 1 : -1].split(", "))
         return pipeline_of([NONE, *labels[1:]])._replace(extractor=(baseline,))
     return Pipeline(*(expand_axis(label, axis)[0] for label, axis in zip(labels, Axis, strict=True)))
 
@@ -54,11 +56,12 @@ def _points(entry: Any, axis: Axis) -> Iterable[Chain]:
         return [steps for links in _parse(entry, axis) for steps in _points(links, axis)]
     if isinstance(entry, list | tuple):
         return [tuple(chain(*links)) for links in product(*(_points(link, axis) for link in entry))]
-    if not isinstance(entry, dict) or not isinstance(entry.get("method"), str):
+    key = _NAME if isinstance(entry, dict) and _NAME in entry else "method"
+    if not isinstance(entry, dict) or not isinstance(entry.get(key), str):
         example = '"pca" or { method = "pca", n_components = 5 }'
         raise InputError(f"cannot read the {axis} {entry!r}. Give a name or an import path, like {example}.")
     choices = {name: value if isinstance(value, list) else [value] for name, value in entry.items()}
-    (name,) = choices.pop("method")
+    (name,) = choices.pop(key)
     if name == NONE:
         if choices:
             raise InputError(f"the {axis} 'none' takes no parameters. Remove {', '.join(choices)}.")
@@ -116,7 +119,7 @@ def _table(link: ast.expr) -> dict[str, Any]:
     if call.args or not all(setting.arg for setting in call.keywords):
         raise ValueError("a parameter has no name")
     values = {str(setting.arg): ast.literal_eval(_Words().visit(setting.value)) for setting in call.keywords}
-    return values | {"method": ast.unparse(call.func)}
+    return values | {_NAME: ast.unparse(call.func)}
 
 
 class _Words(ast.NodeTransformer):

@@ -141,7 +141,8 @@ def _predict(classifier: Any, X: np.ndarray, n_classes: int) -> tuple[np.ndarray
     if not set(predicted.tolist()).issubset(range(n_classes)):
         raise ValueError("predict() gave values that are not among the labels that fit() was given")
     y_pred = predicted.astype(np.int64)
-    return y_pred, np.eye(n_classes)[y_pred] if scores is None else scores, are_probabilities
+    # With no scores of its own, it has the decision values 1 and -1.
+    return y_pred, 2 * np.eye(n_classes)[y_pred] - 1 if scores is None else scores, are_probabilities
 
 
 def _fit(classifier: Any, problem: _Problem, seed: int) -> None:

@@ -46,11 +46,11 @@ def rank(step: Step, seed: int, depth: int, fold: Fold, resampling: Resampling |
     columns = fold.columns
     X, y, groups, weights = fold.X_train, fold.y_train, fold.groups, None
     if resampling is not None:
+        groups = groups_after(fold, resampling)
         if resampling.encoded:
-            groups = np.append(groups, groups_of_new_rows(fold, resampling))
             resampling = replace(resampling, new_X=columns.decode(resampling.new_X), encoded=False)
         X, y = resampled_rows(X, y, resampling)
-        groups, weights = groups[resampling.rows], resampling.weights
+        weights = resampling.weights
     n_levels = np.where(columns.is_binary, 2, columns.n_levels)
     with noting(step, fold.classes) as notes:
         selector = step.build(random_state=seed, n_levels=n_levels, k=min(depth, X.shape[1]))
@@ -62,16 +62,16 @@ def rank(step: Step, seed: int, depth: int, fold: Fold, resampling: Resampling |
     return Ranking(order, selector.scores_[order], names, n_candidates, (*earlier, *notes))
 
 
-def groups_of_new_rows(fold: Fold, resampling: Resampling) -> np.ndarray:
-    """A synthetic row stays with the training row of its class that it is nearest to, or a copy of."""
+def groups_after(fold: Fold, resampling: Resampling) -> np.ndarray:
+    """Of the resampled rows. A synthetic row stays with the nearest training row of its class."""
     from binfeat_dask.methods._neighbors import nearest
 
-    groups = np.empty(len(resampling.new_y), fold.groups.dtype)
+    encode, groups = fold.columns.encode, np.empty(len(resampling.new_y), fold.groups.dtype)
     for code in np.unique(resampling.new_y):
         old, new = fold.y_train == code, resampling.new_y == code
-        indices, _ = nearest(fold.columns.encode(fold.X_train[old]), 1, resampling.new_X[new])
-        groups[new] = fold.groups[old][indices[:, 0]]
-    return groups
+        made = resampling.new_X[new] if resampling.encoded else encode(resampling.new_X[new])
+        groups[new] = fold.groups[old][nearest(encode(fold.X_train[old]), 1, made)[0][:, 0]]
+    return np.append(fold.groups, groups)[resampling.rows]
 
 
 def select(step: Step, fold: Fold, ranking: Ranking) -> Fold:

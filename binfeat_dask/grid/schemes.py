@@ -27,10 +27,7 @@ def on_random_folds(plan: Plan, pipeline: Pipeline) -> Plan:
 
 def holdout_folder(name: str, dataset: Dataset) -> str | None:
     """Within the store. Other held-out rows get another folder, so that no result is replaced."""
-    if dataset.holdout is None:
-        return None
-    hashes = [part.content_hash for part in (dataset.holdout, dataset.holdout.baseline) if part]
-    return f"{HOLDOUT}/{digest(name, hashes)}"
+    return None if dataset.holdout is None else f"{HOLDOUT}/{digest(name, dataset.holdout.content_hash)}"
 
 
 def on_holdout(plan: Plan, pipeline: Pipeline) -> Plan:

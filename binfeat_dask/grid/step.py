@@ -12,7 +12,7 @@ from binfeat_dask.methods.registry import NONE, Axis, Method
 BASELINE = "baseline"
 FIT_ON = ("original", "resampled")
 PREVALENCE, TUNED = "prevalence", "tuned"
-WORDS = {"true": True, "false": False}
+WORDS = {"true": True, "false": False, "inf": float("inf"), "nan": float("nan")}
 _KEYED_BY_CLASS = ("class_weight", "sampling_strategy")
 
 

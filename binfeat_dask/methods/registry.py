@@ -143,7 +143,8 @@ def _plug_in(path: str, axis: Axis) -> Method:
         module = import_module(module_name)
     except Exception as error:
         raise InputError(
-            f"cannot import {module_name!r} for the {axis} {path!r}: {error}. Install it, or fix the path."
+            f"cannot import {module_name!r} for the {axis} {path!r}: {error}. "
+            "Install it, put its folder on PYTHONPATH, or fix the name."
         ) from error
     estimator = getattr(module, name, None)
     if not isinstance(estimator, type):

@@ -10,10 +10,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from binfeat_dask.datasets.new_rows import read_new_rows
 from binfeat_dask.datasets.spec import DataSpec
+from binfeat_dask.grid.axes import pipeline_of
 from binfeat_dask.grid.job import Job
 from binfeat_dask.grid.plan import Plan, plan_job
 from binfeat_dask.grid.splits import splits_of, whole_split
 from binfeat_dask.grid.tree import Tree
+from binfeat_dask.methods.registry import NONE
 from binfeat_dask.model.risk import Recalibration
 
 
@@ -26,22 +28,34 @@ class PipelineClassifier(ClassifierMixin, BaseEstimator):
     """
 
     def __init__(
-        self, extractor: str = "none", oversampler: str = "none", classifier: str = "rf", *, seed: int = 0
+        self,
+        extractor: str = "none",
+        oversampler: str = "none",
+        classifier: str = "rf",
+        *,
+        positive: Any = None,
+        seed: int = 0,
     ) -> None:
         self.extractor = extractor
         self.oversampler = oversampler
         self.classifier = classifier
+        self.positive = positive
         self.seed = seed
 
     def fit(self, X: Any, y: Any) -> Self:
         """Cross-validates first, in this process, for the scores that risks are recalibrated on."""
-        axes = {
-            "extractors": self.extractor,
-            "oversamplers": self.oversampler,
-            "classifiers": self.classifier,
-        }
-        (plan,) = plan_job(Job.from_arrays(X, y, seed=self.seed, **axes))
-        (pipeline,) = plan.pipelines
+        pipeline = pipeline_of([self.extractor, self.oversampler, self.classifier])
+        job = Job.from_arrays(
+            X,
+            y,
+            extractors=NONE if pipeline.is_baseline else self.extractor,
+            oversamplers=self.oversampler,
+            classifiers=self.classifier,
+            baseline=pipeline.extractor[0].parameters["columns"] if pipeline.is_baseline else None,
+            positive=None if self.positive is None else str(self.positive),
+            seed=self.seed,
+        )
+        plan = replace(plan_job(job)[0], pipelines=[pipeline])
         splits = list(splits_of(plan.folds, plan.seed))
         scored = [Tree(plan, split).cell(pipeline).result() for split in splits]
         recalibration = Recalibration.fit(

@@ -35,7 +35,7 @@ def audit(
     usual = _EVERY_MISTAKE if len(unnamed) == len(_USUAL) else _USUAL
     voice = Voice(quiet)
     job, plans = prepare(job.model_copy(update={axis: usual[axis] for axis in unnamed}), voice)
-    trials = [trial for plan in plans for trial in audit_trials(plan, shuffles)]
+    trials = [trial for plan in plans for trial in audit_trials(plan, shuffles, voice.say)]
     # Two trials can come to the same rows and folds, such as two selectors that agree.
     merged = {trial.plan.name: trial.plan for trial in trials}
     for trial in trials:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from binfeat_dask.analysis.choice import chosen_pipelines
 from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.out_of_fold import OutOfFold
 from binfeat_dask.analysis.performance import performance_table
@@ -17,7 +16,7 @@ from binfeat_dask.datasets.new_rows import read_new_rows
 from binfeat_dask.errors import InputError
 from binfeat_dask.grid.job import Job
 from binfeat_dask.runner.progress import Voice
-from binfeat_dask.store.data import names_positive
+from binfeat_dask.runner.winner import warn_if_unfinished
 from binfeat_dask.store.reader import Reader
 
 _OF_TRAINING = ("positive", "drop", "keep", "groups", "where", "holdout", "baseline")
@@ -50,15 +49,16 @@ def predict(
     if not Path(file).is_file():
         raise InputError(f"there is no file {str(file)!r}. Check the path.")
     (spec,) = Job.from_source(file, **data).datasets.values()
-    chosen = chosen_pipelines(reader, pipeline, dataset, by)
     model = results.pipeline(pipeline, dataset=dataset, by=by, min_sensitivity=min_sensitivity)
-    coding = model.coding_
+    dataset, coding = dataset or next(iter(reader.manifest.datasets)), model.coding_
+    if pipeline is None:
+        warn_if_unfinished(results, [dataset], voice)
     new = read_new_rows(coding, spec, insist=insist)
     positive = f"risk is that of {coding.positive}" if coding.positive else "each class has its risk"
     name = pipeline_name((model.extractor, model.oversampler, model.classifier))
     for line in (f"Refitted {name} on all rows; {positive}.", *model.notes_, *new.notices):
         voice.say(line)
-    trained = reader.query("SELECT id FROM rows WHERE dataset = ?", list(chosen))["id"].to_pylist()
+    trained = reader.query("SELECT id FROM rows WHERE dataset = ?", [dataset])["id"].to_pylist()
     if n_seen := len(set(trained).intersection(new.ids or ())):
         voice.say(
             f"Warning: {n_seen:,} ids are also in the training data. A sample seen before scores too well."
@@ -74,5 +74,5 @@ def predict(
         return Prediction(rows, None)
     once = np.zeros(len(known), int)
     scored = OutOfFold(known, once, once, known, new.y[known], y_pred[known], scores[known], False)
-    table = performance_table(scored, coding.classes, coding.positive, names_positive(reader, *chosen))
+    table = performance_table(scored, coding.classes, coding.positive, model.positive is not None)
     return Prediction(rows.assign(label=labels[new.y]), table.drop(columns="subgroup"))

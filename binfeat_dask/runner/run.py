@@ -1,20 +1,24 @@
 """Running a job."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from binfeat_dask.analysis.results import Results
+from binfeat_dask.errors import InputError
 from binfeat_dask.grid import schemes
 from binfeat_dask.grid.axes import pipeline_of
 from binfeat_dask.grid.job import Job
 from binfeat_dask.grid.plan import Plan, plan_job
+from binfeat_dask.grid.step import Pipeline
 from binfeat_dask.runner.fill import Filler
 from binfeat_dask.runner.progress import Voice
 from binfeat_dask.store.cache import Cache
 from binfeat_dask.store.data import keep_data
+from binfeat_dask.store.manifest import Manifest
 from binfeat_dask.store.schemas import PIPELINE
 from binfeat_dask.store.writer import Holdings
 
@@ -49,9 +53,8 @@ def _follow_up(results: Results, plans: list[Plan], filler: Filler, voice: Voice
     winners = results.query("SELECT * FROM summary WHERE rank = 1").set_index("dataset")
     for plan in (plan for plan in plans if plan.name in winners.index):
         labels = tuple(winners.loc[plan.name, list(PIPELINE)])
-        winner = next((mine for mine in plan.pipelines if mine.labels == labels), None)
-        if winner is None and (winner := pipeline_of(labels)).is_baseline:
-            voice.say(f"{plan.name}: {labels[0]} leads. Run with that --baseline to score it further.")
+        if (winner := _runnable(results, plan, labels)) is None:
+            voice.say(f"{plan.name}: the winner is from an earlier job, which must run to score it further.")
             continue
         if plan.dataset.groups:
             voice.say(f"{plan.name}: scoring the winner on random folds too.")
@@ -59,6 +62,18 @@ def _follow_up(results: Results, plans: list[Plan], filler: Filler, voice: Voice
         if folder := schemes.holdout_folder(plan.name, plan.dataset):
             voice.say(f"{plan.name}: scoring the winner on the held-out rows.")
             filler.fill(results.folder / folder, [schemes.on_holdout(plan, winner)])
+
+
+def _runnable(results: Results, plan: Plan, labels: tuple[str, ...]) -> Pipeline | None:
+    """None if this job lacks its columns, or its methods are gone or no longer those that won."""
+    if pipeline := next((mine for mine in plan.pipelines if mine.labels == labels), None):
+        return pipeline
+    try:
+        pipeline = pipeline_of(labels)
+    except InputError:
+        return None
+    manifest, again = Manifest.read(results.folder), replace(plan, pipelines=[pipeline])
+    return None if pipeline.is_baseline or manifest.conflict([again], {(plan.name, *labels)}) else pipeline
 
 
 def dry_run(job: Job | str | Path, *, quiet: bool = False) -> pd.DataFrame:

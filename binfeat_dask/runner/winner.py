@@ -41,7 +41,10 @@ def winner_table(
     with each fold's cut-off chosen on its training rows.
     """
     reader, tables = Reader(results.folder), []
-    for name, labels in chosen_pipelines(reader, pipeline, dataset, by, average).items():
+    chosen = chosen_pipelines(reader, pipeline, dataset, by, average)
+    if pipeline is None:
+        warn_if_unfinished(results, list(chosen), Voice(quiet))
+    for name, labels in chosen.items():
         subgroups = None if subgroup is None else _subgroups(reader, name, labels, subgroup)
         source = reader
         if min_sensitivity is not None:
@@ -54,6 +57,14 @@ def winner_table(
             tables.append(pd.DataFrame(identity, table.index).join(table))
     table = pd.concat(tables, ignore_index=True)
     return table.drop(columns="subgroup") if subgroup is None else table
+
+
+def warn_if_unfinished(results: Results, names: list[str], voice: Voice) -> None:
+    for name, total, done in results.status()[["dataset", "total", "done"]].itertuples(index=False):
+        if name in names and done < total:
+            voice.say(
+                f"Warning: {total - done:,} cells of {name} are failed or missing, so its winner may change."
+            )
 
 
 def _table(

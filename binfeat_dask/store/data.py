@@ -79,6 +79,9 @@ def reload_plan(reader: Reader, name: str, labels: tuple[str, ...]) -> Plan:
         baseline = _kept_data(reader.folder, stored.baselines[labels[0]]) if pipeline.is_baseline else None
         dataset = replace(_kept_data(reader.folder, stored.data_hash), baseline=baseline)
     else:
+        # The training rows do not depend on a file of held-out ones.
+        if (held := job.datasets[name].holdout_file()) and not held.exists():
+            job.datasets[name].holdout = None
         try:
             dataset = job.load(name)
         except InputError as error:

@@ -15,12 +15,11 @@ import pyarrow.parquet as pq
 
 from binfeat_dask.cli.app import main
 from binfeat_dask.store import writer
-from tests.support import ROOT, bits, wait_until
+from tests.support import bits, wait_until
 
 TRIVIAL, FAULTY = "tests.engine.plugins.Trivial", "tests.engine.plugins.Faulty"
 ANY_PORT = "127.0.0.1:0"
 _ENVIRONMENT = {
-    "PYTHONPATH": str(ROOT),
     # Many of Dask's processes wait at once here, and these keep each one busy.
     "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "1s",
     "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from binfeat_dask import InputError, Job
+from binfeat_dask.grid.axes import pipeline_of
 from binfeat_dask.grid.plan import plan_job
 from tests.support import ROOT, bits, small_job
 
@@ -11,7 +12,7 @@ def labels(job, position):
 
 
 def test_an_axis_that_is_not_given_takes_study_ones_methods():
-    assert len(Job.from_source("spect").pipelines()) == 160
+    assert len(Job.from_source("spect", controls=False).pipelines()) == 160
 
 
 def test_lists_of_values_add_grid_points_and_labels_can_be_typed_back():
@@ -108,3 +109,15 @@ def test_a_mistaken_job_file_is_named(tmp_path, text, message):
 @pytest.mark.parametrize("path", sorted((ROOT / "jobs").glob("*.toml")), ids=lambda path: path.stem)
 def test_each_shipped_job_has_its_studys_grid(path):
     assert len(Job.from_toml(path).pipelines()) == (528 if "study2" in path.stem else 160)
+
+
+@pytest.mark.parametrize(
+    ("entry", "parameters"),
+    [
+        ("sklearn.calibration.CalibratedClassifierCV(method=isotonic)", {"method": "isotonic"}),
+        ({"method": "logistic", "C": float("inf")}, {"C": float("inf")}),
+    ],
+)
+def test_awkward_parameters_survive_being_written_as_a_label(entry, parameters):
+    (pipeline,) = small_job(classifiers=[entry]).pipelines()
+    assert pipeline_of(pipeline.labels).classifier[0].parameters == parameters

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from binfeat_dask import InputError, Job
+from binfeat_dask.grid.extract import groups_after
 from binfeat_dask.grid.plan import plan_job
 from binfeat_dask.methods import ChiSquaredSelector, WrapperSelector
 from binfeat_dask.methods.registry import METHODS
@@ -101,3 +102,14 @@ def test_after_selecting_among_2000_columns_of_noise_the_auc_stays_near_a_half(s
         for seed in range(2)
     ]
     assert np.mean(aucs) == pytest.approx(0.5, abs=0.07)
+
+
+def test_rows_that_smoten_votes_for_keep_to_their_neighbours_groups():
+    grid = {"extractors": "chi2(k=3, fit_on=resampled)", "oversamplers": "smoten", "classifiers": "knn"}
+    cell = cells_of(Job.from_frame(mixed(200), "y", **grid))[0]
+    fold, resampling = (node.evaluate() for node in cell.parents[0].parents[1].parents)
+    encode, of_class = fold.columns.encode, fold.y_train == resampling.new_y[0]
+    distances = ((encode(resampling.new_X)[:, None] - encode(fold.X_train[of_class])) ** 2).sum(axis=2)
+    expected = fold.groups[of_class][distances.argmin(axis=1)]
+    np.testing.assert_array_equal(groups_after(fold, resampling)[len(fold.groups) :], expected)
+    assert cell.evaluate().measures["n_features"] == 3

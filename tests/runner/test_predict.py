@@ -134,3 +134,29 @@ def test_importance_finds_the_planted_columns_under_all_their_names(stored):
     assert set(found["feature"][:3]) == {"a, twin", "b", "c"}
     assert found["roc_auc_lost"][2] > 0.04 > 0.01 > found["roc_auc_lost"][3:].abs().max()
     pd.testing.assert_frame_equal(results.importance(), found)
+
+
+def test_a_classifier_with_no_scores_has_the_risk_that_its_calls_had(stored):
+    results = stored(small_job(data=bits(600), classifiers="tests.plugins.LabelsOnly"))
+    model, (X, _) = results.pipeline(), bits(seed=1)
+    risks = model.predict_proba(X)[model.predict(X) == 1, 1]
+    np.testing.assert_allclose(risks, results.summary()["precision"][0], atol=0.01)
+
+
+def test_a_clone_keeps_the_positive_class_and_the_baselines_columns(stored):
+    table = mixed(200)
+    grid = {"extractors": "none", "oversamplers": "none", "classifiers": "logistic(min_sensitivity=0.95)"}
+    results = stored(Job.from_frame(table, "y", positive="lived", baseline=["age", "pulse"], folds=2, **grid))
+    for pipeline in results.summary()[["extractor", "oversampler", "classifier"]].to_numpy():
+        model = results.pipeline("+".join(pipeline))
+        again = clone(model).fit(table.drop(columns="y"), table["y"])
+        np.testing.assert_array_equal(again.predict(table), model.predict(table))
+
+
+def test_an_unfinished_store_of_two_datasets_needs_one_named_and_warns(tmp_path):
+    mixed().to_csv(path := tmp_path / "ward.csv", index=False)
+    datasets = {name: {"path": path, "target": "y"} for name in "ab"}
+    job = Job(datasets=datasets, extractors="none", oversamplers="none", classifiers="knn,logistic", folds=2)
+    fill(tmp_path / "store", job, wanted=lambda place: (place.plan.name, place.labels[2]) == ("b", "knn"))
+    assert "Name one with --dataset" in command("predict", tmp_path / "store", path).stderr
+    assert "its winner may change" in command("predict", tmp_path / "store", path, "--dataset", "b").stderr

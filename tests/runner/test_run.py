@@ -10,7 +10,7 @@ import pytest
 
 import binfeat_dask
 from binfeat_dask import InputError, Results
-from tests.support import ROOT, assert_same_results, bits, small_job
+from tests.support import assert_same_results, bits, small_job
 
 GRID = {
     "extractors": "none,pca,tsne,chi2(k=[2,4])",
@@ -126,8 +126,6 @@ def test_a_script_needs_no_main_guard(tmp_path):
         "job.workers = 1\n"
         "print(len(bf.run(job).cells))\n"
     )
-    done = subprocess.run(
-        [sys.executable, "script.py"], cwd=tmp_path, env={"PYTHONPATH": ROOT}, capture_output=True, text=True
-    )
+    done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout == "10\n", done.stderr
     assert len(Results(tmp_path / "results" / "spect").cells) == 10

@@ -131,3 +131,13 @@ def test_a_baseline_sees_only_its_columns_even_dropped_ones(ward, stored, tmp_pa
     ward.assign(age=ward["age"] + 1).to_csv(tmp_path / "ward.csv", index=False)
     with pytest.raises(InputError, match="other values of the baseline's columns"):
         stored(job(tmp_path, drop=["age"], baseline=["age"]))
+
+
+def test_a_holdout_that_has_seen_two_winners_says_so_and_its_file_may_then_go(ward, run, tmp_path):
+    mixed(40, seed=1).to_csv(held := tmp_path / "held.csv", index=False)
+    options = {"holdout": str(held), "oversamplers": "none", "drop": ["year"]}
+    run(job(tmp_path, classifiers="sklearn.dummy.DummyClassifier", **options))
+    results = run(job(tmp_path, classifiers="logistic", baseline=["pulse"], **options))
+    assert "no longer unseen" in command("summary", results.folder).stderr
+    held.unlink()
+    assert len(results.pipeline().predict(ward)) == 240
