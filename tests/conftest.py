@@ -45,3 +45,15 @@ def run(client, tmp_path):
         return binfeat_dask.run(job, client, quiet=True)
 
     return run_job
+
+
+@pytest.fixture
+def stored(tmp_path):
+    """As `run`, in this process, for tests that need a store and no cluster."""
+    from tests.analysis.stores import fill
+
+    def store_job(job, store="store"):
+        job.out = tmp_path / store
+        return fill(job.out, job)
+
+    return store_job

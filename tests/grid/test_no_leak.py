@@ -12,6 +12,7 @@ from binfeat_dask.methods.registry import METHODS, Axis
 from tests.support import bits, mixed, run_here, small_job
 
 EXTRACTORS, OVERSAMPLERS, CLASSIFIERS = ([m for m in METHODS.values() if m.axis == axis] for axis in Axis)
+QUICK = {"rf": "rf(n_estimators=20)", "boosting": "boosting(max_iter=10)"}
 # Every method, though not every combination.
 GRIDS = [
     {"extractors": [f"{m.name}(k=2)" if m.selects else m.name for m in EXTRACTORS], "oversamplers": "smote"},
@@ -33,7 +34,7 @@ def first_folds_results(plan):
 @pytest.mark.parametrize("grid", GRIDS)
 def test_other_test_rows_change_nothing_that_is_fitted_or_predicted(grid):
     """Five test rows stay, as probes of the fitted pipeline. The rest change in every way, or go."""
-    classifiers = ["rf(n_estimators=20)" if m.name == "rf" else m.name for m in CLASSIFIERS]
+    classifiers = [QUICK.get(m.name, m.name) for m in CLASSIFIERS]
     (plan,) = plan_job(Job.from_frame(mixed(), "y", folds=3, **{"classifiers": classifiers} | grid))
     others = np.flatnonzero(plan.folds[0] == 0)[5:]
     X, y = plan.dataset.X.copy(), plan.dataset.y.copy()

@@ -151,8 +151,8 @@ def test_without_the_data_it_says_what_it_left_out(ward, view, tmp_path):
     assert not any(text in report.source for text in ("SAMPLE0", "PERSON0", str(data.parent)))
 
 
-def test_the_command_prints_the_path_and_takes_a_least_sensitivity(run, client, view, tmp_path):
-    results = run(small_job(classifiers="logistic"))
+def test_the_command_prints_the_path_and_takes_a_least_sensitivity(stored, client, view, tmp_path):
+    results = stored(small_job(classifiers="logistic"))
     expected = winner_table(results, min_sensitivity=0.9, client=client, quiet=True)
     options = ["--min-sensitivity", 0.9, "--by", "brier", "--no-importance", "--out", tmp_path / "a/b.html"]
     done = command("report", results.folder, *options)
@@ -173,12 +173,14 @@ def test_bad_input_leaves_the_last_report_alone(ward):
     assert (ward.folder / "report.html").read_bytes() == before
 
 
-def test_several_datasets_several_classes_and_failed_cells(run, view):
+def test_several_datasets_several_classes_and_failed_cells(stored, view):
     X, y = bits()
     three = np.where(np.arange(len(y)) % 5 == 0, 2, y)
     classifiers = ["logistic", "sklearn.naive_bayes.MultinomialNB"]
     for name, labels in [("a/b", y), ("a b", three)]:
-        results = run(small_job(data=(X, labels), name=name, extractors="none,pca", classifiers=classifiers))
+        results = stored(
+            small_job(data=(X, labels), name=name, extractors="none,pca", classifiers=classifiers)
+        )
     report = view(write_report(results, by="accuracy+f1", average="micro", importance=False, quiet=True))
     verdicts = results.verdicts("accuracy+f1", "micro")
     assert report.table("overview")["Expect on new data"] == decimals(v.corrected.value for v in verdicts)
@@ -191,8 +193,8 @@ def test_several_datasets_several_classes_and_failed_cells(run, view):
     assert report.table("ranking")["Rank"] == ["1", "2", "3", ""]
 
 
-def test_an_unfinished_run_with_no_complete_pipeline(run, view):
-    results = run(small_job())
+def test_an_unfinished_run_with_no_complete_pipeline(stored, view):
+    results = stored(small_job())
     for file in [*results.folder.glob("cells/part-*"), *results.folder.glob("predictions/part-*")]:
         file.unlink()
     report = view(write_report(results, quiet=True))

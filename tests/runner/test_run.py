@@ -109,14 +109,14 @@ def test_a_store_of_other_data_or_folds_is_refused_and_stays_readable(whole, cha
     assert len(whole.cells) == 180
 
 
-def test_a_store_of_another_version_of_a_method_takes_only_other_methods(run):
-    manifest = run(small_job()).folder / "manifest.json"
+def test_a_store_of_another_version_of_a_method_takes_only_other_methods(stored):
+    manifest = stored(small_job()).folder / "manifest.json"
     content = json.loads(manifest.read_text())
     content["method_versions"]["knn"] = "0"
     manifest.write_text(json.dumps(content))
     with pytest.raises(InputError, match=r"version 0 of knn.*--out"):
-        run(small_job())
-    assert len(run(small_job(classifiers="svm")).cells) == 6
+        stored(small_job())
+    assert len(stored(small_job(classifiers="svm")).cells) == 6
 
 
 def test_a_script_needs_no_main_guard(tmp_path):
