@@ -1,8 +1,9 @@
 """Which of the user's columns a pipeline relies on: what shuffling each in the test rows costs."""
 
+import math
 import os
 from collections import defaultdict
-from itertools import takewhile
+from itertools import islice, takewhile
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,7 @@ from binfeat_dask.store.reader import Reader
 
 MOST_COLUMNS = 200
 _MOST_ROWS_A_CLASS = 300
-_SHUFFLES = 3
+_FEWEST_FOLDS = _SHUFFLES = 3
 _METRICS = ["roc_auc", "balanced_accuracy"]
 
 
@@ -46,11 +47,14 @@ def _compute(plan: Plan) -> pd.DataFrame:
     # Equal columns can only be shuffled together.
     features = clean(whole_split(len(data.y), plan.seed), data).columns.names
     position = {name: at for at, name in enumerate(data.columns)}
-    losses: dict[tuple[str, ...], np.ndarray] = defaultdict(lambda: np.zeros((plan.n_folds, len(_METRICS))))
-    defined = np.zeros((plan.n_folds, len(_METRICS)), bool)
-    for split in splits_of(plan.folds[:1], plan.seed):
+    # Enough folds to test as many rows of the rarest class as are wanted.
+    n_folds = math.ceil(_MOST_ROWS_A_CLASS * plan.n_folds / min(data.class_counts.values()))
+    n_folds = plan.n_folds if data.groups else min(max(n_folds, _FEWEST_FOLDS), plan.n_folds)
+    losses: dict[tuple[str, ...], np.ndarray] = defaultdict(lambda: np.zeros((n_folds, len(_METRICS))))
+    defined = np.zeros((n_folds, len(_METRICS)), bool)
+    for split in islice(splits_of(plan.folds, plan.seed), n_folds):
         random = np.random.default_rng(seed_from(plan.seed, split.fold, "importance"))
-        rows = _some_test_rows(split, data.y, -(-_MOST_ROWS_A_CLASS // plan.n_folds), random)
+        rows = _some_test_rows(split, data.y, math.ceil(_MOST_ROWS_A_CLASS / n_folds), random)
         tree = Tree(plan, split, keeps_models=True)
         test = _Test(tree.cell(pipeline).result().model, data.X[rows], data.y[rows])
         defined[split.fold] = np.isfinite(test.scores)

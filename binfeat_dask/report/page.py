@@ -1,6 +1,7 @@
 """Putting the report together, and writing it."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -87,16 +88,29 @@ def _contents(
     judgement, status = results.judgement(by, average), results.status().set_index("dataset")
     reader, taken = Reader(results.folder), set[str]()
     on_holdout, selections = holdout_sentences(results, by, average), Selections(results)
-    comparison = results.compare(by=by, average=average)
-    chapters = []
-    for verdict in judgement.verdicts:
-        voice.say(f"{verdict.dataset}: writing its part of the report.")
-        subject = Subject.read(reader, judgement, verdict, Album(verdict.dataset, figures, taken))
+    subjects = [
+        Subject.read(reader, judgement, verdict, Album(verdict.dataset, figures, taken))
+        for verdict in judgement.verdicts
+    ]
+    # Comparing and refitting both run mostly outside the interpreter, so each can have a core.
+    with ThreadPoolExecutor(1) as beside:
+        comparing = beside.submit(results.compare, by=by, average=average)
+        of_winner = {}
+        for subject, verdict in zip(subjects, judgement.verdicts, strict=True):
+            if winner := verdict.winner:
+                voice.say(f"{subject.name}: examining the winner.")
+                blocks = performance(subject, winner, request)
+                of_winner[subject.name] = blocks + (reliance(subject, winner) if importance else [])
+    comparison, chapters = comparing.result(), []
+    voice.say("Drawing the figures.")
+    for subject, verdict in zip(subjects, judgement.verdicts, strict=True):
         parts = [data_part(subject)]
         if winner := verdict.winner:
-            blocks = performance(subject, winner, request)
-            blocks += reliance(subject, winner) if importance else []
-            parts += [Part("The winner", blocks), heat_maps_part(subject), ranking_part(subject)]
+            parts += [
+                Part("The winner", of_winner[subject.name]),
+                heat_maps_part(subject),
+                ranking_part(subject),
+            ]
             parts += [curves_part(subject, winner), effects_part(subject, comparison)]
             parts += [selection_part(subject, selections), map_part(subject)]
         else:
@@ -105,7 +119,7 @@ def _contents(
         first = answer(subject, on_holdout.get(subject.name, []))
         chapters.append(Chapter(subject, first, [part for part in parts if part.blocks]))
 
-    subjects, opening = [chapter.subject for chapter in chapters], None
+    opening = None
     if len(subjects) > 1:
         caption = (
             f"By {subjects[0].metric}. The best of many pipelines is partly lucky, so expect the corrected "
