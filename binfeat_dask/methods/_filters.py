@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.special import rel_entr
+from sklearn.utils import assert_all_finite
 
 from binfeat_dask.methods._base import announce, kernel
 from binfeat_dask.methods._contingency import filled, tabulate
@@ -107,6 +108,8 @@ class CorrelationSelector(RankingSelector):
     [0.0, 1.0]
     """
 
+    _sees_infinities = True
+
     def _rank(self, training: Training) -> tuple[np.ndarray, np.ndarray]:
         if np.ptp(training.weights):
             announce(self, "row weights are used only to fill missing values")
@@ -115,7 +118,9 @@ class CorrelationSelector(RankingSelector):
         sums, squares = np.zeros(tables.missing.shape), np.zeros(len(training.n_levels))
         if not training.n_levels.all():
             _add_moments(training.X, labels, sums, squares)
-        # Gaps show in the sums, which spares a whole table a search for them.
+        # Infinities and gaps show in the sums, which spares a whole table a search for them.
+        if not np.isfinite(squares).all():
+            assert_all_finite(training.X, allow_nan=True, input_name="X")
         if tables.missing.any() or np.isnan(squares).any():
             return self._rank(training._replace(X=filled(training), weights=np.ones(n_rows)))
         counts = tables.known.sum(axis=0)

@@ -13,6 +13,7 @@ from binfeat_dask.methods._lanes import count_ones
 EUCLIDEAN = "euclidean"
 METRICS = [StrOptions({EUCLIDEAN, "hamming", "jaccard"})]
 
+_LANES = 32
 _QUERY_BLOCK = 64
 # A tile of the reference stays in the cache while a block of queries passes over it.
 _TILE_ROWS = 256
@@ -191,18 +192,36 @@ def _sum_squares(reference: np.ndarray, queries: np.ndarray, grid: float, block:
 
 
 @kernel()
+def _ceiling(values: np.ndarray, k: int, lanes: np.ndarray) -> float:
+    """At least k values are this small, and few more. Finding it is vectorised, and spares most insertions."""
+    ceiling = np.inf
+    if 2 * k <= len(lanes) and len(values) >= 4 * len(lanes):
+        lanes[:] = np.inf
+        for first in range(0, len(values) - len(lanes) + 1, len(lanes)):
+            part = values[first:]
+            for lane in range(len(lanes)):
+                lanes[lane] = part[lane] if part[lane] < lanes[lane] else lanes[lane]
+        for candidate in lanes:
+            n_within = 0
+            for lane in range(len(lanes)):
+                n_within += lanes[lane] <= candidate
+            ceiling = min(ceiling, candidate if n_within >= k else np.inf)
+    return ceiling
+
+
+@kernel()
 def keep_least(block: np.ndarray, indices: np.ndarray, least: np.ndarray) -> None:
     """Fill `least` and `indices` with each row's smallest values, ascending, the first of equals first."""
-    k = indices.shape[1]
+    k, lanes = indices.shape[1], np.empty(_LANES)
     for query in range(len(block)):
         values, kept, positions = block[query], least[query], indices[query]
-        bound = np.inf
+        bound, n_kept = _ceiling(values, k, lanes), 0
         for row in range(len(values)):
             value = values[row]
-            if value < bound or row < k:
-                place = min(row, k - 1)
+            if not value > bound and (n_kept < k or value < bound):
+                place, n_kept = min(n_kept, k - 1), min(n_kept + 1, k)
                 while place > 0 and value < kept[place - 1]:
                     kept[place], positions[place] = kept[place - 1], positions[place - 1]
                     place -= 1
                 kept[place], positions[place] = value, row
-                bound = kept[min(row, k - 1)]
+                bound = kept[k - 1] if n_kept == k else bound

@@ -10,9 +10,9 @@ from binfeat_dask.methods._base import announce, kernel
 from binfeat_dask.methods._neighbors import count_differing_bits, grid_below, keep_least, pack_bits
 from binfeat_dask.methods._selector import RankingSelector, Training, by_score, unit_scaled
 
-_QUERY_BLOCK = 32
+_QUERY_BLOCK = 64
 _TILE_ROWS = 512
-_TILE_COLUMNS = 32
+_TILE_COLUMNS = 8
 
 
 class Cells(NamedTuple):
@@ -122,7 +122,7 @@ def _difference(a: float, b: float, n_levels: int) -> float:
 @kernel()
 def _add_distances(theirs: np.ndarray, cells: Cells, start: int, grid: float, block: np.ndarray) -> None:
     """Add to `block` the distances in `cells.others` from the rows at `start` to `theirs`, and round."""
-    n_columns, n_rows = theirs.shape
+    (n_columns, n_rows), kinds = theirs.shape, cells.n_levels
     n_unrolled, inverse = cells.n_complete - cells.n_complete % 4, 1 / grid
     for top in range(0, n_rows, _TILE_ROWS):
         for left in range(0, n_columns, _TILE_COLUMNS):
@@ -133,6 +133,12 @@ def _add_distances(theirs: np.ndarray, cells: Cells, start: int, grid: float, bl
                     a, b, c, d = own[column], own[column + 1], own[column + 2], own[column + 3]
                     ta, tb = theirs[column, top:], theirs[column + 1, top:]
                     tc, td = theirs[column + 2, top:], theirs[column + 3, top:]
+                    if not (kinds[column] | kinds[column + 1] | kinds[column + 2] | kinds[column + 3]):
+                        # Four numbers need no capping.
+                        for row in range(len(sums)):
+                            first = abs(a - ta[row]) + abs(b - tb[row])
+                            sums[row] += first + (abs(c - tc[row]) + abs(d - td[row]))
+                        continue
                     for row in range(len(sums)):
                         first = _known_difference(a, ta[row]) + _known_difference(b, tb[row])
                         sums[row] += first + (_known_difference(c, tc[row]) + _known_difference(d, td[row]))
@@ -141,8 +147,9 @@ def _add_distances(theirs: np.ndarray, cells: Cells, start: int, grid: float, bl
                     for row in range(len(sums)):
                         sums[row] += _difference(a, ta[row], n_levels)
     for query in range(len(block)):
+        sums = block[query]
         for row in range(n_rows):
-            block[query, row] = np.rint(block[query, row] * inverse) * grid
+            sums[row] = np.rint(sums[row] * inverse) * grid
 
 
 @kernel()

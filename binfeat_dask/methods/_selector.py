@@ -52,6 +52,9 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         "n_levels": ["array-like", None],
     }
 
+    # Whether `_rank` itself refuses infinite numbers, which spares the table a pass.
+    _sees_infinities = False
+
     def __init__(self, *, k: int = 10, n_levels: Any = None) -> None:
         self.k = k
         self.n_levels = n_levels
@@ -64,7 +67,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
             y,
             dtype=[np.float64, np.int8, np.uint8, np.bool_],
             order="C",
-            ensure_all_finite="allow-nan",
+            ensure_all_finite=False if self._sees_infinities else "allow-nan",
         )
         # Whole numbers always pass, and the check takes longer than some selectors do.
         if y.dtype.kind not in "iub":

@@ -47,3 +47,7 @@ def main():
         print("|---|---|---|---|---|---|")
         for name, shape in SHAPES.items():
             print(compare(name, shape), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -32,3 +32,7 @@ def main():
         print("| Table | Rows × columns | Steps | Weka, s | Ours, s | Ratio |\n|---|---|---|---|---|---|")
         for name, shape in SHAPES.items():
             print(compare(name, shape), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -6,7 +6,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from binfeat_dask.methods._base import AdjustedWarning
 from binfeat_dask.methods._knn import NearestNeighborsClassifier
-from binfeat_dask.methods._neighbors import nearest
+from binfeat_dask.methods._neighbors import keep_least, nearest
 
 
 def bits(n_rows, n_columns, seed=0):
@@ -110,3 +110,13 @@ def test_a_metric_for_bits_notes_other_numbers_and_still_tells_their_signs():
     with pytest.warns(AdjustedWarning, match="1 of 2 columns are not 0/1"):
         knn = NearestNeighborsClassifier(n_neighbors=1, metric="jaccard").fit([[-2, 1], [2, 1]], [0, 1])
     assert knn.predict([[-1, 0], [1, 0]]).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("k", [1, 10, 16, 17])
+@pytest.mark.parametrize("n_values", [3, 50, 10**6])
+def test_the_least_of_long_rows_are_a_stable_sorts_first(k, n_values):
+    block = np.random.default_rng(k).integers(n_values, size=(20, 333)).astype(float)
+    block[0, 5:] = np.inf
+    indices, least = np.empty((20, k), np.int64), np.empty((20, k))
+    keep_least(block, indices, least)
+    np.testing.assert_array_equal(indices, np.argsort(block, kind="stable")[:, :k])

@@ -169,3 +169,11 @@ def test_a_k_above_the_number_of_features_keeps_all_with_a_note():
 def test_unusable_input_is_refused(n_levels, y, message):
     with pytest.raises(ValueError, match=message):
         InfoGainSelector(n_levels=n_levels).fit([[0, 1], [1, 0]], y)
+
+
+@pytest.mark.parametrize("row", [0, 3])
+def test_correlation_refuses_an_infinite_number(row):
+    X = np.arange(12.0).reshape(6, 2)
+    X[row, 1] = np.inf
+    with pytest.raises(ValueError, match="infinity"):
+        CorrelationSelector(k=1).fit(X, np.arange(6) % 2)
