@@ -193,7 +193,7 @@ def _sum_squares(reference: np.ndarray, queries: np.ndarray, grid: float, block:
 
 @kernel()
 def _ceiling(values: np.ndarray, k: int, lanes: np.ndarray) -> float:
-    """At least k values are this small, and few more. Finding it is vectorised, and spares most insertions."""
+    """At least k values are this small, and few more. It is quickly found, and spares most insertions."""
     ceiling = np.inf
     if 2 * k <= len(lanes) and len(values) >= 4 * len(lanes):
         lanes[:] = np.inf

@@ -109,8 +109,14 @@ def speed_up(folder, repeats=100):
         watch("run", *_FORESTS, "--repeats", repeats, "--workers", n, "--out", folder / str(n))[0]
         for n in (1, 2)
     )
-    seconds = f"{one:.1f} s on one worker, {two:.1f} s on two"
-    return f"{repeats * 10:,} forests: {seconds}, {one / two:.2f} times as fast"
+    rates = []
+    for n_workers in (1, 2):
+        times, counts = progress(folder / str(n_workers))
+        rates.append((counts[-2] - counts[1]) / (times[-2] - times[1]))
+    return (
+        f"{repeats * 10:,} forests: {one:.1f} s on one worker, {two:.1f} s on two; "
+        f"{one / two:.2f} times as fast for the whole command, {rates[1] / rates[0]:.2f} once started"
+    )
 
 
 def main(sizes=(10_000,)):
