@@ -22,6 +22,10 @@ _LEAN_WORKERS = {
     # Steps run in children, so the profiler would see only threads that wait.
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "500ms",
+    # Each of these otherwise takes a share of a core that the steps could use.
+    "distributed.admin.system-monitor.interval": "2s",
+    "distributed.admin.system-monitor.disk": False,
+    "distributed.worker.memory.monitor-interval": "1s",
     # Messages hold only bytes, and sizing each one costs more than packing it. Dask reads this on import.
     "distributed.nanny.pre-spawn-environ.DASK_DISTRIBUTED__COMM__OFFLOAD": "False",
 }

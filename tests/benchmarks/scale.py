@@ -4,6 +4,7 @@ python -m tests.benchmarks.scale [N_CELLS ...]
 """
 
 import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -105,10 +106,14 @@ def _cost(seconds, samples):
 def speed_up(folder, repeats=100):
     # Fills numba's cache, which neither run should pay for.
     watch("run", *_FORESTS, "--folds", 2, "--workers", 1, "--out", folder / "warm")
-    one, two = (
-        watch("run", *_FORESTS, "--repeats", repeats, "--workers", n, "--out", folder / str(n))[0]
-        for n in (1, 2)
-    )
+    seconds = []
+    for n_workers in ("1", "2"):
+        # Not watched, since that takes a tenth of a core, which only the run on one worker has to spare.
+        command = [BINFEAT, "run", *_FORESTS, "--repeats", str(repeats), "--workers", n_workers]
+        started = time.perf_counter()
+        subprocess.run([*command, "--out", folder / n_workers], capture_output=True, check=True)
+        seconds.append(time.perf_counter() - started)
+    one, two = seconds
     rates = []
     for n_workers in (1, 2):
         times, counts = progress(folder / str(n_workers))
