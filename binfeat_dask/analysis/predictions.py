@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-import pyarrow as pa
 
 from binfeat_dask.analysis.summary import cells_of, positive_code
 from binfeat_dask.errors import InputError
 from binfeat_dask.grid.splits import NEVER_TESTED
-from binfeat_dask.store.reader import Reader
+from binfeat_dask.store.reader import Reader, matrix_of
 
 MOST_SCORES_AT_ONCE = 2_000_000
 
@@ -91,10 +90,6 @@ class Tested:
         y_pred, scores = np.zeros(shape, np.int32), np.zeros((*shape, self.truth.shape[1]))
         y_pred[at], scores[at] = table["y_pred"].to_numpy(), matrix_of(table["scores"])
         return y_pred, scores
-
-
-def matrix_of(lists: pa.ChunkedArray) -> np.ndarray:
-    return lists.combine_chunks().flatten().to_numpy().reshape(len(lists), -1)
 
 
 def _missing(reader: Reader, table: str, name: str) -> str:

@@ -14,7 +14,7 @@ from binfeat_dask.grid.job import Job
 from binfeat_dask.grid.plan import Plan
 from binfeat_dask.grid.step import Baseline
 from binfeat_dask.store.files import replacing
-from binfeat_dask.store.reader import Reader
+from binfeat_dask.store.reader import Reader, matrix_of
 
 _APART = ("X", "y", "baseline", "holdout")
 
@@ -90,7 +90,7 @@ def reload_plan(reader: Reader, name: str, labels: tuple[str, ...]) -> Plan:
                 "place into the same --out, which computes nothing twice."
             ) from error
     rows = reader.query("SELECT folds FROM rows WHERE dataset = ? ORDER BY row", [name])
-    folds = rows["folds"].combine_chunks().flatten().to_numpy().reshape(len(rows), -1).T
+    folds = matrix_of(rows["folds"]).T
     plan = Plan(name, dataset, folds, stored.seed, [pipeline], reader.manifest.scheme)
     if conflict := reader.manifest.conflict([plan], {(name, *labels)}):
         raise InputError(

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 
 from binfeat_dask.errors import InputError
@@ -87,3 +88,7 @@ def _repair(table: str, file: Path) -> str:
         return "run the job into another --out"
     batch = file.stem.split("-")[-2]
     return f"delete the files named *-{batch}-* in cells and predictions and run the job again"
+
+
+def matrix_of(lists: pa.ChunkedArray) -> np.ndarray:
+    return lists.combine_chunks().flatten().to_numpy().reshape(len(lists), -1)
