@@ -1,5 +1,7 @@
 """The `binfeat` command. Each command imports what it needs, so that asking for help is quick."""
 
+import atexit
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +14,7 @@ from binfeat_dask.errors import InputError, RunError
 from binfeat_dask.text import printable
 
 BAD_INPUT = 2
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (
@@ -46,6 +49,10 @@ def _main_options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:
+        # Going over the libraries' objects again and again costs a fifth of a short command.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     # A plug-in's module may lie in the current folder. Installed packages come first.
     sys.path.append(str(Path.cwd()))
     try:

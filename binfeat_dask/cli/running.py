@@ -1,5 +1,7 @@
 """The commands that read data and run grids."""
 
+import shlex
+from contextlib import nullcontext
 from typing import Annotated, Any
 
 import typer
@@ -7,6 +9,7 @@ import typer
 import binfeat_dask
 from binfeat_dask.cli import grid_options as grid
 from binfeat_dask.cli.options import Form, Format, Source, with_data_options
+from binfeat_dask.engine.template import Template
 from binfeat_dask.errors import InputError
 
 FAILED_CELLS = 1
@@ -31,22 +34,22 @@ def run(
     **data: Any,
 ) -> None:
     """Run a grid, or the part of it that its store lacks. Flags override a job file."""
-    import shlex
+    axes = {"extractors": extractors, "oversamplers": oversamplers, "classifiers": classifiers}
+    place = {"out": out, "workers": workers, "scheduler": scheduler, "timeout": timeout}
+    options = {"controls": controls, "folds": folds, "repeats": repeats, "seed": seed} | axes | place | data
+    if dry_run:
+        from binfeat_dask.cli.output import print_table
+
+        print_table(binfeat_dask.dry_run(grid.job_from(source, **options)), form)
+        return
+    with nullcontext() if scheduler else Template.head_start():
+        job = grid.job_from(source, **options)
+        results = binfeat_dask.run(job)
 
     from binfeat_dask.analysis.summary import DEFAULT_METRIC
-    from binfeat_dask.cli.output import print_table
     from binfeat_dask.cli.views import show_summary, tell_sentences
     from binfeat_dask.cli.winner import show_holdouts
 
-    axes = {"extractors": extractors, "oversamplers": oversamplers, "classifiers": classifiers}
-    place = {"out": out, "workers": workers, "scheduler": scheduler, "timeout": timeout}
-    job = grid.job_from(
-        source, controls=controls, folds=folds, repeats=repeats, seed=seed, **axes, **place, **data
-    )
-    if dry_run:
-        print_table(binfeat_dask.dry_run(job), form)
-        return
-    results = binfeat_dask.run(job)
     show_summary(results, DEFAULT_METRIC, None, "macro", "ranked", form)
     show_holdouts(results, DEFAULT_METRIC, "macro")
     tell_sentences([f"For figures and tables to share: binfeat report {shlex.quote(str(job.store_folder))}"])

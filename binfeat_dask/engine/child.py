@@ -9,13 +9,61 @@ import ctypes
 import os
 import pickle
 import signal
+import subprocess
 import sys
 import threading
+from contextlib import suppress
 from functools import partial
+from io import BufferedReader
 from typing import Any, BinaryIO
 
 CLOCK_ON, CLOCK_OFF = -1, -2
 _PR_SET_PDEATHSIG = 1
+# One thread, so that results do not depend on the cluster, and no worker takes another's core.
+_ONE_THREAD = dict.fromkeys(
+    (
+        "OMP_NUM_THREADS",
+        "MKL_NUM_THREADS",
+        "OPENBLAS_NUM_THREADS",
+        "VECLIB_MAXIMUM_THREADS",
+        "NUMBA_NUM_THREADS",
+    ),
+    "1",
+)
+# As Dask sets it for its workers.
+_SAME_HASHES = {"PYTHONHASHSEED": "6640"}
+
+
+def environment() -> dict[str, str]:
+    variables = _SAME_HASHES | os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    # Dask sets it, and it makes every array of middling size fault its pages in anew.
+    variables.pop("MALLOC_TRIM_THRESHOLD_", None)
+    return variables
+
+
+class Spawned:
+    """A worker's side: a child started from nothing."""
+
+    def __init__(self, is_timed: bool) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, *["timed"] * is_timed],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=environment(),
+            process_group=0,
+        )
+        assert self._process.stdin and self._process.stdout
+        self.pid, self.requests, self.answers = self._process.pid, self._process.stdin, self._process.stdout
+
+    def end(self) -> int:
+        """Kill it and all that it started, and give its exit code."""
+        # It has not been waited for, so its number is still its own.
+        with suppress(OSError):
+            if sys.platform == "win32":
+                self._process.kill()
+            else:
+                os.killpg(self.pid, signal.SIGKILL)
+        return self._process.wait()
 
 
 class _Clock:
@@ -66,13 +114,16 @@ def _answer(answers: BinaryIO, number: int, body: bytes = b"") -> None:
     answers.flush()
 
 
-def serve(is_timed: bool) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def die_with_parent() -> None:
+    """Even a step stuck in native code then ends."""
     if sys.platform == "linux":
-        # Even a step stuck in native code then ends with its worker.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def serve(requests: BufferedReader, answers: BinaryIO, is_timed: bool) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    die_with_parent()
     # Whatever a step prints or reads must stay off the two pipes.
-    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     clock = _Clock(answers)
@@ -95,4 +146,4 @@ def _serve_one(requests: BinaryIO, answers: BinaryIO, clock: _Clock, is_timed: b
 
 
 if __name__ == "__main__":
-    serve(is_timed="timed" in sys.argv)
+    serve(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"), is_timed="timed" in sys.argv)

@@ -15,6 +15,7 @@ from distributed.utils import silence_logging_cmgr
 
 from binfeat_dask.engine.batch_queue import queue_cluster
 from binfeat_dask.engine.local import local_cluster
+from binfeat_dask.engine.template import Template
 from binfeat_dask.engine.versions import version_complaint
 from binfeat_dask.errors import InputError
 from binfeat_dask.grid.job import Job
@@ -25,7 +26,9 @@ _SECONDS_TO_GREET = 2
 
 
 @contextmanager
-def connect(job: Job, client: Client | None, n_cells: int) -> Iterator[tuple[Client, float]]:
+def connect(
+    job: Job, client: Client | None, n_cells: int, template: Template | None
+) -> Iterator[tuple[Client, float]]:
     """Also gives how long to wait when there are no workers. Closes what it opened, and nothing else."""
     patience = _patience()
     with ExitStack() as opened:
@@ -33,7 +36,7 @@ def connect(job: Job, client: Client | None, n_cells: int) -> Iterator[tuple[Cli
             start = (
                 queue_cluster(job.cluster)
                 if job.cluster
-                else local_cluster(job.workers or min(CPU_COUNT, n_cells))
+                else local_cluster(job.workers or min(CPU_COUNT, n_cells), template)
             )
             client = opened.enter_context(Client(opened.enter_context(start), set_as_default=False))
             # Time in a queue has no bound.

@@ -6,8 +6,6 @@ Steps and results stay pickled on the scheduler and the workers, which have no u
 import os
 import pickle
 import signal
-import subprocess
-import sys
 import threading
 import time
 from contextlib import suppress
@@ -18,7 +16,7 @@ import psutil
 from distributed import Reschedule, get_worker
 
 import binfeat_dask
-from binfeat_dask.engine import child
+from binfeat_dask.engine import child, template
 from binfeat_dask.grid.values import Failure
 
 _WATCH_SECONDS = 0.1
@@ -26,17 +24,6 @@ _WATCH_SECONDS = 0.1
 _SECONDS_BETWEEN_SEARCHES = 1
 # A child whose client was killed is never told to stop.
 _MOST_IDLE_SECONDS = 300
-# One thread, so that results do not depend on the cluster, and no worker takes another's core.
-_ONE_THREAD = dict.fromkeys(
-    (
-        "OMP_NUM_THREADS",
-        "MKL_NUM_THREADS",
-        "OPENBLAS_NUM_THREADS",
-        "VECLIB_MAXIMUM_THREADS",
-        "NUMBA_NUM_THREADS",
-    ),
-    "1",
-)
 _CANCELLED = Failure("cancelled")
 
 
@@ -65,19 +52,19 @@ class _Attempt:
         return used if started is None else used + time.monotonic() - started
 
 
+def _start_child(is_timed: bool) -> template.Fork | child.Spawned:
+    if address := os.environ.get(template.ADDRESS):
+        # The template may have been killed.
+        with suppress(OSError):
+            return template.Fork(address, is_timed)
+    return child.Spawned(is_timed)
+
+
 class _Child:
     def __init__(self, timeout: float | None) -> None:
         self._timeout, self._worker = timeout, get_worker()
-        environment = os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)}
-        # Dask sets it, and it makes every array of middling size fault its pages in anew.
-        environment.pop("MALLOC_TRIM_THRESHOLD_", None)
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", child.__name__, *["timed"] * (timeout is not None)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=environment,
-            process_group=0,
-        )
+        self._process = _start_child(is_timed=timeout is not None)
+        self._exit_code = 0
         self._attempt: _Attempt | None = None
         self._idle_since = time.monotonic()
         self._helpers: list[psutil.Process] = []
@@ -88,11 +75,10 @@ class _Child:
 
     @property
     def is_alive(self) -> bool:
-        return not self._ending.is_set() and self._process.poll() is None
+        return not self._ending.is_set()
 
     def run(self, pickles: tuple[bytes, ...]) -> bytes | Failure:
-        requests, answers = self._process.stdin, self._process.stdout
-        assert requests and answers
+        requests, answers = self._process.requests, self._process.answers
         attempt = self._attempt = _Attempt(self._worker.get_current_task())
         try:
             with suppress(OSError):
@@ -122,19 +108,15 @@ class _Child:
         try:
             with suppress(psutil.Error):
                 process = psutil.Process(self._process.pid)
-                while self.is_alive and not self._must_end(process):
+                while (
+                    self.is_alive and process.status() != psutil.STATUS_ZOMBIE and not self._must_end(process)
+                ):
                     self._ending.wait(_WATCH_SECONDS)
         finally:
             self._ending.set()
             self.memory = 0
-            # Only here and at once, since a dead process's number may go to another. Whatever it started
-            # goes too, and lets go of the pipes.
-            with suppress(OSError):
-                if sys.platform == "win32":
-                    self._process.kill()
-                else:
-                    os.killpg(self._process.pid, signal.SIGKILL)
-            self._process.wait()
+            # Whatever it started goes too, and lets go of the pipes.
+            self._exit_code = self._process.end()
 
     def _must_end(self, process: psutil.Process) -> bool:
         attempt, now = self._attempt, time.monotonic()
@@ -158,7 +140,7 @@ class _Child:
         return attempt.verdict is not None
 
     def _post_mortem(self) -> Failure:
-        code = self._process.returncode
+        code = self._exit_code
         how = signal.strsignal(-code) if code < 0 else f"exit status {code}"
         # SIGKILL, which Windows has no name for.
         hint = "; the machine may have run out of memory" if code == -9 else ""

@@ -13,7 +13,7 @@ from multiprocessing import resource_tracker
 import dask
 from distributed import LocalCluster
 
-from binfeat_dask.engine import preload
+from binfeat_dask.engine import preload, template
 
 DASHBOARD = "127.0.0.1:8787"
 # The scheduler's log of every transition would grow by 1.6 kB a cell.
@@ -32,7 +32,7 @@ _LEAN_WORKERS = {
 
 
 @contextmanager
-def local_cluster(n_workers: int) -> Iterator[LocalCluster]:
+def local_cluster(n_workers: int, forking: template.Template | None) -> Iterator[LocalCluster]:
     before = dict(os.environ)
     try:
         with dask.config.set(LEAN_SCHEDULER | _LEAN_WORKERS), _main_script_hidden():
@@ -44,6 +44,7 @@ def local_cluster(n_workers: int) -> Iterator[LocalCluster]:
                     host="127.0.0.1",
                     dashboard_address=DASHBOARD,
                     silence_logs=logging.CRITICAL,
+                    env={template.ADDRESS: forking.address if forking else ""},
                     preload=[preload.__name__, *dask.config.get("distributed.worker.preload")],
                 )
             with cluster:

@@ -35,6 +35,13 @@ class Method:
     # Ranks only as far as `k`.
     stops_at_k: bool = False
     plug_in: bool = False
+    # The libraries that it imports only when it is fitted.
+    libraries: tuple[str, ...] = ()
+
+    @property
+    def modules(self) -> tuple[str, ...]:
+        """What a process may import for it and then fork. Nothing is known of a plug-in's."""
+        return () if self.plug_in or not self.path else (self.path.rpartition(".")[0], *self.libraries)
 
     @property
     def estimator(self) -> type:
@@ -77,8 +84,8 @@ _classifier = partial(_listed, Axis.CLASSIFIER)
 _METHODS = [
     _extractor("pca", "_linear.PrincipalComponents", "principal components"),
     _extractor("ica", "_linear.IndependentComponents", "independent components"),
-    _extractor("tsne", "_maps.TSNEMap", "t-SNE"),
-    _extractor("umap", "_maps.UMAPMap", "UMAP", version="2"),
+    _extractor("tsne", "_maps.TSNEMap", "t-SNE", libraries=("openTSNE",)),
+    _extractor("umap", "_maps.UMAPMap", "UMAP", version="2", libraries=("umap",)),
     _extractor("logistic_pca", "_logistic_pca.LogisticComponents", "logistic PCA, for 0/1 columns"),
     _selector("chi2", "_filters.ChiSquaredSelector", "selects by chi-squared"),
     _selector("infogain", "_filters.InfoGainSelector", "selects by information gain"),

@@ -12,7 +12,7 @@ from binfeat_dask.grid.job import Job
 from binfeat_dask.grid.schemes import AUDIT
 from binfeat_dask.runner.fill import Filler
 from binfeat_dask.runner.progress import Voice
-from binfeat_dask.runner.run import prepare
+from binfeat_dask.runner.run import as_job, prepare
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.store.schemas import PIPELINE
 
@@ -30,11 +30,12 @@ def audit(
     """
     if not 1 <= shuffles <= 100:
         raise InputError(f"shuffles cannot be {shuffles}. Give a number from 1 to 100.")
-    job = job if isinstance(job, Job) else Job.from_source(job)
+    job = as_job(job)
     unnamed = [axis for axis in _USUAL if getattr(job, axis) is None]
     usual = _EVERY_MISTAKE if len(unnamed) == len(_USUAL) else _USUAL
     voice = Voice(quiet)
-    job, plans = prepare(job.model_copy(update={axis: usual[axis] for axis in unnamed}), voice)
+    job = job.model_copy(update={axis: usual[axis] for axis in unnamed})
+    plans = prepare(job, voice)
     trials = [trial for plan in plans for trial in audit_trials(plan, shuffles, voice.say)]
     # Two trials can come to the same rows and folds, such as two selectors that agree.
     merged = {trial.plan.name: trial.plan for trial in trials}

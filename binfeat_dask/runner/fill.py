@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from binfeat_dask.engine.template import Template
 from binfeat_dask.grid.job import Job
 from binfeat_dask.grid.plan import Plan
 from binfeat_dask.grid.values import Failure
@@ -25,10 +26,17 @@ class Filler(ExitStack):
         self._job, self._client, self._voice = job, client, voice
         self._connection: tuple[Any, float] | None = None
         self.n_computed = self.n_failed = 0
+        # It starts now, so that its imports overlap ours. If no cell needs it, it is killed.
+        self._template = None if client is not None or job.scheduler or job.cluster else Template.take()
+        if self._template:
+            self.callback(self._template.close)
 
     @contextmanager
     def filled(self, folder: Path, plans: list[Plan]) -> Iterator[Writer]:
         """The store stays locked until the block ends."""
+        if self._template:
+            methods = {step.method for plan in plans for step in plan.steps}
+            self._template.load(sorted({module for method in methods for module in method.modules}))
         with writing(folder, self._job.resolved(), plans) as writer:
             # Whatever is in the cache, the cells to run are the same.
             to_run = {
@@ -51,7 +59,8 @@ class Filler(ExitStack):
 
         voice, causes = self._voice, Counter[str]()
         if self._connection is None:
-            self._connection = self.enter_context(connect(self._job, self._client, sum(to_run.values())))
+            n_cells = sum(to_run.values())
+            self._connection = self.enter_context(connect(self._job, self._client, n_cells, self._template))
             voice.say(f"Dashboard: {self._connection[0].dashboard_link}")
         client, patience = self._connection
         datasets = (plan.cells(writer.done, writer.cache.get) for plan in to_run)

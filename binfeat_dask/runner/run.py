@@ -29,14 +29,16 @@ def run(job: Job | str | Path, client: Any = None, *, quiet: bool = False) -> Re
     Ctrl-C stores the finished cells, then raises KeyboardInterrupt.
     """
     started, voice = time.monotonic(), Voice(quiet)
-    job, plans = prepare(job, voice)
-    with Filler(job, client, voice) as filler, filler.filled(job.store_folder, plans):
-        for plan in plans:
-            if plan.name in job.from_python:
-                keep_data(job.store_folder, plan.dataset)
-        results = Results(job.store_folder)
-        results.store_summary()
-        _follow_up(results, plans, filler, voice)
+    job = as_job(job)
+    with Filler(job, client, voice) as filler:
+        plans = prepare(job, voice)
+        with filler.filled(job.store_folder, plans):
+            for plan in plans:
+                if plan.name in job.from_python:
+                    keep_data(job.store_folder, plan.dataset)
+            results = Results(job.store_folder)
+            results.store_summary()
+            _follow_up(results, plans, filler, voice)
     results.n_failed = filler.n_failed
     voice.say(
         f"{filler.n_computed:,} cells computed and {filler.n_failed:,} failed "
@@ -78,7 +80,8 @@ def _runnable(results: Results, plan: Plan, labels: tuple[str, ...]) -> Pipeline
 
 def dry_run(job: Job | str | Path, *, quiet: bool = False) -> pd.DataFrame:
     """Check a job and count what running it would compute: the cells, and each kind of shared step."""
-    job, plans = prepare(job, Voice(quiet))
+    job = as_job(job)
+    plans = prepare(job, Voice(quiet))
     done, cache = Holdings(job.store_folder, plans).done, Cache(job.store_folder)
     counts = []
     for plan in plans:
@@ -89,9 +92,12 @@ def dry_run(job: Job | str | Path, *, quiet: bool = False) -> pd.DataFrame:
     return pd.DataFrame(counts, columns=["dataset", "step", "total", "to_run"])
 
 
-def prepare(job: Job | str | Path, voice: Voice) -> tuple[Job, list[Plan]]:
-    job = job if isinstance(job, Job) else Job.from_source(job)
+def as_job(job: Job | str | Path) -> Job:
+    return job if isinstance(job, Job) else Job.from_source(job)
+
+
+def prepare(job: Job, voice: Voice) -> list[Plan]:
     plans = plan_job(job)
     for plan in plans:
         voice.introduce(plan)
-    return job, plans
+    return plans

@@ -1,0 +1,203 @@
+"""A process that imports the steps' libraries while the client starts, and forks local workers' children.
+
+The client writes it the names of modules to import, one a line. A worker connects to its socket, sends the
+two pipes for a child, and is told the child's number. When the worker hangs up, the child and all that it
+started are killed, and the worker is told the exit code. Only Linux forks safely after such imports.
+"""
+
+import gc
+import os
+import pickle
+import select
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from importlib import import_module
+from typing import Any, BinaryIO, NoReturn
+
+from binfeat_dask.engine import child
+
+# The variable that gives local workers the socket's name.
+ADDRESS = "BINFEAT_TEMPLATE"
+_ALWAYS_NEEDED = ("binfeat_dask.grid.tree", "binfeat_dask.methods._neighbors")
+
+
+class Template:
+    """The client's side."""
+
+    _spare: list["Template"] = []
+
+    def __init__(self) -> None:
+        with socket.socket(socket.AF_UNIX) as listener:
+            # Linux picks a name that is no file, so a killed client leaves nothing behind.
+            listener.bind("")
+            listener.listen(socket.SOMAXCONN)
+            self.address = listener.getsockname()[1:].decode()
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, str(listener.fileno())],
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                # umap-learn's import would otherwise start OpenMP, which no fork survives.
+                env={"NUMBA_THREADING_LAYER": "forksafe"} | child.environment(),
+                pass_fds=[listener.fileno()],
+                process_group=0,
+            )
+
+    @classmethod
+    @contextmanager
+    def head_start(cls) -> Iterator[None]:
+        """Starts one for the block's first `take`, for a caller that has its own imports still to do."""
+        cls._spare.extend(filter(None, [cls.take()]))
+        try:
+            yield
+        finally:
+            while cls._spare:
+                cls._spare.pop().close()
+
+    @classmethod
+    def take(cls) -> "Template | None":
+        if sys.platform != "linux":
+            return None
+        return cls._spare.pop() if cls._spare else cls()
+
+    def load(self, modules: Iterable[str]) -> None:
+        assert self._process.stdin
+        # If it has died, workers start their own children.
+        with suppress(BrokenPipeError):
+            self._process.stdin.write("".join(f"{name}\n" for name in modules).encode())
+
+    def close(self) -> None:
+        with self._process:
+            self._process.kill()
+
+
+class Fork:
+    """A worker's side: a child forked by the template."""
+
+    def __init__(self, address: str, is_timed: bool) -> None:
+        self._line = socket.socket(socket.AF_UNIX)
+        self._line.connect(f"\0{address}")
+        if not _is_ours(self._line):
+            raise ConnectionRefusedError
+        (their_requests, requests), (answers, their_answers) = os.pipe(), os.pipe()
+        self.requests: BinaryIO = os.fdopen(requests, "wb")
+        self.answers: BinaryIO = os.fdopen(answers, "rb")
+        try:
+            socket.send_fds(self._line, [bytes([is_timed])], [their_requests, their_answers])
+        finally:
+            os.close(their_requests)
+            os.close(their_answers)
+        self.pid = self._number()
+        # The client may have added a plug-in's folder since the template started.
+        pickle.dump(sys.path, self.requests)
+
+    def end(self) -> int:
+        """Kill it and all that it started, and give its exit code."""
+        with closing(self._line), suppress(OSError):
+            self._line.shutdown(socket.SHUT_WR)
+            return self._number()
+        # The template died, and took its children along.
+        return -signal.SIGKILL
+
+    def _number(self) -> int:
+        if len(told := self._line.recv(8, socket.MSG_WAITALL)) < 8:
+            raise ConnectionResetError
+        return int.from_bytes(told, signed=True)
+
+
+def _is_ours(line: socket.socket) -> bool:
+    """Any user of the machine can reach such a socket, and both sides go on to read pickles."""
+    _, user, _ = struct.unpack("iII", line.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
+    return bool(user == os.geteuid())
+
+
+def _tell(line: socket.socket, number: int) -> None:
+    with suppress(OSError):
+        line.sendall(number.to_bytes(8, signed=True))
+
+
+def _load(modules: Iterable[str]) -> None:
+    for name in modules:
+        # The step that needs a broken library reports it.
+        with suppress(Exception):
+            import_module(name)
+    # The collector then leaves these objects alone, and their pages stay shared.
+    gc.freeze()
+
+
+def _become_child(pipes: list[int], is_timed: bool, inherited: list[socket.socket]) -> NoReturn:
+    import numpy as np
+
+    try:
+        os.setpgid(0, 0)
+        for line in inherited:
+            line.close()
+        gc.enable()
+        # Otherwise all children would draw alike for a plug-in that takes no seed.
+        np.random.seed()
+        requests, answers = os.fdopen(pipes[0], "rb"), os.fdopen(pipes[1], "wb")
+        for pipe in pipes:
+            os.set_inheritable(pipe, False)
+        sys.path[:] = pickle.load(requests)
+        child.serve(requests, answers, is_timed)
+    except EOFError:
+        pass
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)
+    os._exit(0)
+
+
+def _fork(line: socket.socket, inherited: list[socket.socket]) -> int:
+    is_timed, pipes, *_ = socket.recv_fds(line, 1, 2)
+    if (pid := os.fork()) == 0:
+        _become_child(pipes, any(is_timed), inherited)
+    # Here too, since the worker may hang up before the child has run at all.
+    with suppress(OSError):
+        os.setpgid(pid, pid)
+    for pipe in pipes:
+        os.close(pipe)
+    return pid
+
+
+def _serve(listener: socket.socket) -> None:
+    child.die_with_parent()
+    gc.disable()
+    _load(_ALWAYS_NEEDED)
+    import numpy as np
+
+    from binfeat_dask.methods._neighbors import is_binary
+
+    # The first kernel that a process calls sets numba up.
+    is_binary(np.zeros((1, 1)))
+    children: dict[socket.socket, int] = {}
+    while True:
+        waited_on: list[Any] = [0, listener, *children]
+        ready, *_ = select.select(waited_on, [], [])
+        # Imports come first, so that children need not repeat them.
+        if 0 in ready:
+            if not (names := os.read(0, 1 << 16)):
+                return
+            _load(names.decode().split())
+        elif listener in ready:
+            line, _ = listener.accept()
+            if _is_ours(line):
+                children[line] = _fork(line, [listener, line, *children])
+                _tell(line, children[line])
+            else:
+                line.close()
+        else:
+            with ready[0] as line:
+                # It has not been waited for, so its number is still its own.
+                with suppress(OSError):
+                    os.killpg(children[line], signal.SIGKILL)
+                _tell(line, os.waitstatus_to_exitcode(os.waitpid(children.pop(line), 0)[1]))
+
+
+if __name__ == "__main__":
+    _serve(socket.socket(fileno=int(sys.argv[1])))
