@@ -8,10 +8,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from binfeat_dask.methods._base import announce, row_weights
+from binfeat_dask.methods._input import checked_rows, checked_training
 
 _THEIRS = HistGradientBoostingClassifier._parameter_constraints
 _MOST_BINS, _FEWEST_BINS = 255, 16
@@ -93,9 +92,7 @@ class BoostingClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        self._validate_params()
-        X, y = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
-        check_classification_targets(y)
+        X, y = checked_training(self, X, y, finite="allow-nan")
         self.notes_: list[str] = []
         weights = None if sample_weight is None else row_weights(sample_weight, len(X))
         if weights is not None:
@@ -121,8 +118,7 @@ class BoostingClassifier(ClassifierMixin, BaseEstimator):
         return min(wanted, allowed)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        X = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False)
+        X = checked_rows(self, X, finite="allow-nan")
         return self.model_.predict_proba(X)
 
     def predict(self, X: Any) -> np.ndarray:

@@ -9,13 +9,13 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from binfeat_dask.methods._base import checked_levels, row_weights
 from binfeat_dask.methods._c45_grow import fit_tree
 from binfeat_dask.methods._c45_table import DELTA, as_cells, tabulate
 from binfeat_dask.methods._c45_tree import Rules, best_class, label_rows, predict_shares
+from binfeat_dask.methods._input import checked_rows, checked_training
 
 
 class C45Classifier(ClassifierMixin, BaseEstimator):
@@ -88,9 +88,7 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        self._validate_params()
-        X, y = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
-        check_classification_targets(y)
+        X, y = checked_training(self, X, y, finite="allow-nan")
         self.classes_, labels = np.unique(y, return_inverse=True)
         declared = np.zeros(X.shape[1], int) if self.n_levels is None else self.n_levels
         self.n_levels_ = checked_levels(declared, X.shape[1])
@@ -99,8 +97,7 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        X = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False)
+        X = checked_rows(self, X, finite="allow-nan")
         shares, n_nodes = np.empty((len(X), len(self.classes_))), len(self.tree_.nodes)
         cells = as_cells(X, self.n_levels_)
         predict_shares(self.tree_, cells, shares, np.empty(n_nodes, np.int64), np.empty(n_nodes))

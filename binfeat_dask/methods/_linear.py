@@ -9,9 +9,10 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.decomposition import PCA, FastICA
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import Interval, RealNotInt
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from binfeat_dask.methods._base import announce, kernel
+from binfeat_dask.methods._input import checked_rows
 
 # A component with less than this share of the first one's variance is rounding noise.
 _NOISE = 1e-10
@@ -79,8 +80,7 @@ class PrincipalComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
         return pca.components_[: min(wanted, rank)].T
 
     def transform(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        X = validate_data(self, X, dtype=np.float64, order="C", reset=False)
+        X = checked_rows(self, X)
         return project(X, self.mean_, self.axes_)
 
 

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
+from binfeat_dask.methods._input import checked_rows
 from binfeat_dask.methods._linear import project
 
 
@@ -60,7 +61,7 @@ class LogisticClassifier(LogisticRegression):
         check_is_fitted(self)
         if sparse.issparse(X) or sparse.issparse(self.coef_):
             return super().decision_function(X)
-        X = validate_data(self, X, dtype=np.float64, order="C", reset=False)
+        X = checked_rows(self, X)
         weights = np.ascontiguousarray(self.coef_.T, np.float64)
         scores = project(X, np.zeros(X.shape[1]), weights) + self.intercept_
         return scores[:, 0] if scores.shape[1] == 1 else scores

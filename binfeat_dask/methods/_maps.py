@@ -10,9 +10,10 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.decomposition import PCA
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from binfeat_dask.methods._base import announce, draw_seed
+from binfeat_dask.methods._input import checked_rows
 from binfeat_dask.methods._neighbors import EUCLIDEAN, METRICS, announce_metric, nearest
 from binfeat_dask.methods._tsne_gradient import exact_gradient
 from binfeat_dask.methods._umap_layout import descend
@@ -53,8 +54,7 @@ class _Map(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return self.fit(X).embedding_.copy()
 
     def transform(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        return self._place(validate_data(self, X, dtype=np.float64, order="C", reset=False))
+        return self._place(checked_rows(self, X))
 
     def _first_layout(self, random: np.random.RandomState) -> np.ndarray:
         """The principal components, jittered so that equal rows can part. A spectral start fails on those."""

@@ -8,10 +8,9 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.naive_bayes import BernoulliNB, GaussianNB
 from sklearn.utils._param_validation import Interval
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from binfeat_dask.methods._base import announce, row_weights
+from binfeat_dask.methods._input import checked_rows, checked_training
 
 # A class with less than this share of a column's variance has one value there, but for rounding.
 _NO_SPREAD = 1e-12
@@ -50,9 +49,7 @@ class NaiveBayesClassifier(ClassifierMixin, BaseEstimator):
         self.alpha = alpha
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        self._validate_params()
-        X, y = validate_data(self, X, y, dtype=np.float64, order="C")
-        check_classification_targets(y)
+        X, y = checked_training(self, X, y)
         self.notes_: list[str] = []
         weights = row_weights(sample_weight, len(X))
         if not weights.all():
@@ -86,8 +83,7 @@ class NaiveBayesClassifier(ClassifierMixin, BaseEstimator):
                 )
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        X = validate_data(self, X, dtype=np.float64, order="C", reset=False)
+        X = checked_rows(self, X)
         bits, numbers = X.compress(self.is_binary_, axis=1).clip(0, 1), X.compress(self.is_gaussian_, axis=1)
         chances = self.chances_.clip(np.finfo(float).tiny, 1 - np.finfo(float).eps)
         joint = np.tile(self.class_log_prior_, (len(X), 1))

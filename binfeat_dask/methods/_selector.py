@@ -8,10 +8,10 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from binfeat_dask.methods._base import announce, checked_levels, kernel, row_weights
+from binfeat_dask.methods._input import checked_training
 
 
 class Training(NamedTuple):
@@ -60,18 +60,8 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         self.n_levels = n_levels
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        self._validate_params()
-        X, y = validate_data(
-            self,
-            X,
-            y,
-            dtype=[np.float64, np.int8, np.uint8, np.bool_],
-            order="C",
-            ensure_all_finite=False if self._sees_infinities else "allow-nan",
-        )
-        # Whole numbers always pass, and the check takes longer than some selectors do.
-        if y.dtype.kind not in "iub":
-            check_classification_targets(y)
+        finite = False if self._sees_infinities else "allow-nan"
+        X, y = checked_training(self, X, y, dtypes=(np.float64, np.int8, np.uint8, np.bool_), finite=finite)
         self.notes_: list[str] = []
         weights = row_weights(sample_weight, len(X))
         if not weights.all():
