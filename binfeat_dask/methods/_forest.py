@@ -6,17 +6,18 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from binfeat_dask.methods._base import draw_seed, row_weights
 from binfeat_dask.methods._forest_cuts import Packing
 from binfeat_dask.methods._forest_trees import Table, Trees, add_votes, grow_trees, make_work, rank_columns
+from binfeat_dask.methods._input import checked_rows, checked_training
 
 # Trees are grown in blocks of about this many leaves, since a forest's size is not known beforehand.
 _BLOCK_LEAVES = 1 << 13
 # This many rows stay in the cache while they pass through the trees.
 _BATCH_ROWS = 512
+# A column is sparse if less than this share of the rows lies above its least value.
+_SPARSE = 0.25
 
 
 class ForestClassifier(ClassifierMixin, BaseEstimator):
@@ -76,9 +77,7 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        self._validate_params()
-        X, y = validate_data(self, X, y, dtype=np.float64, order="C")
-        check_classification_targets(y)
+        X, y = checked_training(self, X, y)
         self.classes_, labels = np.unique(y, return_inverse=True)
         table = _tabulate(X, labels, row_weights(sample_weight, len(X)), len(self.classes_))
         n_rows = len(table.patterns)
@@ -116,8 +115,7 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
         return min(max(1, int(wanted)), n_columns)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        X = validate_data(self, X, dtype=np.float64, order="C", reset=False)
+        X = checked_rows(self, X)
         votes = np.zeros((len(X), len(self.classes_)))
         for first in range(0, len(X), _BATCH_ROWS):
             for block in self.blocks_:
@@ -141,12 +139,14 @@ def _tabulate(X: np.ndarray, labels: np.ndarray, weights: np.ndarray, n_classes:
     width = len(X).bit_length()
     packing = Packing(n_classes, width, 64 // width)
     planes, fields = np.divmod(labels[kept].astype(np.uint32), packing.n_fields)
+    flags = _flags(ranks, offsets)
     return Table(
         ranks,
         values,
         offsets,
         has_crowded_ends,
-        _flags(ranks, offsets),
+        flags,
+        *_rare_rows(ranks, is_useful=n_classes <= packing.n_fields and not len(flags)),
         planes,
         fields * width,
         patterns[kept],
@@ -154,6 +154,16 @@ def _tabulate(X: np.ndarray, labels: np.ndarray, weights: np.ndarray, n_classes:
         np.empty(0) if np.ptp(weights) == 0 else np.cumsum(weights),
         packing,
     )
+
+
+def _rare_rows(ranks: np.ndarray, is_useful: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Spreading its loads costs a node two passes over its rows, which pays if many columns are sparse."""
+    n_rows, counts = ranks.shape[1], np.count_nonzero(ranks, axis=1)
+    is_sparse = counts < n_rows * _SPARSE
+    is_sparse &= is_useful and is_sparse.mean() > 0.5
+    listed = counts * is_sparse
+    spans = np.column_stack([np.cumsum(listed) - listed, np.where(is_sparse, counts, n_rows)])
+    return (np.flatnonzero(ranks[is_sparse] > 0) % n_rows).astype(np.uint32), spans
 
 
 def _flags(ranks: np.ndarray, offsets: np.ndarray) -> np.ndarray:

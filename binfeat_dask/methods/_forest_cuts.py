@@ -22,6 +22,7 @@ from binfeat_dask.methods._lanes import (
     least,
     load,
     repeat,
+    singly,
     store,
     summed,
     where,
@@ -69,6 +70,29 @@ def _merge_ends(column: np.ndarray, top: Any, rows: np.ndarray, loads: np.ndarra
         count += U(rank - U(1) < top - U(1))
     scratch.ranks[0], scratch.loads[0] = 0, bottom
     return count
+
+
+@inner_kernel
+def gather_rare(
+    column: np.ndarray, top: Any, rare: np.ndarray, spread: np.ndarray, total: Any, scratch: Scratch
+) -> Any:
+    """As `_merge_ends`, from all the table's rows above rank 0. Those of other nodes have no load."""
+    count = U(1)
+    for i in range(U(len(rare))):
+        rank, own = U(column[rare[i]]), spread[rare[i]]
+        scratch.ranks[count], scratch.loads[count] = rank, own
+        total -= own
+        count += U(own != 0) & U(rank != top)
+    scratch.ranks[0], scratch.loads[0] = 0, total
+    return count
+
+
+@inner_kernel
+def sum_at(spread: np.ndarray, rows: np.ndarray) -> Any:
+    total = U(0)
+    for i in range(U(len(rows))):
+        total += singly(spread[rows[i]])
+    return total
 
 
 @inner_kernel
@@ -152,6 +176,12 @@ def list_cuts(
     else:
         for i in range(count):
             scratch.ranks[i] = column[rows[i]]
+    return list_gathered(loads, count, top, turn, scratch, listed)
+
+
+@inner_kernel
+def list_gathered(loads: np.ndarray, count: Any, top: Any, turn: Any, scratch: Scratch, listed: Any) -> Any:
+    """As `list_cuts`, once the ranks are in `scratch`."""
     if count <= _FEW_ROWS:
         return _list_by_pairs(scratch.ranks, loads, count, turn, listed)
     return _list_by_bitmap(loads, count, top, turn, scratch, listed)

@@ -16,8 +16,11 @@ from binfeat_dask.methods._forest_cuts import (
     best_cut,
     better_cut,
     class_count,
+    gather_rare,
     left_of_only_cut,
     list_cuts,
+    list_gathered,
+    sum_at,
     two_class_score,
 )
 from binfeat_dask.methods._lanes import LANES, where
@@ -35,6 +38,8 @@ class Table(NamedTuple):
     offsets: np.ndarray  # where each column starts in `values`
     has_crowded_ends: np.ndarray  # whether most of a column's rows hold its least or greatest value
     flags: np.ndarray  # a word for each row, with a bit for each column in which its rank is 0; or empty
+    rare_rows: np.ndarray  # the rows above rank 0 of the columns that have few, end to end; or empty
+    rare_spans: np.ndarray  # (columns, 2): where each starts there, and how many it has; all, if it is absent
     planes: np.ndarray  # the word, and the place in it, of each merged row's class
     shifts: np.ndarray
     patterns: np.ndarray  # equal for merged rows that differ only in class
@@ -56,6 +61,7 @@ class _Work(NamedTuple):
     row_loads: np.ndarray  # (planes, rows)
     loads: np.ndarray  # the same, of the present node's rows
     flags: np.ndarray  # of the present node's rows
+    spread: np.ndarray  # each row's load if it is in the present node, and otherwise 0
     totals: np.ndarray  # of the present node, by class
     candidates: np.ndarray  # the columns, shuffled further by each node
     keys: np.ndarray
@@ -169,6 +175,10 @@ def _choose_cut(table: Table, limits: Any, state: Any, rows: np.ndarray, weight:
     flags = work.flags[: len(rows) if len(table.flags) and len(rows) > LANES else 0]
     for i in range(U(len(flags))):
         flags[i] = table.flags[rows[i]]
+    spread_rows, total = rows[: len(rows) if len(table.rare_rows) and len(rows) > LANES else 0], U(0)
+    for i in range(U(len(spread_rows))):
+        work.spread[rows[i]] = work.loads[0, i]
+        total += work.loads[0, i]
     # As in scikit-learn, constant columns count as tried, but one that varies must be among them.
     while tried < n_columns and (tried < n_tried or best == CONSTANT):
         state, bits = _next_random(state)
@@ -177,11 +187,22 @@ def _choose_cut(table: Table, limits: Any, state: Any, rows: np.ndarray, weight:
         candidates[pick], candidates[tried] = candidates[tried], column
         ranks, top = table.ranks[column], U(table.offsets[column + U(1)] - table.offsets[column] - 1)
         turn, tried, count = tried << HALF, tried + U(1), U(1)
+        # A sparse column is read from its own few rows, if the node has more.
+        first, n_rare = table.rare_spans[column, 0], table.rare_spans[column, 1]
+        is_sparse = n_rare < len(spread_rows)
         if top == 1 and packing.n_classes == 2:
             # One cut is scored sooner than it is listed.
-            left = left_of_only_cut(ranks, flags, column, rows, work.loads[0])
+            if is_sparse:
+                left = total - sum_at(work.spread, table.rare_rows[first : first + n_rare])
+            else:
+                left = left_of_only_cut(ranks, flags, column, rows, work.loads[0])
             score = two_class_score(left, totals, weight, min_leaf, packing)
             best, best_key = better_cut(score, turn, best, best_key)
+        elif is_sparse:
+            rare = table.rare_rows[first : first + n_rare]
+            count = gather_rare(ranks, top, rare, work.spread, total, work.scratch)
+            listed = keys, work.lefts[0], n_listed
+            n_listed += list_gathered(work.scratch.loads, count, top, turn, work.scratch, listed)
         else:
             for plane in range(len(work.loads)):
                 loads, lefts = work.loads[plane], work.lefts[plane]
@@ -197,6 +218,8 @@ def _choose_cut(table: Table, limits: Any, state: Any, rows: np.ndarray, weight:
         if n_listed > (0 if tried >= n_tried else _MOST_CUTS_WAITING):
             score, key = best_cut(keys, work.lefts, n_listed, totals, weight, min_leaf, packing)
             (best, best_key), n_listed = better_cut(score, key, best, best_key), U(0)
+    for i in range(U(len(spread_rows))):
+        work.spread[rows[i]] = 0
     return state, best, best_key
 
 
@@ -259,6 +282,7 @@ def make_work(table: Table) -> _Work:
         row_loads=np.zeros((n_planes, n_rows), U),
         loads=np.zeros((n_planes, n_rows), U),
         flags=np.zeros(n_rows, U),
+        spread=np.zeros(n_rows, U),
         totals=np.zeros(n_classes),
         candidates=np.arange(n_columns, dtype=U),
         keys=np.zeros(n_cuts, U),

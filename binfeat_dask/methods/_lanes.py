@@ -222,3 +222,14 @@ def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
 def count_ones(_: Any, word: Any) -> Any:
     """Of one integer."""
     return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+@_primitive
+def singly(_: Any, number: Any) -> Any:
+    """The integer itself. A loop that uses it is not vectorised, since gathering is slower than loading."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = arguments[0].type
+        return builder.asm(ir.FunctionType(kind, [kind]), "", "=r,0", arguments, side_effect=False)
+
+    return number(number), emit

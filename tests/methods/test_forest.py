@@ -8,6 +8,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from binfeat_dask import Job
 from binfeat_dask.methods import ForestClassifier
+from binfeat_dask.methods._forest import _tabulate
 from tests.methods.plain_forest import plain_forest_shares
 
 
@@ -126,3 +127,21 @@ def test_growing_in_several_blocks_changes_nothing(monkeypatch):
     monkeypatch.setattr("binfeat_dask.methods._forest._BLOCK_LEAVES", 20)
     np.testing.assert_array_equal(forest.fit(X, y).predict_proba(X + 0.3), expected)
     assert len(forest.blocks_) > 5
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_on_sparse_columns_the_trees_are_those_of_a_plain_search(n_classes, weighted):
+    random = np.random.default_rng(n_classes)
+    X = (random.random((900, 80)) < np.linspace(0.01, 0.35, 80)).astype(float)
+    # As after SMOTE, some cells lie between 0 and 1.
+    X[::2, ::3] *= random.random((450, 27)).round(2)
+    X, X_test = X[:700], X[700:]
+    y = (X[:, ::4].sum(axis=1) + random.normal(size=700)).argsort().argsort() * n_classes // 700
+    weights = random.random(700) if weighted else None
+    assert len(_tabulate(X, y, np.ones(700), n_classes).rare_rows)
+    settings = {"n_estimators": 3, "max_features": 9, "random_state": 0}
+    np.testing.assert_array_equal(
+        ForestClassifier(**settings).fit(X, y, weights).predict_proba(X_test),
+        plain_forest_shares(X, y, weights, X_test, **settings),
+    )
