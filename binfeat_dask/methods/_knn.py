@@ -6,11 +6,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils._param_validation import Interval
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from binfeat_dask.methods._base import announce, kernel, row_weights
-from binfeat_dask.methods._neighbors import EUCLIDEAN, METRICS, announce_metric, distance_blocks, keep_least
+from binfeat_dask.methods._input import checked_rows, checked_training
+from binfeat_dask.methods._neighbors import EUCLIDEAN, METRICS, announce_metric, keep_least, near_blocks
 
 
 class NearestNeighborsClassifier(ClassifierMixin, BaseEstimator):
@@ -48,9 +47,7 @@ class NearestNeighborsClassifier(ClassifierMixin, BaseEstimator):
         self.metric = metric
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        self._validate_params()
-        X, y = validate_data(self, X, y, dtype=np.float64, order="C")
-        check_classification_targets(y)
+        X, y = checked_training(self, X, y)
         self.notes_: list[str] = []
         self.classes_, labels = np.unique(y, return_inverse=True)
         weights = row_weights(sample_weight, len(X))
@@ -64,13 +61,12 @@ class NearestNeighborsClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        X = validate_data(self, X, dtype=np.float64, order="C", reset=False)
+        X = checked_rows(self, X)
         votes = np.empty((len(X), len(self.classes_)))
-        for rows, block in distance_blocks(self.rows_, X, metric=self.metric):
+        for rows, near, block in near_blocks(self.rows_, X, self.n_neighbors_, metric=self.metric):
             least = np.empty((len(block), self.n_neighbors_))
             keep_least(block, np.empty(least.shape, np.int64), least)
-            _vote(block, least, self.labels_, self.weights_, votes[rows])
+            _vote(block, least, self.labels_[near], self.weights_[near], votes[rows])
         return votes / votes.sum(axis=1, keepdims=True)
 
     def predict(self, X: Any) -> np.ndarray:

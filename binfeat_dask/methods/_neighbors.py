@@ -9,11 +9,11 @@ from sklearn.utils._param_validation import StrOptions
 
 from binfeat_dask.methods._base import announce, kernel
 from binfeat_dask.methods._lanes import count_ones
+from binfeat_dask.methods._screening import ceiling, count_lanes, is_worth_screening, screen
 
 EUCLIDEAN = "euclidean"
 METRICS = [StrOptions({EUCLIDEAN, "hamming", "jaccard"})]
 
-_LANES = 32
 _QUERY_BLOCK = 64
 # A tile of the reference stays in the cache while a block of queries passes over it.
 _TILE_ROWS = 256
@@ -44,11 +44,29 @@ def nearest(
     if not 1 <= k <= available:
         raise ValueError(f"Cannot find {k} neighbours among {available} rows.")
     indices, squared = np.empty((len(queries), k), np.int64), np.empty((len(queries), k))
-    for rows, block in distance_blocks(reference, queries, grid, metric):
+    for rows, near, block in near_blocks(reference, queries, k + (own is not None), grid, metric):
         if own is not None:
-            block[np.arange(len(block)), own[rows]] = np.inf
+            places = np.searchsorted(near, own[rows]).clip(max=len(near) - 1)
+            (found,) = np.nonzero(near[places] == own[rows])
+            block[found, places[found]] = np.inf
         keep_least(block, indices[rows], squared[rows])
+        indices[rows] = near[indices[rows]]
     return indices, squared
+
+
+def near_blocks(
+    reference: np.ndarray, queries: np.ndarray, k: int, grid: float | None = None, metric: str = EUCLIDEAN
+) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+    """As `distance_blocks`, but to the listed reference rows only: at least the `k` nearest and all ties."""
+    if metric != EUCLIDEAN or not is_worth_screening(reference, queries, k) or _are_bits(reference, queries):
+        every = np.arange(len(reference))
+        yield from ((rows, every, block) for rows, block in distance_blocks(reference, queries, grid, metric))
+        return
+    step = grid or distance_grid(reference)
+    for rows, near in screen(reference, queries, k, step):
+        block = np.empty((len(queries[rows]), len(near)))
+        _sum_squares(reference[near], queries[rows], step, block)
+        yield rows, near, block
 
 
 def distance_blocks(
@@ -78,7 +96,7 @@ def _mismatch_blocks(
 
     SciPy's would take a SMOTE row's 0.01 for a whole mismatch, or for a whole 1.
     """
-    if is_binary(reference) and is_binary(queries):
+    if _are_bits(reference, queries):
         blocks = _squared_blocks(reference, queries, None)
     else:
         batches = (slice(start, start + _QUERY_BLOCK) for start in range(0, len(queries), _QUERY_BLOCK))
@@ -96,7 +114,7 @@ def _mismatch_blocks(
 def _squared_blocks(
     reference: np.ndarray, queries: np.ndarray, grid: float | None
 ) -> Iterator[tuple[slice, np.ndarray]]:
-    binary = (grid is None or grid <= 1) and is_binary(reference) and is_binary(queries)
+    binary = (grid is None or grid <= 1) and _are_bits(reference, queries)
     if binary:
         words, queries = np.ascontiguousarray(pack_bits(reference).T), pack_bits(queries)
     else:
@@ -136,6 +154,10 @@ def is_binary(X: np.ndarray) -> bool:
         if others:
             return False
     return True
+
+
+def _are_bits(reference: np.ndarray, queries: np.ndarray) -> bool:
+    return is_binary(reference) and is_binary(queries)
 
 
 def pack_bits(X: np.ndarray) -> np.ndarray:
@@ -192,30 +214,13 @@ def _sum_squares(reference: np.ndarray, queries: np.ndarray, grid: float, block:
 
 
 @kernel()
-def _ceiling(values: np.ndarray, k: int, lanes: np.ndarray) -> float:
-    """At least k values are this small, and few more. It is quickly found, and spares most insertions."""
-    ceiling = np.inf
-    if 2 * k <= len(lanes) and len(values) >= 4 * len(lanes):
-        lanes[:] = np.inf
-        for first in range(0, len(values) - len(lanes) + 1, len(lanes)):
-            part = values[first:]
-            for lane in range(len(lanes)):
-                lanes[lane] = part[lane] if part[lane] < lanes[lane] else lanes[lane]
-        for candidate in lanes:
-            n_within = 0
-            for lane in range(len(lanes)):
-                n_within += lanes[lane] <= candidate
-            ceiling = min(ceiling, candidate if n_within >= k else np.inf)
-    return ceiling
-
-
-@kernel()
 def keep_least(block: np.ndarray, indices: np.ndarray, least: np.ndarray) -> None:
     """Fill `least` and `indices` with each row's smallest values, ascending, the first of equals first."""
-    k, lanes = indices.shape[1], np.empty(_LANES)
+    k = indices.shape[1]
+    lanes = np.empty(count_lanes(k))
     for query in range(len(block)):
         values, kept, positions = block[query], least[query], indices[query]
-        bound, n_kept = _ceiling(values, k, lanes), 0
+        bound, n_kept = ceiling(values, k, lanes), 0
         for row in range(len(values)):
             value = values[row]
             if not value > bound and (n_kept < k or value < bound):

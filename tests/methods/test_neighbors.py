@@ -6,7 +6,8 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from binfeat_dask.methods._base import AdjustedWarning
 from binfeat_dask.methods._knn import NearestNeighborsClassifier
-from binfeat_dask.methods._neighbors import keep_least, nearest
+from binfeat_dask.methods._neighbors import keep_least, near_blocks, nearest
+from binfeat_dask.methods._screening import is_worth_screening
 
 
 def bits(n_rows, n_columns, seed=0):
@@ -112,7 +113,7 @@ def test_a_metric_for_bits_notes_other_numbers_and_still_tells_their_signs():
     assert knn.predict([[-1, 0], [1, 0]]).tolist() == [0, 1]
 
 
-@pytest.mark.parametrize("k", [1, 10, 16, 17])
+@pytest.mark.parametrize("k", [1, 10, 16, 17, 32, 60])
 @pytest.mark.parametrize("n_values", [3, 50, 10**6])
 def test_the_least_of_long_rows_are_a_stable_sorts_first(k, n_values):
     block = np.random.default_rng(k).integers(n_values, size=(20, 333)).astype(float)
@@ -120,3 +121,33 @@ def test_the_least_of_long_rows_are_a_stable_sorts_first(k, n_values):
     indices, least = np.empty((20, k), np.int64), np.empty((20, k))
     keep_least(block, indices, least)
     np.testing.assert_array_equal(indices, np.argsort(block, kind="stable")[:, :k])
+
+
+SCREENED = {
+    "numbers": lambda X: X,
+    "ties and copies": lambda X: np.round(X / 2) / 3,
+    "far from the origin": lambda X: X + 1e6,
+    "nearly equal": lambda X: np.sign(X[:, :1]) + X * 1e-5,
+    "tiny": lambda X: X * 1e-100,
+    "an outlying query": lambda X: np.vstack([X[:-1], X[-1] * 1e40]),
+}
+
+
+@pytest.mark.parametrize("change", SCREENED.values(), ids=SCREENED)
+def test_screening_changes_no_neighbour_distance_or_vote(change, monkeypatch):
+    X, queries = np.split(change(np.random.default_rng(0).normal(size=(2150, 60))), [2000])
+    knn = NearestNeighborsClassifier().fit(X, np.arange(2000) % 3)
+
+    def answers():
+        return *nearest(X, 7), *nearest(X, 20, queries), knn.predict_proba(queries)
+
+    assert is_worth_screening(X, queries, 20)
+    screened = answers()
+    monkeypatch.setattr("binfeat_dask.methods._neighbors.is_worth_screening", lambda *_: False)
+    for fast, plain in zip(screened, answers(), strict=True):
+        np.testing.assert_array_equal(fast, plain)
+
+
+def test_screening_rules_out_most_rows():
+    X = np.random.default_rng(0).normal(size=(2000, 60))
+    assert max(len(near) for _, near, _ in near_blocks(X, X, 5)) < 100
