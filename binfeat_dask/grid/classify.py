@@ -135,7 +135,9 @@ def _predict(classifier: Any, X: np.ndarray, n_classes: int) -> tuple[np.ndarray
     if scores is not None and not np.isfinite(scores).all():
         raise ValueError("its scores are not all finite numbers")
     # Not inherited, since a subclass may have a `predict` of its own.
-    if scores is not None and vars(type(classifier)).get("predicts_likeliest"):
+    traits = vars(type(classifier))
+    by_sign = traits.get("predicts_by_sign") and n_classes == 2 and not are_probabilities
+    if scores is not None and (traits.get("predicts_likeliest") or (by_sign and scores.all())):
         return scores.argmax(axis=1), scores, are_probabilities
     predicted = np.asarray(classifier.predict(X)).reshape(len(X))
     if not set(predicted.tolist()).issubset(range(n_classes)):

@@ -24,6 +24,9 @@ class SupportVectorClassifier(SVC):
     ['a', 'b']
     """
 
+    # With two classes, a decision value other than 0 tells a caller what `predict` would say.
+    predicts_by_sign = True
+
     def _dense_fit(self, X: Any, y: np.ndarray, sample_weight: np.ndarray, *rest: Any, **named: Any) -> None:
         labels = y.astype(np.int64)
         costs = self.C * self.class_weight_[labels] * (sample_weight if len(sample_weight) else 1.0)

@@ -1,4 +1,4 @@
-"""The two-class SVM with a Gaussian kernel, whose rows are computed when needed and kept within a limit."""
+"""The two-class SVM with a Gaussian kernel, of whose matrix no more than a set size is kept."""
 
 from math import factorial
 from typing import Any, NamedTuple
@@ -6,11 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from binfeat_dask.methods._base import inner_kernel, kernel
-from binfeat_dask.methods._smo import ABSENT, CONVERGED, Gram, multiplier_bounds, optimise_pairs
+from binfeat_dask.methods._smo import ABSENT, CONVERGED, OUT_OF_STEPS, Gram, multiplier_bounds, optimise_pairs
 
 # From this many columns, one matrix product for all the rows beats computing the needed ones singly.
 _MANY_COLUMNS = 48
 _PRODUCT_ROWS = 256
+# When the kernel matrix is too large to keep, this many rows are solved for at a time.
+_WORKING_ROWS = 2048
+# A kept value, and room for the products that it comes from.
+_BYTES_A_PAIR = 12
 # Ordinary problems take about one step a row.
 _MOST_STEPS_A_ROW = 1000
 _SERIES = tuple(1 / factorial(n) for n in range(8, -1, -1))
@@ -27,14 +31,16 @@ def solve(
 ) -> Solution | None:
     """None if it takes too many steps."""
     n_rows, n_columns = X.shape
-    n_slots = int(np.clip(megabytes * 2**20 / (4 * n_rows), 2, n_rows))
-    gram = Gram(np.empty((n_slots, n_rows), np.float32), np.full(n_rows, ABSENT), np.ones(n_rows))
-    if n_columns >= _MANY_COLUMNS and n_slots == n_rows:
-        _fill_by_product(X, gamma, gram)
-        X = X[:, :0]
     bounds, multipliers, residuals = multiplier_bounds(signs, costs), np.zeros(n_rows), signs.copy()
-    limits = tolerance, _MOST_STEPS_A_ROW * n_rows
-    outcome, n_steps = _optimise(X.T.copy(), gamma, gram, bounds, multipliers, residuals, *limits)
+    state = bounds, multipliers, residuals, tolerance, _MOST_STEPS_A_ROW * n_rows
+    if 4 * n_rows**2 > megabytes * 2**20:
+        size = int(np.clip((megabytes * 2**20 / _BYTES_A_PAIR) ** 0.5, 4, _WORKING_ROWS))
+        outcome, n_steps = _optimise_in_parts(_Products(X, gamma), size, *state)
+    elif n_columns >= _MANY_COLUMNS:
+        outcome, n_steps = optimise_pairs(_Products(X, gamma).gram(slice(None)), *state)
+    else:
+        gram = Gram(np.empty((n_rows, n_rows), np.float32), np.full(n_rows, ABSENT), np.ones(n_rows))
+        outcome, n_steps = _optimise(X.T.copy(), gamma, gram, *state)
     if outcome != CONVERGED:
         return None
     can_fall, can_rise = multipliers > bounds[0], multipliers < bounds[1]
@@ -43,19 +49,61 @@ def solve(
     return Solution(multipliers, (residuals[can_rise].max() + residuals[can_fall].min()) / 2, n_steps)
 
 
-def _fill_by_product(X: np.ndarray, gamma: float, gram: Gram) -> None:
-    # Far from the origin, the squares would cancel to noise.
-    X = X - X.mean(axis=0)
-    norms = np.einsum("ij,ij->i", X, X)
-    for first in range(0, len(X), _PRODUCT_ROWS):
-        rows = slice(first, first + _PRODUCT_ROWS)
-        squared = X[rows] @ X[first:].T
-        squared *= -2
-        squared += norms[rows, None]
-        squared += norms[first:]
-        apply_gaussian(squared, gamma)
-        gram.rows[rows, first:], gram.rows[first:, rows] = squared, squared.T
-    gram.slots[:] = np.arange(len(X))
+class _Products:
+    """The kernel's values, from matrix products."""
+
+    def __init__(self, X: np.ndarray, gamma: float) -> None:
+        # Far from the origin, the squares would cancel to noise.
+        self._X, self._gamma = X - X.mean(axis=0), gamma
+        self._norms = np.einsum("ij,ij->i", self._X, self._X)
+
+    def gram(self, rows: Any) -> Gram:
+        X, norms = self._X[rows], self._norms[rows]
+        gram = Gram(np.empty((len(X), len(X)), np.float32), np.arange(len(X)), np.ones(len(X)))
+        for first in range(0, len(X), _PRODUCT_ROWS):
+            part = slice(first, first + _PRODUCT_ROWS)
+            values = _from_products(X[part] @ X[first:].T, norms[part], norms[first:], self._gamma)
+            gram.rows[part, first:], gram.rows[first:, part] = values, values.T
+        return gram
+
+    def weighted_sums(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """For every row, over these."""
+        X, norms, sums = self._X[rows], self._norms[rows], np.empty(len(self._X))
+        for first in range(0, len(sums), _PRODUCT_ROWS):
+            part = slice(first, first + _PRODUCT_ROWS)
+            sums[part] = _from_products(self._X[part] @ X.T, self._norms[part], norms, self._gamma) @ weights
+        return sums
+
+
+def _optimise_in_parts(
+    products: _Products,
+    size: int,
+    bounds: np.ndarray,
+    multipliers: np.ndarray,
+    residuals: np.ndarray,
+    tolerance: float,
+    most_steps: int,
+) -> tuple[int, int]:
+    """Solve for the rows that are furthest from optimal, again and again (Joachims 1999; Wen et al. 2018)."""
+    n_steps, newest = 0, np.empty(0, np.int64)
+    while n_steps < most_steps:
+        rising = np.where(multipliers < bounds[1], -residuals, np.inf)
+        falling = np.where(multipliers > bounds[0], residuals, np.inf)
+        if not (gap := -rising.min() - falling.min()) >= tolerance:
+            return CONVERGED, n_steps
+        # The last round's rows stay, or two sets would undo each other's work in turn.
+        kept, newest = (
+            newest,
+            np.append(*(np.argpartition(side, size // 4 - 1)[: size // 4] for side in (rising, falling))),
+        )
+        rows = np.union1d(kept, newest)
+        moved, limits = multipliers[rows], (max(tolerance, gap / 10), most_steps - n_steps)
+        n_steps += optimise_pairs(
+            products.gram(rows), bounds.take(rows, axis=1), moved, residuals[rows], *limits
+        )[1]
+        changes, multipliers[rows] = moved - multipliers[rows], moved
+        residuals -= products.weighted_sums(rows[changes != 0], changes[changes != 0])
+    return OUT_OF_STEPS, n_steps
 
 
 @inner_kernel
@@ -78,6 +126,16 @@ def apply_gaussian(squared: np.ndarray, gamma: float) -> None:
 
 
 @kernel()
+def _from_products(
+    products: np.ndarray, norms: np.ndarray, other_norms: np.ndarray, gamma: float
+) -> np.ndarray:
+    for i in range(len(norms)):
+        for j in range(len(other_norms)):
+            products[i, j] = _decay(gamma * (norms[i] - 2 * products[i, j] + other_norms[j]))
+    return products
+
+
+@kernel()
 def _optimise(
     columns: np.ndarray,
     gamma: float,
@@ -88,17 +146,15 @@ def _optimise(
     tolerance: float,
     most_steps: int,
 ) -> tuple[Any, int]:
+    """Computes a row of the matrix when it is first needed."""
     n_rows, n_steps, slot = len(residuals), 0, 0
-    held, squared = np.full(len(gram.rows), ABSENT), np.empty(n_rows)
+    squared = np.empty(n_rows)
     while True:
         needed, taken = optimise_pairs(gram, bounds, multipliers, residuals, tolerance, most_steps - n_steps)
         n_steps += taken
         if needed < 0:
             return needed, n_steps
-        # The oldest row makes way.
-        if held[slot] != ABSENT:
-            gram.slots[held[slot]] = ABSENT
-        held[slot], gram.slots[needed] = needed, slot
+        gram.slots[needed] = slot
         squared[:] = 0
         for column in range(len(columns)):
             own = columns[column, needed]
@@ -107,4 +163,4 @@ def _optimise(
         values = gram.rows[slot]
         for row in range(n_rows):
             values[row] = _decay(gamma * squared[row])
-        slot = (slot + 1) % len(held)
+        slot += 1
