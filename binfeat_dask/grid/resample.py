@@ -65,4 +65,6 @@ def resampled_rows(X: np.ndarray, y: np.ndarray, resampling: Resampling) -> tupl
     """`X` must be encoded if the resampling is."""
     if len(resampling.new_y):
         X, y = np.vstack([X, resampling.new_X]), np.append(y, resampling.new_y)
+        if np.array_equal(resampling.rows, np.arange(len(y))):
+            return X, y
     return X[resampling.rows], y[resampling.rows]

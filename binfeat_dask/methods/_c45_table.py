@@ -17,6 +17,7 @@ Signed: Any = np.int64
 DELTA = 1e-6
 FULL = -1  # returned when an array is too short; the caller tries again with more room
 MISSING = -1
+_CELLS_SORTED_AT_ONCE = 1 << 18
 
 # A row at a node. Its weight is a fraction of the original below a split on a value that it lacks.
 CASE = np.dtype([("row", np.uint32), ("label", np.uint32), ("weight", np.float64)], align=True)
@@ -69,17 +70,20 @@ def tabulate(
     columns = np.zeros(len(cells), COLUMN)
     columns["n_levels"] = n_levels
     ranks, values = np.empty(cells.shape, np.uint32), np.empty(cells.size)
-    n_values = _rank(cells, np.argsort(cells[n_levels == 0], axis=1), columns, ranks, values)
+    n_values, width = 0, max(1, _CELLS_SORTED_AT_ONCE // len(X))
+    for block in (slice(first, first + width) for first in range(0, len(cells), width)):
+        order = np.argsort(cells[block][n_levels[block] == 0], axis=1)
+        n_values = _rank(cells[block], order, columns[block], ranks[block], values, n_values)
     has_missing = bool(columns["has_missing"].any())
-    return Table(cells, ranks, values[:n_values].copy(), columns, cases, n_classes, has_missing)
+    return Table(cells, ranks, values[:n_values], columns, cases, n_classes, has_missing)
 
 
 @lean
 def _rank(
-    cells: np.ndarray, order: np.ndarray, columns: np.ndarray, ranks: np.ndarray, values: np.ndarray
+    cells: np.ndarray, order: np.ndarray, columns: np.ndarray, ranks: np.ndarray, values: np.ndarray, end: int
 ) -> int:
-    """`order` has a line for each numeric column. Gives the number of `values` filled."""
-    end = n_numeric = 0
+    """`order` has a line for each numeric column. Fills `values` from `end`, and gives their new end."""
+    n_numeric = 0
     for j in range(len(columns)):
         column = columns[j]
         column.first_value, column.n_values = end, column.n_levels

@@ -163,3 +163,14 @@ class TestOnRandomTables:
 def test_bad_levels_are_refused(n_levels):
     with pytest.raises(ValueError, match="each of the 2 columns"):
         C45Classifier(n_levels=n_levels).fit([[0, 1], [1, 0]], [0, 1])
+
+
+def test_sorting_a_few_columns_at_a_time_gives_the_same_tree(monkeypatch):
+    random = np.random.default_rng(0)
+    X, n_levels = random.normal(size=(300, 7)), [0, 3, 0, 0, 3, 3, 0]
+    X[:, [1, 4, 5]] = random.integers(3, size=(300, 3))
+    y = X.sum(axis=1) > 3
+    X[random.random(X.shape) < 0.05] = np.nan
+    expected = C45Classifier(n_levels=n_levels).fit(X, y).to_text()
+    monkeypatch.setattr("binfeat_dask.methods._c45_table._CELLS_SORTED_AT_ONCE", 600)
+    assert C45Classifier(n_levels=n_levels).fit(X, y).to_text() == expected
