@@ -19,6 +19,8 @@ DASHBOARD = "127.0.0.1:8787"
 # The scheduler's log of every transition would grow by 1.6 kB a cell.
 LEAN_SCHEDULER = {"distributed.admin.low-level-log-length": 0}
 _LEAN_WORKERS = {
+    # At Dask's one second, a worker stands idle through the end of a short run.
+    "distributed.scheduler.work-stealing-interval": "50ms",
     # Steps run in children, so the profiler would see only threads that wait.
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "500ms",

@@ -1,6 +1,6 @@
 """A process that imports the steps' libraries while the client starts, and forks local workers' children.
 
-The client writes it the names of modules to import, one a line. A worker connects to its socket, sends the
+The client writes it the names of methods to load, one a line. A worker connects to its socket, sends the
 two pipes for a child, and is told the child's number. When the worker hangs up, the child and all that it
 started are killed, and the worker is told the exit code. Only Linux forks safely after such imports.
 """
@@ -17,14 +17,12 @@ import sys
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
-from importlib import import_module
 from typing import Any, BinaryIO, NoReturn
 
 from binfeat_dask.engine import child
 
 # The variable that gives local workers the socket's name.
 ADDRESS = "BINFEAT_TEMPLATE"
-_ALWAYS_NEEDED = ("binfeat_dask.grid.tree", "binfeat_dask.methods._neighbors")
 
 
 class Template:
@@ -65,11 +63,11 @@ class Template:
             return None
         return cls._spare.pop() if cls._spare else cls()
 
-    def load(self, modules: Iterable[str]) -> None:
+    def load(self, methods: Iterable[str]) -> None:
         assert self._process.stdin
         # If it has died, workers start their own children.
         with suppress(BrokenPipeError):
-            self._process.stdin.write("".join(f"{name}\n" for name in modules).encode())
+            self._process.stdin.write("".join(f"{name}\n" for name in methods).encode())
 
     def close(self) -> None:
         with self._process:
@@ -121,15 +119,6 @@ def _tell(line: socket.socket, number: int) -> None:
         line.sendall(number.to_bytes(8, signed=True))
 
 
-def _load(modules: Iterable[str]) -> None:
-    for name in modules:
-        # The step that needs a broken library reports it.
-        with suppress(Exception):
-            import_module(name)
-    # The collector then leaves these objects alone, and their pages stay shared.
-    gc.freeze()
-
-
 def _become_child(pipes: list[int], is_timed: bool, inherited: list[socket.socket]) -> NoReturn:
     import numpy as np
 
@@ -168,22 +157,20 @@ def _fork(line: socket.socket, inherited: list[socket.socket]) -> int:
 def _serve(listener: socket.socket) -> None:
     child.die_with_parent()
     gc.disable()
-    _load(_ALWAYS_NEEDED)
-    import numpy as np
+    from binfeat_dask.grid.rehearsal import rehearse
 
-    from binfeat_dask.methods._neighbors import is_binary
-
-    # The first kernel that a process calls sets numba up.
-    is_binary(np.zeros((1, 1)))
     children: dict[socket.socket, int] = {}
     while True:
         waited_on: list[Any] = [0, listener, *children]
         ready, *_ = select.select(waited_on, [], [])
-        # Imports come first, so that children need not repeat them.
+        # Loading comes first, so that children need not repeat it.
         if 0 in ready:
             if not (names := os.read(0, 1 << 16)):
                 return
-            _load(names.decode().split())
+            for name in names.decode().split():
+                rehearse(name)
+            # The collector then leaves these objects alone, and their pages stay shared.
+            gc.freeze()
         elif listener in ready:
             line, _ = listener.accept()
             if _is_ours(line):

@@ -11,8 +11,8 @@ from binfeat_dask.datasets.dataset import Dataset
 from binfeat_dask.datasets.load import load
 from binfeat_dask.datasets.spec import DataSpec, default_name
 from binfeat_dask.errors import InputError, suggest
-from binfeat_dask.grid.axes import combine, expand_axis
-from binfeat_dask.grid.step import Pipeline
+from binfeat_dask.grid.axes import Chain, combine, expand_axis
+from binfeat_dask.grid.step import Pipeline, Step
 from binfeat_dask.methods.registry import STUDY_1, Axis
 
 CONTROLS = ("logistic(class_weight=balanced)", "rf(threshold=prevalence)", "boosting(threshold=prevalence)")
@@ -145,17 +145,24 @@ class Job(BaseModel):
         settings = self.model_copy(update={"datasets": datasets}).model_dump(mode="json")
         return settings | {"from_python": self.from_python}
 
-    def pipelines(self) -> list[Pipeline]:
-        """The grid. An unknown method or parameter is refused here."""
+    def _axes(self) -> list[list[Chain]]:
         entries = (self.extractors, self.oversamplers, self.classifiers)
-        axes = [
+        return [
             expand_axis(list(STUDY_1[axis]) if listed is None else listed, axis)
             for listed, axis in zip(entries, Axis, strict=True)
         ]
-        for step in (step for chains in axes for steps in chains for step in steps):
+
+    def steps(self) -> list[Step]:
+        """Those of the axes, with their parameters unchecked."""
+        return [step for chains in self._axes() for steps in chains for step in steps]
+
+    def pipelines(self) -> list[Pipeline]:
+        """The grid. An unknown method or parameter is refused here."""
+        for step in self.steps():
             step.check()
-        pipelines = combine(*axes)
-        if self.controls or (self.controls is None and entries == (None, None, None)):
+        pipelines = combine(*self._axes())
+        names_none = (self.extractors, self.oversamplers, self.classifiers) == (None, None, None)
+        if self.controls or (self.controls is None and names_none):
             pipelines += combine([()], [()], expand_axis(list(CONTROLS), Axis.CLASSIFIER))
         return list({pipeline.labels: pipeline for pipeline in pipelines}.values())
 

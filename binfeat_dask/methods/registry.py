@@ -35,13 +35,6 @@ class Method:
     # Ranks only as far as `k`.
     stops_at_k: bool = False
     plug_in: bool = False
-    # The libraries that it imports only when it is fitted.
-    libraries: tuple[str, ...] = ()
-
-    @property
-    def modules(self) -> tuple[str, ...]:
-        """What a process may import for it and then fork. Nothing is known of a plug-in's."""
-        return () if self.plug_in or not self.path else (self.path.rpartition(".")[0], *self.libraries)
 
     @property
     def estimator(self) -> type:
@@ -84,8 +77,8 @@ _classifier = partial(_listed, Axis.CLASSIFIER)
 _METHODS = [
     _extractor("pca", "_linear.PrincipalComponents", "principal components"),
     _extractor("ica", "_linear.IndependentComponents", "independent components"),
-    _extractor("tsne", "_maps.TSNEMap", "t-SNE", libraries=("openTSNE",)),
-    _extractor("umap", "_maps.UMAPMap", "UMAP", version="2", libraries=("umap",)),
+    _extractor("tsne", "_maps.TSNEMap", "t-SNE"),
+    _extractor("umap", "_maps.UMAPMap", "UMAP", version="2"),
     _extractor("logistic_pca", "_logistic_pca.LogisticComponents", "logistic PCA, for 0/1 columns"),
     _selector("chi2", "_filters.ChiSquaredSelector", "selects by chi-squared"),
     _selector("infogain", "_filters.InfoGainSelector", "selects by information gain"),
@@ -108,7 +101,7 @@ _METHODS = [
     _classifier("knn", "_knn.NearestNeighborsClassifier", "k nearest neighbours, ties shared"),
     _classifier("c45", "_c45.C45Classifier", "C4.5, as Weka's J48", takes_codes=True),
     _classifier("rf", "_forest.ForestClassifier", "random forest"),
-    _classifier("svm", "_svm.SupportVectorClassifier", "support vector machine", version="2"),
+    _classifier("svm", "_svm.SupportVectorClassifier", "support vector machine", version="3"),
     _classifier("logistic", "_logistic.LogisticClassifier", "logistic regression"),
     _classifier("naive_bayes", "_naive_bayes.NaiveBayesClassifier", "naive Bayes, Bernoulli on 0/1 columns"),
     _classifier("boosting", "_boosting.BoostingClassifier", "histogram gradient boosting"),

@@ -3,7 +3,7 @@
 import signal
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 from binfeat_dask.engine.template import Template
 from binfeat_dask.grid.job import Job
 from binfeat_dask.grid.plan import Plan
+from binfeat_dask.grid.step import Step
 from binfeat_dask.grid.values import Failure
 from binfeat_dask.runner.progress import Voice, metering
 from binfeat_dask.store.writer import Writer, writing
@@ -31,12 +32,15 @@ class Filler(ExitStack):
         if self._template:
             self.callback(self._template.close)
 
+    def expect(self, steps: Iterable[Step]) -> None:
+        """Have these steps' code loaded for local workers. Nothing says that a plug-in's may be forked."""
+        if self._template:
+            self._template.load(dict.fromkeys(step.method.name for step in steps if not step.method.plug_in))
+
     @contextmanager
     def filled(self, folder: Path, plans: list[Plan]) -> Iterator[Writer]:
         """The store stays locked until the block ends."""
-        if self._template:
-            methods = {step.method for plan in plans for step in plan.steps}
-            self._template.load(sorted({module for method in methods for module in method.modules}))
+        self.expect(step for plan in plans for step in plan.steps)
         with writing(folder, self._job.resolved(), plans) as writer:
             # Whatever is in the cache, the cells to run are the same.
             to_run = {

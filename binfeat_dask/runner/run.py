@@ -31,6 +31,7 @@ def run(job: Job | str | Path, client: Any = None, *, quiet: bool = False) -> Re
     started, voice = time.monotonic(), Voice(quiet)
     job = as_job(job)
     with Filler(job, client, voice) as filler:
+        filler.expect(job.steps())
         plans = prepare(job, voice)
         with filler.filled(job.store_folder, plans):
             for plan in plans:
