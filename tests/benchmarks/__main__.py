@@ -3,7 +3,8 @@
 import subprocess
 import sys
 
-NAMES = ["forest", "svm", "tsne", "c45", "rankers", "wrapper", "reading", "scale", "grid"]
+NAMES = ["forest", "svm", "tsne", "oversamplers", "c45", "rankers", "wrapper", "kernels"]
+NAMES += ["reading", "commands", "scale", "large", "grid"]
 
 for name in sys.argv[1:] or NAMES:
     if name not in NAMES:

@@ -16,6 +16,7 @@ import pandas as pd
 import psutil
 import pyarrow.parquet as pq
 
+from binfeat_dask.engine import template
 from tests.support import BINFEAT, ROOT, bits
 
 _ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT)}
@@ -35,6 +36,10 @@ def trivial_job(folder, n_cells):
     return folder / "job.toml"
 
 
+def is_template(process):
+    return template.__name__ in process.cmdline()
+
+
 def watch(*arguments):
     """Runs the command. Gives its seconds, and samples of its memory and of each kind of process's CPU."""
     samples, used = [], {}
@@ -48,7 +53,7 @@ def watch(*arguments):
                         "client"
                         if process is command
                         else "worker"
-                        if process.ppid() == command.pid
+                        if process.ppid() == command.pid and not is_template(process)
                         else "child"
                     )
                     used[kind, process.pid] = sum(process.cpu_times()[:2])

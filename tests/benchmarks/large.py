@@ -1,0 +1,102 @@
+"""One fold in ten of the default grid on a wide or tall table, on two workers: its time and their memory.
+
+python -m tests.benchmarks.large [TABLE ...]
+
+The tables are read from ../shared/data/large, and skipped without it.
+"""
+
+import gzip
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+from scipy import sparse
+
+from binfeat_dask import Job
+from binfeat_dask.grid.plan import plan_job
+from binfeat_dask.grid.splits import NEVER_TESTED
+from binfeat_dask.runner.fill import Filler
+from binfeat_dask.runner.progress import Voice
+
+FOLDER = Path(__file__).parents[3] / "shared/data/large"
+
+
+def dorothea(**options):
+    with gzip.open(FOLDER / "dorothea_valid.data.gz", "rt") as lines:
+        ones = [(row, int(index) - 1) for row, line in enumerate(lines) for index in line.split()]
+    X = sparse.coo_array((np.ones(len(ones)), tuple(zip(*ones, strict=True))), shape=(350, 100_000))
+    return Job.from_arrays(X, np.loadtxt(FOLDER / "dorothea_valid.labels", int), **options)
+
+
+JOBS = {
+    "dorothea": dorothea,
+    "hiva": lambda **options: Job.from_source(
+        FOLDER / "hiva_train.data.gz", labels=FOLDER / "hiva_train.labels", **options
+    ),
+    "w8a": lambda **options: Job.from_source(FOLDER / "w8a.gz", **options),
+}
+
+
+def peak_since_last_asked(process):
+    """By Linux's own high-water mark, so that no peak falls between two looks."""
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    Path(f"/proc/{process.pid}/clear_refs").write_text("5")
+    return 1024 * int(status.partition("VmHWM:")[2].split()[0])
+
+
+def pipes(process):
+    links = (str(link.readlink()) for link in Path(f"/proc/{process.pid}/fd").iterdir() if int(link.name) > 2)
+    return {link for link in links if link.startswith("pipe:")}
+
+
+def watch(peaks, done):
+    """Keeps each worker's greatest memory, with that of the child with which it shares pipes."""
+    while not done.wait(0.5):
+        with suppress(psutil.Error, OSError, IndexError):
+            mine = psutil.Process().children()
+            children = [child for process in mine for child in process.children()]
+            for worker in (process for process in mine if process.net_connections("inet")):
+                family = [worker, *(child for child in children if pipes(child) & pipes(worker))]
+                if len(family) > 1:
+                    peaks[worker.pid] = max(peaks[worker.pid], sum(map(peak_since_last_asked, family)))
+
+
+def one_fold(name, store):
+    started, peaks, done = time.perf_counter(), Counter(), threading.Event()
+    job = JOBS[name](workers=2)
+    (plan,) = plan_job(job)
+    plan = replace(plan, folds=np.where(plan.folds == 0, 0, NEVER_TESTED).astype(plan.folds.dtype))
+    threading.Thread(target=watch, args=(peaks, done), daemon=True).start()
+    with Filler(job, None, Voice(quiet=True)) as filler:
+        filler.fill(store, [plan])
+    done.set()
+    cells = pd.read_parquet(store / "cells")
+    seconds = cells.groupby("classifier")["seconds"].sum().nlargest(4)
+    return (
+        f"| {name} | {len(plan.dataset.y):,} × {len(plan.dataset.columns):,} | {len(cells)}, {filler.n_failed} "
+        f"| {time.perf_counter() - started:.0f} | {', '.join(f'{peak / 1e9:.2f}' for peak in peaks.values())} "
+        f"| {', '.join(f'{classifier} {value:.0f}' for classifier, value in seconds.items())} |"
+    )
+
+
+def main(names):
+    if not FOLDER.is_dir():
+        print(f"The large tables are skipped: there is no {FOLDER}.")
+        return
+    print("| Table | Rows × columns | Cells, failed | Seconds | Workers' peaks, GB | Seconds in cells |")
+    print("|---|---|---|---|---|---|")
+    for name in names:
+        with tempfile.TemporaryDirectory() as folder:
+            print(one_fold(name, Path(folder, "store")), flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or JOBS)
