@@ -15,11 +15,9 @@ from sklearn.utils.validation import validate_data
 from binfeat_dask.methods._base import announce, draw_seed
 from binfeat_dask.methods._input import checked_rows
 from binfeat_dask.methods._neighbors import EUCLIDEAN, METRICS, announce_metric, nearest
-from binfeat_dask.methods._tsne_gradient import exact_gradient
+from binfeat_dask.methods._tsne_gradient import gradient
 from binfeat_dask.methods._umap_layout import descend
 
-# Past this many rows, openTSNE's interpolation is faster than summing over all pairs.
-_MOST_ROWS_FOR_EXACT_GRADIENT = 12_000
 # openTSNE's own settings for placing new rows.
 _PLACING_PERPLEXITY = 5
 _PLACING = {
@@ -128,11 +126,9 @@ class TSNEMap(_Map):
         if perplexity < self.perplexity:
             announce(self, f"perplexity lowered from {self.perplexity:g} to {perplexity:.3g}")
         P = joint_probabilities_nn(*self._neighbors(min(n_rows - 1, int(3 * perplexity))), [perplexity])
-        gradient: Any = "bh"
-        if self.n_components == 2:
-            gradient = exact_gradient if n_rows <= _MOST_ROWS_FOR_EXACT_GRADIENT else "fft"
+        P, objective = (P.astype(np.float32), gradient) if self.n_components == 2 else (P, "bh")
         tsne = TSNE(
-            self.n_components, n_iter=self.n_iter, negative_gradient_method=gradient, random_state=seed
+            self.n_components, n_iter=self.n_iter, negative_gradient_method=objective, random_state=seed
         )
         return tsne.fit(affinities=PrecomputedAffinities(P, normalize=False), initialization=start * 1e-4)
 
@@ -151,11 +147,11 @@ class TSNEMap(_Map):
             normalization="point-wise",
             n_reference_samples=n_rows,
         )
-        gradient = exact_gradient if self.n_components == 2 else kl_divergence_bh
+        objective = gradient if self.n_components == 2 else kl_divergence_bh
         # The map stays fixed, so its own affinities are not needed.
         fixed = TSNEEmbedding(self.embedding_, PrecomputedAffinities(csr_matrix((n_rows, n_rows)), False))
         _, placed = gradient_descent()(
-            start, P, objective_function=gradient, reference_embedding=fixed, **_PLACING
+            start, P, objective_function=objective, reference_embedding=fixed, **_PLACING
         )
         return placed
 

@@ -4,9 +4,10 @@ import pytest
 from openTSNE import TSNE
 from openTSNE.affinity import PerplexityBasedNN
 from openTSNE.tsne import kl_divergence_bh
+from scipy.sparse import csr_matrix
 from scipy.spatial.distance import cdist, pdist, squareform
 from scipy.stats import entropy
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, make_blobs
 from sklearn.decomposition import PCA
 from sklearn.manifold import trustworthiness
 from sklearn.neighbors import KNeighborsClassifier
@@ -19,7 +20,7 @@ from binfeat_dask.methods import (
     TSNEMap,
     UMAPMap,
 )
-from binfeat_dask.methods._tsne_gradient import exact_gradient
+from binfeat_dask.methods._tsne_gradient import gradient
 from binfeat_dask.methods._umap_layout import power
 
 
@@ -60,7 +61,22 @@ def test_tsne_gradient_is_opentsnes_without_its_approximation(digits):
     P = PerplexityBasedNN(digits[0], method="exact").P
     points = np.random.default_rng(0).normal(0, 5, (400, 2))
     _, expected = kl_divergence_bh(points, P, dof=1, bh_params={"theta": 0})
-    np.testing.assert_allclose(exact_gradient(points, P)[1], expected, atol=1e-4 * np.abs(expected).max())
+    np.testing.assert_allclose(gradient(points, P)[1], expected, atol=1e-4 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("spread", [1e-4, 1, 30])
+@pytest.mark.parametrize("placing", [False, True])
+def test_tsnes_tree_gives_the_sum_over_all_pairs_within_three_percent(spread, placing, monkeypatch):
+    points = make_blobs(6000, centers=12, random_state=0)[0] * spread
+    points[:500] = points[0]
+    moved, fixed = (points[::9] * 1.1, points) if placing else (points, None)
+    no_attraction = csr_matrix((len(moved), len(points)))
+    _, by_tree = gradient(moved, no_attraction, fixed)
+    if placing:
+        np.testing.assert_array_equal(gradient(moved[-1:], no_attraction[-1:], fixed)[1], by_tree[-1:])
+    monkeypatch.setattr("binfeat_dask.methods._tsne_gradient._MOST_ROWS_FOR_ALL_PAIRS", len(points))
+    _, exact = gradient(moved, no_attraction, fixed)
+    assert 0 < np.linalg.norm(by_tree - exact) < 0.03 * np.linalg.norm(exact)
 
 
 def test_tsne_map_is_as_faithful_as_opentsnes(digits):
