@@ -195,5 +195,6 @@ class GuardedRandomOverSampler(RandomOverSampler):
 
 
 def _new_rows(sampler: Any, X: np.ndarray, belongs: np.ndarray, wanted: int) -> np.ndarray:
-    sampler.set_params(sampling_strategy={1: np.count_nonzero(belongs) + wanted})
-    return sampler.fit_resample(X, belongs.astype(np.int64))[0][len(X) :]
+    # The rows are checked already, and checking them again would double the time on a small table.
+    sampler.sampling_strategy_ = {1: wanted}
+    return sampler._fit_resample(X, belongs.astype(np.int64))[0][len(X) :]

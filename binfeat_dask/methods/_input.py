@@ -12,8 +12,7 @@ def checked_training(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Check the parameters, and give the labels and C-ordered rows, in the first of `dtypes` if in none."""
     estimator._validate_params()
-    has_codes = type(y) is np.ndarray and y.dtype.kind in "iub"
-    if has_codes and _is_plain(estimator, X, finite) and y.shape == X.shape[:1]:
+    if is_plain_training(estimator, X, y, finite):
         estimator.n_features_in_ = X.shape[1]
         return np.ascontiguousarray(X, X.dtype if X.dtype in dtypes else dtypes[0]), np.ascontiguousarray(y)
     X, y = validate_data(estimator, X, y, dtype=list(dtypes), order="C", ensure_all_finite=finite)
@@ -27,6 +26,11 @@ def checked_rows(estimator: Any, X: Any, *, finite: bool | str = True) -> np.nda
     if _is_plain(estimator, X, finite) and X.shape[1] == estimator.n_features_in_:
         return np.ascontiguousarray(X, np.float64)
     return validate_data(estimator, X, dtype=np.float64, order="C", ensure_all_finite=finite, reset=False)
+
+
+def is_plain_training(estimator: Any, X: Any, y: Any, finite: bool | str = True) -> bool:
+    has_codes = type(y) is np.ndarray and y.dtype.kind in "iub"
+    return has_codes and _is_plain(estimator, X, finite) and y.shape == X.shape[:1]
 
 
 def _is_plain(estimator: Any, X: Any, finite: bool | str) -> bool:

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from imblearn.over_sampling.base import BaseOverSampler
-from imblearn.utils import check_target_type
+from imblearn.utils import check_sampling_strategy, check_target_type
 from scipy import sparse
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import validate_data
 
 from binfeat_dask.methods._base import announce, draw_seed, kernel
+from binfeat_dask.methods._input import checked_training, is_plain_training
 from binfeat_dask.methods._neighbors import distance_grid, nearest
 
 # Takes a class and the number of rows wanted for it, and gives the new rows.
@@ -26,6 +27,10 @@ class Oversampler(BaseOverSampler):
     """Returns the original rows as float64, then each class's new rows. A subclass writes `_row_maker`."""
 
     def fit_resample(self, X: Any, y: Any, **params: Any) -> tuple[Any, Any]:
+        if not params and is_plain_training(self, X, y) and len(np.unique(y)) > 1:
+            X, y = checked_training(self, X, y)
+            self.sampling_strategy_ = check_sampling_strategy(self.sampling_strategy, y, self._sampling_type)
+            return self._fit_resample(X, y)
         # imbalanced-learn casts a data frame back to the types it came with, which would truncate new rows.
         if hasattr(X, "columns") and any(getattr(kind, "subtype", kind) != np.float64 for kind in X.dtypes):
             X = X.astype(np.float64)

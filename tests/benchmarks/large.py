@@ -80,11 +80,11 @@ def one_fold(name, store):
     done.set()
     cells = pd.read_parquet(store / "cells")
     seconds = cells.groupby("classifier")["seconds"].sum().nlargest(4)
-    return (
-        f"| {name} | {len(plan.dataset.y):,} × {len(plan.dataset.columns):,} | {len(cells)}, {filler.n_failed} "
-        f"| {time.perf_counter() - started:.0f} | {', '.join(f'{peak / 1e9:.2f}' for peak in peaks.values())} "
-        f"| {', '.join(f'{classifier} {value:.0f}' for classifier, value in seconds.items())} |"
-    )
+    size = f"{len(plan.dataset.y):,} × {len(plan.dataset.columns):,}"
+    memory = ", ".join(f"{peak / 1e9:.2f}" for peak in peaks.values())
+    costs = ", ".join(f"{classifier} {value:.0f}" for classifier, value in seconds.items())
+    took = time.perf_counter() - started
+    return f"| {name} | {size} | {len(cells)}, {filler.n_failed} | {took:.0f} | {memory} | {costs} |"
 
 
 def main(names):
