@@ -80,7 +80,8 @@ def run_ours(source, n_folds, store):
     options = [f"--{axis}={','.join(names)}" for axis, names in axes.items()]
     command = Path(sys.executable).with_name("binfeat")
     seconds, _ = timed(command, "run", *source, *options, "--folds", n_folds, "--out", store)
-    return seconds, pd.read_parquet(store / "cells")["balanced_accuracy"].to_numpy(float)
+    scores = pd.read_parquet(store / "cells").set_index("extractor")["balanced_accuracy"]
+    return seconds, scores.loc[list(EXTRACTORS)].to_numpy(float)
 
 
 def run_peer(peer, inputs):
@@ -99,16 +100,18 @@ def compare(name, peers, n_folds):
 def main(tables=TABLES, peers=tuple(PEERS), n_folds=N_FOLDS):
     # Compiled code is cached before anything is timed. B loads the libraries' code that A uses too.
     compare("mixed", peers[-1:], n_folds=2)
-    print("| Table | Program | Seconds | Times ours | Mean balanced accuracy | Failed cells |")
-    print("|---|---|---|---|---|---|")
+    print("| Table | Program | Seconds | Times ours | Mean balanced accuracy | By extractor | Failed cells |")
+    print("|---|---|---|---|---|---|---|")
     ratios = {program: [] for program in ("binfeat", *peers)}
     for name in tables:
         results = compare(name, peers, n_folds)
         for program, (seconds, scores) in results.items():
             ratios[program].append(seconds / results["binfeat"][0])
+            means = zip(EXTRACTORS, np.nanmean(scores.reshape(len(EXTRACTORS), -1), axis=1), strict=True)
+            by_extractor = ", ".join(f"{extractor} {mean:.3f}" for extractor, mean in means)
             print(
                 f"| {name} | {program} | {seconds:.1f} | {ratios[program][-1]:.1f} "
-                f"| {np.nanmean(scores):.3f} | {np.isnan(scores).sum()} of {len(scores)} |",
+                f"| {np.nanmean(scores):.3f} | {by_extractor} | {np.isnan(scores).sum()} of {len(scores)} |",
                 flush=True,
             )
     for peer in peers:

@@ -1,7 +1,7 @@
 """Two scripts that run the grid without binfeat: `python -m tests.benchmarks.peers A|B TABLE.csv FOLDS.npy`.
 
-A is what most users write, and B an expert's best. Each prints its cells' balanced accuracies as JSON, with
-NaN for one that failed. A tree that splits by entropy stands in for C4.5.
+A is what most users write, and B an expert's best. Each prints its cells' balanced accuracies as JSON, by
+extractor, with NaN for one that failed. A tree that splits by entropy stands in for C4.5.
 """
 
 import json
@@ -89,7 +89,7 @@ def peer_a(table, y, folds):
         search = GridSearchCV(
             pipeline, grid, scoring="balanced_accuracy", cv=PredefinedSplit(folds), n_jobs=-1, refit=False
         ).fit(table, y)
-    return [search.cv_results_[f"split{fold}_test_score"] for fold in range(search.n_splits_)]
+    return np.transpose([search.cv_results_[f"split{fold}_test_score"] for fold in range(search.n_splits_)])
 
 
 def cells_of_extraction(name, X, y, X_test, y_test):
