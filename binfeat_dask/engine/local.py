@@ -9,9 +9,11 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from multiprocessing import resource_tracker
+from typing import Any
 
 import dask
 from distributed import LocalCluster
+from tornado.web import Application
 
 from binfeat_dask.engine import preload, template
 
@@ -45,17 +47,36 @@ def local_cluster(n_workers: int, forking: template.Template | None) -> Iterator
                     threads_per_worker=1,
                     host="127.0.0.1",
                     dashboard_address=DASHBOARD,
+                    scheduler_kwargs={"dashboard": False},
                     silence_logs=logging.CRITICAL,
                     env={template.ADDRESS: forking.address if forking else ""},
                     preload=[preload.__name__, *dask.config.get("distributed.worker.preload")],
                 )
             with cluster:
+                cluster.scheduler.http_application.add_application(_DashboardOnDemand(cluster.scheduler))
                 yield cluster
     finally:
         # Dask sets the workers' variables in this process too.
         for name in os.environ.keys() - before.keys():
             del os.environ[name]
         os.environ.update(before)
+
+
+class _DashboardOnDemand(Application):
+    """Mounts Dask's dashboard at the first visit, since importing it takes a twentieth of a short run."""
+
+    def __init__(self, scheduler: Any) -> None:
+        super().__init__()
+        self._unmounted = [scheduler]
+
+    def find_handler(self, request: Any, **options: Any) -> Any:
+        while self._unmounted:
+            from distributed.dashboard.scheduler import connect
+
+            scheduler = self._unmounted.pop()
+            connect(scheduler.http_application, scheduler.http_server, scheduler)
+        # It has no page, so the request goes on to the dashboard.
+        return super().find_handler(request, **options)
 
 
 @contextmanager
