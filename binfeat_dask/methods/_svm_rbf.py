@@ -11,10 +11,11 @@ from binfeat_dask.methods._smo import ABSENT, CONVERGED, OUT_OF_STEPS, Gram, mul
 # From this many columns, one matrix product for all the rows beats computing the needed ones singly.
 _MANY_COLUMNS = 48
 _PRODUCT_ROWS = 256
-# When the kernel matrix is too large to keep, this many rows are solved for at a time.
-_WORKING_ROWS = 2048
+# When the kernel matrix is too large to keep, between so many rows are solved for at a time.
+_WORKING_ROWS = 64, 2048
 # A kept value, and room for the products that it comes from.
 _BYTES_A_PAIR = 12
+_WIDEST_SPREAD = 1e8
 # Ordinary problems take about one step a row.
 _MOST_STEPS_A_ROW = 1000
 _SERIES = tuple(1 / factorial(n) for n in range(8, -1, -1))
@@ -29,15 +30,19 @@ class Solution(NamedTuple):
 def solve(
     X: np.ndarray, signs: np.ndarray, costs: np.ndarray, gamma: float, tolerance: float, megabytes: float
 ) -> Solution | None:
-    """None if it takes too many steps."""
+    """None if it takes too many steps, or needs products that would be imprecise."""
     n_rows, n_columns = X.shape
     bounds, multipliers, residuals = multiplier_bounds(signs, costs), np.zeros(n_rows), signs.copy()
     state = bounds, multipliers, residuals, tolerance, _MOST_STEPS_A_ROW * n_rows
-    if 4 * n_rows**2 > megabytes * 2**20:
-        size = int(np.clip((megabytes * 2**20 / _BYTES_A_PAIR) ** 0.5, 4, _WORKING_ROWS))
-        outcome, n_steps = _optimise_in_parts(_Products(X, gamma), size, *state)
-    elif n_columns >= _MANY_COLUMNS:
-        outcome, n_steps = optimise_pairs(_Products(X, gamma).gram(slice(None)), *state)
+    fits = 4 * n_rows**2 <= megabytes * 2**20
+    products = None if fits and n_columns < _MANY_COLUMNS else _Products(X, gamma)
+    if products and products.are_precise and fits:
+        outcome, n_steps = optimise_pairs(products.gram(slice(None)), *state)
+    elif products and products.are_precise:
+        size = np.clip((megabytes * 2**20 / _BYTES_A_PAIR) ** 0.5, *_WORKING_ROWS)
+        outcome, n_steps = _optimise_in_parts(products, int(min(size, 4 * n_rows)), *state)
+    elif not fits:
+        return None
     else:
         gram = Gram(np.empty((n_rows, n_rows), np.float32), np.full(n_rows, ABSENT), np.ones(n_rows))
         outcome, n_steps = _optimise(X.T.copy(), gamma, gram, *state)
@@ -56,6 +61,8 @@ class _Products:
         # Far from the origin, the squares would cancel to noise.
         self._X, self._gamma = X - X.mean(axis=0), gamma
         self._norms = np.einsum("ij,ij->i", self._X, self._X)
+        # They still do if the rows are spread over very many of the kernel's widths.
+        self.are_precise = gamma * self._norms.max() < _WIDEST_SPREAD
 
     def gram(self, rows: Any) -> Gram:
         X, norms = self._X[rows], self._norms[rows]

@@ -102,3 +102,12 @@ def test_the_kernel_is_numpys_exponential():
     expected = np.exp(-0.3 * squared)
     apply_gaussian(squared, 0.3)
     np.testing.assert_allclose(squared, expected, rtol=0, atol=1e-13)
+
+
+def test_rows_spread_too_widely_for_products_are_not_solved_by_them():
+    X, y, X_test = table(n_columns=60)
+    near = SupportVectorClassifier().fit(X, y)
+    far = np.vstack([X, X + np.eye(60)[0] * 1e8]), np.append(y, y)
+    svm = SupportVectorClassifier(gamma=near._gamma).fit(*far)
+    np.testing.assert_allclose(svm.decision_function(X_test), near.decision_function(X_test), atol=3e-3)
+    assert not SupportVectorClassifier(gamma=near._gamma, cache_size=0.1).fit(*far)._solved_here
