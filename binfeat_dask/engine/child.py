@@ -35,7 +35,7 @@ _SAME_HASHES = {"PYTHONHASHSEED": "6640"}
 
 
 def environment() -> dict[str, str]:
-    variables = _SAME_HASHES | os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    variables = _SAME_HASHES | os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
     # Dask sets it, and it makes every array of middling size fault its pages in anew.
     variables.pop("MALLOC_TRIM_THRESHOLD_", None)
     return variables

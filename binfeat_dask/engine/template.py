@@ -1,14 +1,15 @@
 """A process that imports the steps' libraries while the client starts, and forks local workers' children.
 
-The client writes it the names of methods to load, one a line. A worker connects to its socket, sends the
-two pipes for a child, and is told the child's number. When the worker hangs up, the child and all that it
-started are killed, and the worker is told the exit code. Only Linux forks safely after such imports.
+Its standard input is a listening socket. The client connects and sends the names of methods to load. A worker
+connects, sends the two pipes for a child, and is told the child's number. When the worker hangs up, the child
+and all that it started are killed, and the worker is told the exit code.
+
+Only Linux forks safely after such imports, and only with libraries that we know.
 """
 
 import gc
 import os
-import pickle
-import select
+import selectors
 import signal
 import socket
 import struct
@@ -17,12 +18,13 @@ import sys
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import Any, BinaryIO, NoReturn
+from typing import BinaryIO, NoReturn
 
 from binfeat_dask.engine import child
 
 # The variable that gives local workers the socket's name.
 ADDRESS = "BINFEAT_TEMPLATE"
+_LONGEST_REQUEST = 4096
 
 
 class Template:
@@ -37,12 +39,10 @@ class Template:
             listener.listen(socket.SOMAXCONN)
             self.address = listener.getsockname()[1:].decode()
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, str(listener.fileno())],
-                bufsize=0,
-                stdin=subprocess.PIPE,
+                [sys.executable, "-P", "-m", __name__, str(os.getpid())],
+                stdin=listener.fileno(),
                 # umap-learn's import would otherwise start OpenMP, which no fork survives.
-                env={"NUMBA_THREADING_LAYER": "forksafe"} | child.environment(),
-                pass_fds=[listener.fileno()],
+                env=child.environment() | {"NUMBA_THREADING_LAYER": "forksafe"},
                 process_group=0,
             )
 
@@ -54,8 +54,12 @@ class Template:
         try:
             yield
         finally:
-            while cls._spare:
-                cls._spare.pop().close()
+            cls.close_spare()
+
+    @classmethod
+    def close_spare(cls) -> None:
+        while cls._spare:
+            cls._spare.pop().close()
 
     @classmethod
     def take(cls) -> "Template | None":
@@ -64,24 +68,20 @@ class Template:
         return cls._spare.pop() if cls._spare else cls()
 
     def load(self, methods: Iterable[str]) -> None:
-        assert self._process.stdin
         # If it has died, workers start their own children.
-        with suppress(BrokenPipeError):
-            self._process.stdin.write("".join(f"{name}\n" for name in methods).encode())
+        with suppress(OSError), _call(self.address) as line:
+            line.sendall(" ".join(methods).encode())
 
     def close(self) -> None:
-        with self._process:
-            self._process.kill()
+        self._process.kill()
+        self._process.wait()
 
 
 class Fork:
     """A worker's side: a child forked by the template."""
 
     def __init__(self, address: str, is_timed: bool) -> None:
-        self._line = socket.socket(socket.AF_UNIX)
-        self._line.connect(f"\0{address}")
-        if not _is_ours(self._line):
-            raise ConnectionRefusedError
+        self._line = _call(address)
         (their_requests, requests), (answers, their_answers) = os.pipe(), os.pipe()
         self.requests: BinaryIO = os.fdopen(requests, "wb")
         self.answers: BinaryIO = os.fdopen(answers, "rb")
@@ -91,8 +91,6 @@ class Fork:
             os.close(their_requests)
             os.close(their_answers)
         self.pid = self._number()
-        # The client may have added a plug-in's folder since the template started.
-        pickle.dump(sys.path, self.requests)
 
     def end(self) -> int:
         """Kill it and all that it started, and give its exit code."""
@@ -106,6 +104,14 @@ class Fork:
         if len(told := self._line.recv(8, socket.MSG_WAITALL)) < 8:
             raise ConnectionResetError
         return int.from_bytes(told, signed=True)
+
+
+def _call(address: str) -> socket.socket:
+    with socket.socket(socket.AF_UNIX) as line:
+        line.connect(f"\0{address}")
+        if not _is_ours(line):
+            raise ConnectionRefusedError
+        return line.dup()
 
 
 def _is_ours(line: socket.socket) -> bool:
@@ -127,25 +133,21 @@ def _become_child(pipes: list[int], is_timed: bool, inherited: list[socket.socke
         for line in inherited:
             line.close()
         gc.enable()
-        # Otherwise all children would draw alike for a plug-in that takes no seed.
+        # Otherwise all children would draw alike for an estimator that takes no seed.
         np.random.seed()
         requests, answers = os.fdopen(pipes[0], "rb"), os.fdopen(pipes[1], "wb")
         for pipe in pipes:
             os.set_inheritable(pipe, False)
-        sys.path[:] = pickle.load(requests)
         child.serve(requests, answers, is_timed)
-    except EOFError:
-        pass
     except BaseException:
         traceback.print_exc()
         os._exit(1)
     os._exit(0)
 
 
-def _fork(line: socket.socket, inherited: list[socket.socket]) -> int:
-    is_timed, pipes, *_ = socket.recv_fds(line, 1, 2)
+def _fork(pipes: list[int], is_timed: bool, inherited: list[socket.socket]) -> int:
     if (pid := os.fork()) == 0:
-        _become_child(pipes, any(is_timed), inherited)
+        _become_child(pipes, is_timed, inherited)
     # Here too, since the worker may hang up before the child has run at all.
     with suppress(OSError):
         os.setpgid(pid, pid)
@@ -155,36 +157,38 @@ def _fork(line: socket.socket, inherited: list[socket.socket]) -> int:
 
 
 def _serve(listener: socket.socket) -> None:
-    child.die_with_parent()
     gc.disable()
     from binfeat_dask.grid.rehearsal import rehearse
 
     children: dict[socket.socket, int] = {}
+    waiting = selectors.PollSelector()
+    waiting.register(listener, selectors.EVENT_READ)
     while True:
-        waited_on: list[Any] = [0, listener, *children]
-        ready, *_ = select.select(waited_on, [], [])
-        # Loading comes first, so that children need not repeat it.
-        if 0 in ready:
-            if not (names := os.read(0, 1 << 16)):
-                return
-            for name in names.decode().split():
-                rehearse(name)
-            # The collector then leaves these objects alone, and their pages stay shared.
+        ready = {key.fileobj for key, _ in waiting.select()}
+        for line in [line for line in children if line in ready]:
+            # It has not been waited for, so its number is still its own.
+            with suppress(OSError):
+                os.killpg(children[line], signal.SIGKILL)
+            _tell(line, os.waitstatus_to_exitcode(os.waitpid(children.pop(line), 0)[1]))
+            waiting.unregister(line)
+            line.close()
+        if listener not in ready:
+            continue
+        line, _ = listener.accept()
+        request, pipes, *_ = socket.recv_fds(line, _LONGEST_REQUEST, 2) if _is_ours(line) else (b"", [])
+        if pipes:
+            # The collector then leaves what is loaded alone, and its pages stay shared.
             gc.freeze()
-        elif listener in ready:
-            line, _ = listener.accept()
-            if _is_ours(line):
-                children[line] = _fork(line, [listener, line, *children])
-                _tell(line, children[line])
-            else:
-                line.close()
+            children[line] = _fork(pipes, any(request), [line, *children])
+            waiting.register(line, selectors.EVENT_READ)
+            _tell(line, children[line])
         else:
-            with ready[0] as line:
-                # It has not been waited for, so its number is still its own.
-                with suppress(OSError):
-                    os.killpg(children[line], signal.SIGKILL)
-                _tell(line, os.waitstatus_to_exitcode(os.waitpid(children.pop(line), 0)[1]))
+            line.close()
+            for name in request.decode().split():
+                rehearse(name)
 
 
 if __name__ == "__main__":
-    _serve(socket.socket(fileno=int(sys.argv[1])))
+    child.die_with_parent()
+    if os.getppid() == int(sys.argv[1]):
+        _serve(socket.socket(fileno=0))

@@ -17,6 +17,7 @@ from binfeat_dask.runner.progress import Voice, metering
 from binfeat_dask.store.writer import Writer, writing
 
 _MOST_CAUSES_SHOWN = 5
+_SAFE_TO_FORK = ("binfeat_dask.", "sklearn.", "imblearn.")
 
 
 class Filler(ExitStack):
@@ -29,13 +30,21 @@ class Filler(ExitStack):
         self.n_computed = self.n_failed = 0
         # It starts now, so that its imports overlap ours. If no cell needs it, it is killed.
         self._template = None if client is not None or job.scheduler or job.cluster else Template.take()
-        if self._template:
-            self.callback(self._template.close)
+        Template.close_spare()
+        self.callback(self._close_template)
 
     def expect(self, steps: Iterable[Step]) -> None:
-        """Have these steps' code loaded for local workers. Nothing says that a plug-in's may be forked."""
+        """Have these steps' code loaded for local workers. Others' code gets processes that are not forks."""
+        methods = dict.fromkeys(step.method for step in steps if step.method.path)
+        if not all(method.path.startswith(_SAFE_TO_FORK) for method in methods):
+            self._close_template()
+        elif self._template:
+            self._template.load(method.name for method in methods if not method.plug_in)
+
+    def _close_template(self) -> None:
         if self._template:
-            self._template.load(dict.fromkeys(step.method.name for step in steps if not step.method.plug_in))
+            self._template.close()
+            self._template = None
 
     @contextmanager
     def filled(self, folder: Path, plans: list[Plan]) -> Iterator[Writer]:
@@ -65,6 +74,8 @@ class Filler(ExitStack):
         if self._connection is None:
             n_cells = sum(to_run.values())
             self._connection = self.enter_context(connect(self._job, self._client, n_cells, self._template))
+            # Before the cluster closes, since a worker may be waiting on it.
+            self.callback(self._close_template)
             voice.say(f"Dashboard: {self._connection[0].dashboard_link}")
         client, patience = self._connection
         datasets = (plan.cells(writer.done, writer.cache.get) for plan in to_run)

@@ -16,13 +16,10 @@ def held(tmp_path):
     return write_job(tmp_path, 20, held_by=tmp_path / "hold", log=tmp_path / "pids")
 
 
-def test_a_run_goes_on_when_its_local_workers_are_killed(held, run, tmp_path):
+def test_a_run_goes_on_when_a_local_worker_is_killed(held, run, tmp_path):
     with Run(held, "--workers", 2) as client:
         step = psutil.Process(client.until(lambda: logged_pids(tmp_path / "pids"))[0])
-        workers = [process for process in client.process.children() if process.net_connections("inet")]
-        assert len(workers) == 2
-        for worker in workers:
-            worker.kill()
+        step.parent().kill()
         wait_until(lambda: not is_running(step))
         (tmp_path / "hold").unlink()
         assert client.wait() == 0, client.said

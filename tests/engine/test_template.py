@@ -1,5 +1,6 @@
 """Children that are forked from a template do what those started from nothing do."""
 
+import signal
 import sys
 
 import psutil
@@ -10,11 +11,11 @@ from binfeat_dask import Job, Results
 from binfeat_dask.grid.rehearsal import rehearse
 from binfeat_dask.grid.values import Failure
 from binfeat_dask.methods.registry import METHODS
-from tests.engine.harness import Run, is_running, logged_pids, write_job
-from tests.engine.test_bad_steps import among_good_cells, assert_exactly_these_failed
+from tests.engine.harness import Run, is_running, write_job
 from tests.support import assert_same_results, command, small_job, wait_until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a template")
+ENDLESS = 20_000_000
 
 
 def templates():
@@ -25,7 +26,8 @@ def templates():
     ]
 
 
-def test_results_are_the_same_even_from_libraries_that_have_threads(run, tmp_path):
+def test_results_are_the_same_even_from_libraries_that_have_threads(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_THREADING_LAYER", "omp")
     # In three dimensions umap-learn runs its own kernels, and boosting runs under OpenMP.
     job = small_job(
         extractors="none,umap(n_components=3, n_epochs=11)", classifiers="boosting(max_iter=3),rf", workers=2
@@ -36,26 +38,51 @@ def test_results_are_the_same_even_from_libraries_that_have_threads(run, tmp_pat
     assert_same_results(forked, run(job))
 
 
-def test_faults_are_told_apart_and_leave_no_process(tmp_path):
-    expected = {
-        "native_hang": ("timeout", "stopped after 1 s"),
-        "segfault": ("failed", "crashed (Segmentation fault"),
-        "exit": ("failed", "crashed (exit status 3)"),
-    }
-    job = among_good_cells([*expected, "chatter"], tmp_path, n_good=20, timeout=1, workers=2)
-    assert_exactly_these_failed(binfeat_dask.run(job, quiet=True), expected, n_good=22)
-    assert not any(map(psutil.pid_exists, logged_pids(tmp_path / "pids")))
+def forests(folder, n_trees, settings=""):
+    return write_job(folder, settings=settings, method="rf", n_estimators=n_trees, max_depth=1)
+
+
+def working_child(client):
+    def busy():
+        forks = [fork for process in client.process.children() for fork in process.children()]
+        return [fork for fork in forks if sum(fork.cpu_times()[:2]) > 0.1]
+
+    return client.until(busy)[0]
+
+
+def test_a_fork_is_stopped_at_the_time_limit(tmp_path):
+    results = binfeat_dask.run(forests(tmp_path, ENDLESS, "timeout = 0.5\nworkers = 1"), quiet=True)
+    assert results.cells["status"].tolist() == ["timeout"] * 2
+    assert not templates()
+
+
+def test_a_forks_crash_is_named(tmp_path):
+    with Run(forests(tmp_path, ENDLESS), "--workers", 1) as client:
+        # Each of two cells is tried twice.
+        for _ in range(4):
+            (step := working_child(client)).send_signal(signal.SIGSEGV)
+            wait_until(lambda step=step: not step.is_running())
+        assert client.wait() == 1
+    assert "2 cells failed: rf: its process crashed (Segmentation fault" in client.said
+
+
+def test_a_fork_ends_with_its_worker_and_all_end_with_their_client(tmp_path):
+    with Run(forests(tmp_path, ENDLESS), "--workers", 1) as client:
+        step = working_child(client)
+        next(process for process in client.process.children() if process.net_connections("inet")).kill()
+        wait_until(lambda: not step.is_running())
+        working_child(client)
+        family = client.descendants()
+        client.kill()
+        wait_until(lambda: not any(map(is_running, family)), 30)
 
 
 def test_a_run_goes_on_when_its_template_is_killed(run, tmp_path):
-    (tmp_path / "hold").touch()
-    job = write_job(tmp_path, held_by=tmp_path / "hold", log=tmp_path / "pids")
+    job = forests(tmp_path, 500_000)
     with Run(job, "--workers", 1) as client:
-        step = psutil.Process(client.until(lambda: logged_pids(tmp_path / "pids"))[0])
-        assert "binfeat_dask.engine.template" in step.parent().cmdline()
-        step.parent().kill()
-        wait_until(lambda: not is_running(step))
-        (tmp_path / "hold").unlink()
+        template = working_child(client).parent()
+        assert "binfeat_dask.engine.template" in template.cmdline()
+        template.kill()
         assert client.wait() == 0, client.said
     assert_same_results(Results(tmp_path / "store"), run(Job.from_toml(job), "undisturbed"))
 
