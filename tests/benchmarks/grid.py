@@ -9,18 +9,22 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.stats import gmean
-from sklearn.datasets import make_classification
+from sklearn.datasets import load_breast_cancer, make_classification
 
 from binfeat_dask import Job
 from binfeat_dask.grid.splits import assign_folds
 from tests.benchmarks.peers import CLASSIFIERS, EXTRACTORS, OVERSAMPLERS, PEERS, TARGET
 
 N_FOLDS = 10
+# A machine's speed drifts, so short runs of binfeat and B take turns, and each has its median.
+N_ROUNDS, SHORT_SECONDS = 3, 40
 ROOT = Path(__file__).parents[2]
 
 
@@ -36,8 +40,8 @@ def generated(n_rows, n_columns, n_informative):
     return pd.DataFrame(X).add_prefix("x"), y
 
 
-def wide_table():
-    X, y = generated(120, 1000, 10)
+def wide_table(n_rows=120, n_columns=1000):
+    X, y = generated(n_rows, n_columns, 10)
     return (X.quantile(0.8) < X).astype(int).assign(**{TARGET: y})
 
 
@@ -50,7 +54,16 @@ def mixed_table():
     return X.assign(**{TARGET: y})
 
 
-GENERATED = {"wide": wide_table, "mixed": mixed_table}
+def cancer_table():
+    return load_breast_cancer(as_frame=True).frame
+
+
+GENERATED = {
+    "wide": wide_table,
+    "mixed": mixed_table,
+    "wider": partial(wide_table, 200, 5000),
+    "cancer": cancer_table,
+}
 TABLES = ("spect", "ring_100vs500", "car_evaluation", *GENERATED)
 
 
@@ -89,17 +102,24 @@ def run_peer(peer, inputs):
     return seconds, np.array(json.loads(printed.splitlines()[-1]))
 
 
-def compare(name, peers, n_folds):
+def compare(name, peers, n_folds, n_rounds=N_ROUNDS):
     """The seconds and the cells' balanced accuracies of each program."""
+    runs = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
         inputs, source = write_inputs(name, n_folds, Path(folder))
-        ours = run_ours(source, n_folds, Path(folder) / "store")
-        return {"binfeat": ours} | {peer: run_peer(peer, inputs) for peer in peers}
+        for turn in range(n_rounds):
+            runs["binfeat"].append(run_ours(source, n_folds, Path(folder) / f"store{turn}"))
+            for peer in reversed(peers):
+                if peer == "B" or turn == 0:
+                    runs[peer].append(run_peer(peer, inputs))
+            if "B" not in runs or runs["B"][0][0] > SHORT_SECONDS:
+                break
+    return {program: (np.median([run[0] for run in done]), done[0][1]) for program, done in runs.items()}
 
 
 def main(tables=TABLES, peers=tuple(PEERS), n_folds=N_FOLDS):
     # Compiled code is cached before anything is timed. B loads the libraries' code that A uses too.
-    compare("mixed", peers[-1:], n_folds=2)
+    compare("mixed", peers[-1:], n_folds=2, n_rounds=1)
     print("| Table | Program | Seconds | Times ours | Mean balanced accuracy | By extractor | Failed cells |")
     print("|---|---|---|---|---|---|---|")
     ratios = {program: [] for program in ("binfeat", *peers)}
