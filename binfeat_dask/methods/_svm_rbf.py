@@ -91,7 +91,7 @@ def _optimise_in_parts(
     tolerance: float,
     most_steps: int,
 ) -> tuple[int, int]:
-    """Solve for the rows that are furthest from optimal, again and again (Joachims 1999; Wen et al. 2018)."""
+    """Solve for the rows that are furthest from optimal, again and again."""
     n_steps, newest = 0, np.empty(0, np.int64)
     while n_steps < most_steps:
         rising = np.where(multipliers < bounds[1], -residuals, np.inf)

@@ -84,7 +84,7 @@ def _attract(
 
 
 class _Tree(NamedTuple):
-    """Barnes and Hut's (1986), with two branches to a node. A node's rows are a span of `order`."""
+    """A Barnes-Hut tree, with two branches to a node. A node's rows are a span of `order`."""
 
     order: np.ndarray
     xs: np.ndarray

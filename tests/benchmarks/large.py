@@ -59,7 +59,7 @@ def pipes(process):
 
 def watch(peaks, done):
     """Keeps each worker's greatest memory, with that of the child with which it shares pipes."""
-    while not done.wait(0.5):
+    while not done.wait(1):
         with suppress(psutil.Error, OSError, IndexError):
             mine = psutil.Process().children()
             children = [child for process in mine for child in process.children()]
