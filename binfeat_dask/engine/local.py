@@ -67,14 +67,14 @@ class _DashboardOnDemand(Application):
 
     def __init__(self, scheduler: Any) -> None:
         super().__init__()
-        self._unmounted = [scheduler]
+        self._scheduler, self._is_mounted = scheduler, False
 
     def find_handler(self, request: Any, **options: Any) -> Any:
-        while self._unmounted:
+        if not self._is_mounted:
             from distributed.dashboard.scheduler import connect
 
-            scheduler = self._unmounted.pop()
-            connect(scheduler.http_application, scheduler.http_server, scheduler)
+            self._is_mounted = True
+            connect(self._scheduler.http_application, self._scheduler.http_server, self._scheduler)
         # It has no page, so the request goes on to the dashboard.
         return super().find_handler(request, **options)
 

@@ -154,13 +154,14 @@ class Job(BaseModel):
 
     def steps(self) -> list[Step]:
         """Those of the axes, with their parameters unchecked."""
-        return [step for chains in self._axes() for steps in chains for step in steps]
+        return _steps_of(self._axes())
 
     def pipelines(self) -> list[Pipeline]:
         """The grid. An unknown method or parameter is refused here."""
-        for step in self.steps():
+        axes = self._axes()
+        for step in _steps_of(axes):
             step.check()
-        pipelines = combine(*self._axes())
+        pipelines = combine(*axes)
         names_none = (self.extractors, self.oversamplers, self.classifiers) == (None, None, None)
         if self.controls or (self.controls is None and names_none):
             pipelines += combine([()], [()], expand_axis(list(CONTROLS), Axis.CLASSIFIER))
@@ -172,6 +173,10 @@ class Job(BaseModel):
             return load(name, self.datasets[name], **self._in_memory.get(name, {}))
         except InputError as error:
             raise InputError(f"dataset {name!r}: {error}") from error
+
+
+def _steps_of(axes: list[list[Chain]]) -> list[Step]:
+    return [step for chains in axes for steps in chains for step in steps]
 
 
 def _explain(error: ValidationError) -> str:

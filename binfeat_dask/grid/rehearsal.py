@@ -20,8 +20,7 @@ _N_ROWS, _N_COLUMNS = 24, 3
 @cache
 def rehearse(name: str) -> object:
     """The step's result, or its failure, which the real step will report."""
-    if (method := METHODS.get(name)) is None:
-        return None
+    method = METHODS[name]
     X, y = np.random.default_rng(0).random((_N_ROWS, _N_COLUMNS)), np.arange(_N_ROWS) % 3 // 2
     columns = Columns.extracted("x", _N_COLUMNS)
     fold = Fold(X, y, X[:3], y[:3], np.arange(_N_ROWS), columns, ("0", "1"), positive=1)

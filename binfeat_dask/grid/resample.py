@@ -9,8 +9,6 @@ from binfeat_dask.grid.outcome import noting
 from binfeat_dask.grid.step import Step
 from binfeat_dask.grid.values import Fold, Resampling
 
-_KEYED_AT_ONCE = 64
-
 
 def resample(step: Step, seed: int, fold: Fold) -> Resampling:
     X = fold.X_train if step.method.takes_codes else fold.columns.encode(fold.X_train)
@@ -40,11 +38,7 @@ def resample(step: Step, seed: int, fold: Fold) -> Resampling:
 
 def _row_keys(X: np.ndarray) -> list[bytes]:
     # Adding 0 turns -0.0, which has other bytes, into 0.0.
-    return [
-        row.tobytes()
-        for first in range(0, len(X), _KEYED_AT_ONCE)
-        for row in X[first : first + _KEYED_AT_ONCE] + 0
-    ]
+    return [(row + 0).tobytes() for row in X]
 
 
 def _sources(

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 def checked_training(
     estimator: Any, X: Any, y: Any, *, dtypes: tuple[Any, ...] = (np.float64,), finite: bool | str = True
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Check the parameters, and give the labels and C-ordered rows, in the first of `dtypes` if in none."""
+    """Check the parameters, and give C-ordered rows, in the first of `dtypes` if in none, and labels."""
     estimator._validate_params()
     if is_plain_training(estimator, X, y, finite):
         estimator.n_features_in_ = X.shape[1]

@@ -92,22 +92,18 @@ def _optimise_in_parts(
     most_steps: int,
 ) -> tuple[int, int]:
     """Solve for the rows that are furthest from optimal, again and again."""
-    n_steps, newest = 0, np.empty(0, np.int64)
+    n_steps, last = 0, np.empty(0, np.int64)
     while n_steps < most_steps:
         rising = np.where(multipliers < bounds[1], -residuals, np.inf)
         falling = np.where(multipliers > bounds[0], residuals, np.inf)
         if not (gap := -rising.min() - falling.min()) >= tolerance:
             return CONVERGED, n_steps
+        worst = np.append(*(np.argpartition(side, size // 4 - 1)[: size // 4] for side in (rising, falling)))
         # The last round's rows stay, or two sets would undo each other's work in turn.
-        kept, newest = (
-            newest,
-            np.append(*(np.argpartition(side, size // 4 - 1)[: size // 4] for side in (rising, falling))),
-        )
-        rows = np.union1d(kept, newest)
+        rows, last = np.union1d(last, worst), worst
         moved, limits = multipliers[rows], (max(tolerance, gap / 10), most_steps - n_steps)
-        n_steps += optimise_pairs(
-            products.gram(rows), bounds.take(rows, axis=1), moved, residuals[rows], *limits
-        )[1]
+        own_bounds = bounds.take(rows, axis=1)
+        n_steps += optimise_pairs(products.gram(rows), own_bounds, moved, residuals[rows], *limits)[1]
         changes, multipliers[rows] = moved - multipliers[rows], moved
         residuals -= products.weighted_sums(rows[changes != 0], changes[changes != 0])
     return OUT_OF_STEPS, n_steps
