@@ -2,7 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from binfeat_dask.methods import NearestNeighborsClassifier
+from binfeat_dask.methods import (
+    GuardedBorderlineSMOTE,
+    GuardedSMOTE,
+    NearestNeighborsClassifier,
+    SafeLevelSMOTE,
+)
 from binfeat_dask.methods._input import checked_rows, checked_training
 
 X, Y = np.random.default_rng(0).integers(0, 3, (12, 4)).astype(float), np.arange(12) % 2
@@ -50,3 +55,15 @@ def test_names_of_columns_are_still_checked_and_forgotten():
     with pytest.warns(UserWarning, match="does not have valid feature names"):
         knn.predict(X)
     assert not hasattr(knn.fit(X, Y), "feature_names_in_")
+
+
+@pytest.mark.parametrize("sampler", [GuardedSMOTE, GuardedBorderlineSMOTE, SafeLevelSMOTE])
+@pytest.mark.parametrize("strategy", ["auto", 0.6])
+def test_an_oversampler_makes_the_same_rows_from_a_plain_array(sampler, strategy, monkeypatch):
+    X, y = np.random.default_rng(0).integers(0, 9, (80, 4)), np.arange(80) % 4 // 3
+    quick = sampler(sampling_strategy=strategy, random_state=0).fit_resample(X, y)
+    monkeypatch.setattr("binfeat_dask.methods._input._is_plain", lambda *_: False)
+    plain = sampler(sampling_strategy=strategy, random_state=0).fit_resample(X, y)
+    assert len(quick[1]) > len(y)
+    for found, expected in zip(quick, plain, strict=True):
+        np.testing.assert_array_equal(found, expected, strict=True)

@@ -6,6 +6,7 @@ from scipy.sparse import csr_matrix
 from sklearn.datasets import make_classification
 from sklearn.svm import SVC
 
+from binfeat_dask.grid.classify import _predict
 from binfeat_dask.methods import SupportVectorClassifier
 from binfeat_dask.methods._svm_rbf import apply_gaussian
 
@@ -111,3 +112,11 @@ def test_rows_spread_too_widely_for_products_are_not_solved_by_them():
     svm = SupportVectorClassifier(gamma=near._gamma).fit(*far)
     np.testing.assert_allclose(svm.decision_function(X_test), near.decision_function(X_test), atol=3e-3)
     assert not SupportVectorClassifier(gamma=near._gamma, cache_size=0.1).fit(*far)._solved_here
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("change", [np.copy, np.zeros_like], ids=["numbers", "all tied"])
+def test_a_cell_that_reads_labels_off_the_scores_gets_predicts(n_classes, change):
+    X, _, X_test = table()
+    svm = SupportVectorClassifier().fit(change(X), np.arange(len(X)) % n_classes)
+    np.testing.assert_array_equal(_predict(svm, change(X_test), n_classes)[0], svm.predict(change(X_test)))
