@@ -62,6 +62,16 @@ def is_running(process):
         return False
 
 
+def descendants_that(process, condition):
+    """Libraries run short commands such as `uname`, so one may end while it is being looked at."""
+    found = []
+    for descendant in process.children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if condition(descendant):
+                found.append(descendant)
+    return found
+
+
 class Started:
     """A process. Leaving the block kills it and all that descends from it."""
 

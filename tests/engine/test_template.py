@@ -11,19 +11,20 @@ from binfeat_dask import Job, Results
 from binfeat_dask.grid.rehearsal import rehearse
 from binfeat_dask.grid.values import Failure
 from binfeat_dask.methods.registry import METHODS
-from tests.engine.harness import Run, is_running, write_job
+from tests.engine.harness import Run, descendants_that, is_running, write_job
 from tests.support import assert_same_results, command, small_job, wait_until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a template")
 ENDLESS = 20_000_000
 
 
+def is_template(process):
+    """Or a fork of one."""
+    return "binfeat_dask.engine.template" in process.cmdline()
+
+
 def templates():
-    return [
-        process
-        for process in psutil.Process().children()
-        if "binfeat_dask.engine.template" in process.cmdline()
-    ]
+    return descendants_that(psutil.Process(), is_template)
 
 
 def test_results_are_the_same_even_from_libraries_that_have_threads(run, tmp_path, monkeypatch):
@@ -43,11 +44,11 @@ def forests(folder, n_trees, settings=""):
 
 
 def working_child(client):
-    def busy():
-        forks = [fork for process in client.process.children() for fork in process.children()]
-        return [fork for fork in forks if sum(fork.cpu_times()[:2]) > 0.1]
+    def is_busy_fork(process):
+        is_fork = is_template(process) and process.ppid() != client.process.pid
+        return is_fork and sum(process.cpu_times()[:2]) > 0.1
 
-    return client.until(busy)[0]
+    return client.until(lambda: descendants_that(client.process, is_busy_fork))[0]
 
 
 def test_a_fork_is_stopped_at_the_time_limit(tmp_path):
@@ -69,7 +70,8 @@ def test_a_forks_crash_is_named(tmp_path):
 def test_a_fork_ends_with_its_worker_and_all_end_with_their_client(tmp_path):
     with Run(forests(tmp_path, ENDLESS), "--workers", 1) as client:
         step = working_child(client)
-        next(process for process in client.process.children() if process.net_connections("inet")).kill()
+        (worker,) = descendants_that(client.process, lambda process: process.net_connections("inet"))
+        worker.kill()
         wait_until(lambda: not step.is_running())
         working_child(client)
         family = client.descendants()
@@ -81,7 +83,7 @@ def test_a_run_goes_on_when_its_template_is_killed(run, tmp_path):
     job = forests(tmp_path, 500_000)
     with Run(job, "--workers", 1) as client:
         template = working_child(client).parent()
-        assert "binfeat_dask.engine.template" in template.cmdline()
+        assert is_template(template)
         template.kill()
         assert client.wait() == 0, client.said
     assert_same_results(Results(tmp_path / "store"), run(Job.from_toml(job), "undisturbed"))
