@@ -16,7 +16,7 @@ from binfeat_dask.methods._base import announce, draw_seed
 from binfeat_dask.methods._input import checked_rows
 from binfeat_dask.methods._neighbors import EUCLIDEAN, METRICS, announce_metric, nearest
 from binfeat_dask.methods._tsne_gradient import gradient
-from binfeat_dask.methods._umap_layout import descend
+from binfeat_dask.methods._umap_layout import descend, place
 
 # openTSNE's own settings for placing new rows.
 _PLACING_PERPLEXITY = 5
@@ -161,8 +161,7 @@ class UMAPMap(_Map):
 
     In two dimensions, umap-learn's graph is laid out by a vectorised form of its descent.
 
-    A new row goes to the membership-weighted mean of its neighbours. umap-learn goes on to optimise new rows
-    together, which makes each depend on the others; this does not.
+    New rows are optimised against the fixed map as umap-learn's are, except that none depends on the others.
 
     Parameters
     ----------
@@ -238,18 +237,16 @@ class UMAPMap(_Map):
         # It warns that its own `transform` will not work, and of a count of neighbours already noted.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             umap.fit(self.rows_)
+        self._a, self._b = find_ab_params(umap.spread, self.min_dist)
+        self._seed = seed
         if self.n_components != 2:
             return umap.embedding_
         n_epochs = self.n_epochs or (500 if n_rows <= 10_000 else 200)
-        a, b = find_ab_params(umap.spread, self.min_dist)
-        return descend(umap.graph_, start, a, b, n_epochs, seed)
+        return descend(umap.graph_, start, self._a, self._b, n_epochs, seed)
 
     def _place(self, X: np.ndarray) -> np.ndarray:
         indices, distances = self._neighbors(self.n_neighbors_, X)
-        memberships = _memberships(distances)
-        return (self.embedding_[indices] * memberships[:, :, None]).sum(axis=1) / memberships.sum(axis=1)[
-            :, None
-        ]
+        return place(self.embedding_, indices, _memberships(distances), self._a, self._b, self._seed)
 
 
 def _memberships(distances: np.ndarray) -> np.ndarray:

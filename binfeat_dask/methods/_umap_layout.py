@@ -1,7 +1,7 @@
-"""UMAP's stochastic descent in two dimensions, a batch of edges at a time so that it is vectorised.
+"""UMAP's stochastic descent, vectorised: of a map in two dimensions, and of new rows in any map.
 
 The forces, the clipping and the schedules are the paper's (McInnes et al. 2018, algorithm 5), as umap-learn
-sets them. The rows that repel are read from a copy of the layout that is shuffled for each epoch.
+sets them.
 """
 
 from math import factorial
@@ -17,12 +17,17 @@ _MOST_PULL = F(4)
 _SOFTENING = F(0.001)
 _START_WIDTH = 10
 _BATCH_EDGES = 64
+_PLACING_EPOCHS, _PLACING_RATE = 100, 0.25
+_ROWS_PLACED_AT_ONCE = 512
 _LOG_SERIES = tuple(F(2 / np.log(2) / odd) for odd in (7, 5, 3, 1))
 _EXP_SERIES = tuple(F(np.log(2) ** n / factorial(n)) for n in range(5, -1, -1))
 
 
 def descend(graph: Any, start: np.ndarray, a: float, b: float, n_epochs: int, seed: int) -> np.ndarray:
-    """`graph` holds the memberships, and 1 / (1 + a d²ᵇ) is the similarity at a distance d in the map."""
+    """`graph` holds the memberships, and 1 / (1 + a d²ᵇ) is the similarity at a distance d in the map.
+
+    The rows that repel are read from a copy of the layout that is shuffled for each epoch.
+    """
     random, edges = np.random.default_rng(seed), graph.tocoo()
     # A row's edges are spread out, since those of one batch do not see each other's moves.
     order = random.permutation(np.flatnonzero(edges.data * n_epochs >= edges.data.max()))
@@ -36,6 +41,28 @@ def descend(graph: Any, start: np.ndarray, a: float, b: float, n_epochs: int, se
         offsets = random.random((len(heads) // batch + 1, _NEGATIVE_SAMPLES), F)
         _run_epoch(layout, heads, tails, periods, due, epoch, shuffled, offsets, batch, rate, F(a), F(b))
     return layout
+
+
+def place(
+    layout: np.ndarray, neighbors: np.ndarray, memberships: np.ndarray, a: float, b: float, seed: int
+) -> np.ndarray:
+    """New rows start at the weighted mean of their neighbours, and descend while the map stays fixed.
+
+    All meet the same repelling rows in the same order, so none depends on those placed beside it.
+    """
+    draws = (_PLACING_EPOCHS, neighbors.shape[1], _NEGATIVE_SAMPLES)
+    repelling = layout[np.random.default_rng(seed).integers(len(layout), size=draws)].astype(F)
+    placed = np.empty((len(neighbors), layout.shape[1]))
+    for first in range(0, len(placed), _ROWS_PLACED_AT_ONCE):
+        rows = slice(first, first + _ROWS_PLACED_AT_ONCE)
+        anchors, weights = layout[neighbors[rows]], memberships[rows, :, None]
+        start = (anchors * weights).sum(axis=1) / weights.sum(axis=1)
+        points, anchors, weights = (
+            np.moveaxis(part, 0, -1).astype(F, order="C") for part in (start, anchors, memberships[rows])
+        )
+        _settle(points, anchors, weights, repelling, F(a), F(b))
+        placed[rows] = points.T
+    return placed
 
 
 @inner_kernel
@@ -58,6 +85,50 @@ def power(x: Any, exponent: Any) -> Any:
 @inner_kernel
 def _clip(force: Any) -> Any:
     return min(max(force, -_MOST_PULL), _MOST_PULL)
+
+
+@inner_kernel
+def _pull(squared: Any, a: Any, b: Any) -> Any:
+    squared += F(1e-20)
+    scaled = a * power(squared, b)
+    return F(-2) * b * scaled / (squared * (F(1) + scaled))
+
+
+@inner_kernel
+def _push(squared: Any, a: Any, b: Any) -> Any:
+    return F(2) * b / ((_SOFTENING + squared) * (F(1) + a * power(squared, b)))
+
+
+# Without fastmath, a row's arithmetic is the same in every lane and in a loop's remainder.
+@kernel()
+def _settle(
+    points: np.ndarray, anchors: np.ndarray, weights: np.ndarray, repelling: np.ndarray, a: Any, b: Any
+) -> None:
+    """New rows are on the last axis. An edge fires in the share of the epochs that its weight gives."""
+    n_axes, n_rows = points.shape
+    steps, forces, gaps = np.empty(n_rows, F), np.empty(n_rows, F), np.empty_like(points)
+    for epoch in range(len(repelling)):
+        rate = F(_PLACING_RATE * (1 - epoch / len(repelling)))
+        for edge in range(len(weights)):
+            for i in range(n_rows):
+                fires = np.floor(F(epoch + 1) * weights[edge, i]) > np.floor(F(epoch) * weights[edge, i])
+                steps[i] = rate if fires else F(0)
+            if not steps.any():
+                continue
+            for sample in range(-1, _NEGATIVE_SAMPLES):
+                attracts = sample < 0
+                forces[:] = 0
+                for axis in range(n_axes):
+                    away = repelling[epoch, edge, sample, axis]
+                    for i in range(n_rows):
+                        gap = points[axis, i] - (anchors[edge, axis, i] if attracts else away)
+                        gaps[axis, i] = gap
+                        forces[i] += gap * gap
+                for i in range(n_rows):
+                    forces[i] = _pull(forces[i], a, b) if attracts else _push(forces[i], a, b)
+                for axis in range(n_axes):
+                    for i in range(n_rows):
+                        points[axis, i] += steps[i] * _clip(forces[i] * gaps[axis, i])
 
 
 @kernel(fastmath=True)
@@ -100,9 +171,7 @@ def _run_epoch(
             moves_x[i], moves_y[i] = xs[i] - layout[tail, 0], ys[i] - layout[tail, 1]
         for i in range(len(edges)):
             dx, dy = moves_x[i], moves_y[i]
-            squared = dx * dx + dy * dy + F(1e-20)
-            scaled = a * power(squared, b)
-            pull = F(-2) * b * scaled / (squared * (F(1) + scaled))
+            pull = _pull(dx * dx + dy * dy, a, b)
             moves_x[i], moves_y[i] = rate * _clip(pull * dx), rate * _clip(pull * dy)
         for i in range(len(edges)):
             layout[tails[edges[i]], 0] -= moves_x[i]
@@ -112,8 +181,7 @@ def _run_epoch(
             rows, away_x, away_y = others[offset:], other_xs[offset:], other_ys[offset:]
             for i in range(len(edges)):
                 dx, dy = xs[i] + moves_x[i] - away_x[i], ys[i] + moves_y[i] - away_y[i]
-                squared = dx * dx + dy * dy
-                push = F(2) * b / ((_SOFTENING + squared) * (F(1) + a * power(squared, b)))
+                push = _push(dx * dx + dy * dy, a, b)
                 step = rate if rows[i] != own[i] else F(0)
                 moves_x[i] += step * _clip(push * dx)
                 moves_y[i] += step * _clip(push * dy)

@@ -78,7 +78,7 @@ _METHODS = [
     _extractor("pca", "_linear.PrincipalComponents", "principal components"),
     _extractor("ica", "_linear.IndependentComponents", "independent components"),
     _extractor("tsne", "_maps.TSNEMap", "t-SNE", version="2"),
-    _extractor("umap", "_maps.UMAPMap", "UMAP", version="2"),
+    _extractor("umap", "_maps.UMAPMap", "UMAP", version="3"),
     _extractor("logistic_pca", "_logistic_pca.LogisticComponents", "logistic PCA, for 0/1 columns"),
     _selector("chi2", "_filters.ChiSquaredSelector", "selects by chi-squared"),
     _selector("infogain", "_filters.InfoGainSelector", "selects by information gain"),

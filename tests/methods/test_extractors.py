@@ -121,6 +121,28 @@ def test_umap_map_is_as_faithful_as_umap_learns(digits, settings):
     assert our_divergence == pytest.approx(their_divergence, rel=0.03)
 
 
+@pytest.mark.filterwarnings("ignore::ImportWarning")
+@pytest.mark.parametrize("n_components", [2, 3])
+def test_umap_places_new_rows_as_faithfully_as_umap_learn(n_components):
+    from umap import UMAP
+
+    X, new = np.split(np.random.default_rng(0).normal(size=(900, 8)), [300])
+    theirs = UMAP(n_components=n_components, compatibility_layout=True, random_state=0, n_jobs=1).fit(X)
+    ours = UMAPMap(n_components=n_components, n_epochs=11, random_state=0).fit(X)
+    ours.embedding_ = theirs.embedding_.astype(float)
+    nearest = cdist(new, X).argsort(axis=1)[:, :15]
+
+    def kept(placed):
+        """The share of a row's neighbours that are its neighbours in the map too."""
+        in_map = cdist(placed, ours.embedding_).argsort(axis=1)[:, :15]
+        return (in_map[:, None] == nearest[:, :, None]).any(axis=2).mean()
+
+    placed = ours.transform(new)
+    assert kept(placed) > kept(theirs.transform(new)) - 0.02
+    assert kept(placed) > kept(ours.embedding_[nearest].mean(axis=1)) + 0.05
+    np.testing.assert_array_equal(ours.transform(new[::-7]), placed[::-7])
+
+
 def test_umap_places_new_rows_among_their_class(digits):
     X, y, X_test, y_test = digits
     umap = UMAPMap(random_state=0).fit(X)
