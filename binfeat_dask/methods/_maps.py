@@ -16,6 +16,7 @@ from binfeat_dask.methods._base import announce, draw_seed
 from binfeat_dask.methods._input import checked_rows
 from binfeat_dask.methods._neighbors import EUCLIDEAN, METRICS, announce_metric, nearest
 from binfeat_dask.methods._tsne_gradient import gradient
+from binfeat_dask.methods._umap_graph import fuzzy_graph, memberships, similarity_curve
 from binfeat_dask.methods._umap_layout import descend, place
 
 # openTSNE's own settings for placing new rows.
@@ -157,9 +158,9 @@ class TSNEMap(_Map):
 
 
 class UMAPMap(_Map):
-    """umap-learn's UMAP (McInnes et al. 2018), on exact neighbours. Labels are never used.
+    """UMAP (McInnes et al. 2018), on exact neighbours. Labels are never used.
 
-    In two dimensions, umap-learn's graph is laid out by a vectorised form of its descent.
+    In two dimensions it is a vectorised form of umap-learn's; other sizes are laid out by umap-learn.
 
     New rows are optimised against the fixed map as umap-learn's are, except that none depends on the others.
 
@@ -208,18 +209,27 @@ class UMAPMap(_Map):
         self.random_state = random_state
 
     def _lay_out(self, start: np.ndarray, seed: int) -> np.ndarray:
-        # The import warns that TensorFlow, which only its parametric form needs, is absent.
-        with warnings.catch_warnings(action="ignore", category=ImportWarning):
-            from umap.umap_ import UMAP, find_ab_params
-
         n_rows = len(self.rows_)
         self.n_neighbors_ = min(self.n_neighbors, max(2, n_rows - 1))
         if self.n_neighbors_ < self.n_neighbors:
             announce(self, f"n_neighbors lowered from {self.n_neighbors} to {self.n_neighbors_}")
+        self._curve, self._seed = similarity_curve(self.min_dist), seed
         indices, distances = self._neighbors(self.n_neighbors_ - 1)
+        if self.n_components != 2:
+            return self._lay_out_by_umap_learn(start, indices, distances)
+        n_epochs = self.n_epochs or (500 if n_rows <= 10_000 else 200)
+        return descend(fuzzy_graph(indices, distances), start, *self._curve, n_epochs, seed)
+
+    def _lay_out_by_umap_learn(
+        self, start: np.ndarray, indices: np.ndarray, distances: np.ndarray
+    ) -> np.ndarray:
+        # The import warns that TensorFlow, which only its parametric form needs, is absent.
+        with warnings.catch_warnings(action="ignore", category=ImportWarning):
+            from umap import UMAP
+
         with_self = (
-            np.column_stack([np.arange(n_rows), indices]),
-            np.column_stack([np.zeros(n_rows), distances]),
+            np.column_stack([np.arange(len(start)), indices]),
+            np.column_stack([np.zeros(len(start)), distances]),
         )
         umap = UMAP(
             n_components=self.n_components,
@@ -230,36 +240,14 @@ class UMAPMap(_Map):
             precomputed_knn=with_self,
             force_approximation_algorithm=True,
             compatibility_layout=True,
-            random_state=seed,
+            random_state=self._seed,
             n_jobs=1,
-            transform_mode="graph" if self.n_components == 2 else "embedding",
         )
         # It warns that its own `transform` will not work, and of a count of neighbours already noted.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            umap.fit(self.rows_)
-        self._a, self._b = find_ab_params(umap.spread, self.min_dist)
-        self._seed = seed
-        if self.n_components != 2:
-            return umap.embedding_
-        n_epochs = self.n_epochs or (500 if n_rows <= 10_000 else 200)
-        return descend(umap.graph_, start, self._a, self._b, n_epochs, seed)
+            return umap.fit_transform(self.rows_)
 
     def _place(self, X: np.ndarray) -> np.ndarray:
         indices, distances = self._neighbors(self.n_neighbors_, X)
-        return place(self.embedding_, indices, _memberships(distances), self._a, self._b, self._seed)
-
-
-def _memberships(distances: np.ndarray) -> np.ndarray:
-    """UMAP's exp(-(d - nearest d) / sigma), with each row's sigma set so that they sum to log2(k).
-
-    umap-learn's own function floors sigma at a mean over the whole batch.
-    """
-    beyond = distances - distances[:, :1]
-    reach = np.where(beyond[:, -1:] > 0, beyond[:, -1:], 1)
-    low, high = reach * 1e-3, reach * 1e3
-    for _ in range(24):
-        sigma = np.sqrt(low * high)
-        memberships = np.exp(-beyond / sigma)
-        too_wide = memberships.sum(axis=1, keepdims=True) > np.log2(distances.shape[1])
-        low, high = np.where(too_wide, low, sigma), np.where(too_wide, sigma, high)
-    return memberships
+        weights = memberships(distances - distances[:, :1], self.n_neighbors_)
+        return place(self.embedding_, indices, weights, *self._curve, self._seed)

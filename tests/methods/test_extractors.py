@@ -21,6 +21,7 @@ from binfeat_dask.methods import (
     UMAPMap,
 )
 from binfeat_dask.methods._tsne_gradient import gradient
+from binfeat_dask.methods._umap_graph import fuzzy_graph, similarity_curve
 from binfeat_dask.methods._umap_layout import power
 
 
@@ -96,6 +97,33 @@ def test_umaps_power_is_numpys(exponent):
     compiled = numba.njit(lambda value, exponent: power(value, exponent))
     found = [compiled(value, np.float32(exponent)) for value in values]
     np.testing.assert_allclose(found, values.astype(float) ** exponent, rtol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore::ImportWarning")
+@pytest.mark.parametrize("k", [2, 5, 15, 50])
+@pytest.mark.parametrize("table", ["numbers", "bits", "copies"])
+def test_umaps_graph_is_umap_learns(digits, table, k):
+    from umap.umap_ import fuzzy_simplicial_set
+
+    numbers = np.random.default_rng(0).normal(size=(200, 5))
+    X = {"numbers": numbers, "bits": digits[0], "copies": numbers > 1}[table]
+    apart = cdist(X, X)
+    # Each row comes first among its own neighbours.
+    neighbors = (apart - np.eye(len(X))).argsort(axis=1)[:, :k]
+    distances = np.take_along_axis(apart, neighbors, axis=1)
+    expected, *_ = fuzzy_simplicial_set(
+        X, k, None, "euclidean", knn_indices=neighbors, knn_dists=distances.astype(np.float32)
+    )
+    found = fuzzy_graph(neighbors[:, 1:], distances[:, 1:])
+    np.testing.assert_allclose(found.toarray(), expected.toarray(), atol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::ImportWarning")
+@pytest.mark.parametrize("min_dist", [0, 0.1, 0.5, 1])
+def test_umaps_curve_is_umap_learns(min_dist):
+    from umap.umap_ import find_ab_params
+
+    assert similarity_curve(min_dist) == pytest.approx(find_ab_params(1, min_dist))
 
 
 @pytest.mark.filterwarnings("ignore::ImportWarning")
