@@ -4,7 +4,12 @@ import numpy as np
 from numba import njit
 
 
-@njit(cache=True, error_model="numpy")
+# With its types given, importing this loads the compiled code.
+@njit(
+    "void(f8[:, ::1], f8[::1], f8[:, ::1], intp[:, ::1], b1[::1], u1[:, ::1], b1)",
+    cache=True,
+    error_model="numpy",
+)
 def add_rank_sums(
     total: np.ndarray,
     scale: np.ndarray,

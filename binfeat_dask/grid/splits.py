@@ -43,11 +43,25 @@ def assign_folds(dataset: Dataset, folds: int | None, repeats: int, seed: int) -
 
 
 def _deal(y: np.ndarray, groups: np.ndarray | None, n_folds: int, seed: int) -> np.ndarray:
-    from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+    return _deal_rows(y, n_folds, seed) if groups is None else _deal_groups(y, groups, n_folds, seed)
 
-    splitter = StratifiedKFold if groups is None else StratifiedGroupKFold
+
+def _deal_rows(y: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
+    """`StratifiedKFold`'s folds. Importing scikit-learn for them would take a tenth of a short run."""
+    random, folds_of_rows, n_dealt = np.random.RandomState(seed), np.empty(len(y), np.int32), 0
+    for label in dict.fromkeys(y.tolist()):
+        rows = np.flatnonzero(y == label)
+        folds_of_rows[rows] = random.permutation(np.sort((n_dealt + np.arange(len(rows))) % n_folds))
+        n_dealt += len(rows)
+    return folds_of_rows
+
+
+def _deal_groups(y: np.ndarray, groups: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
+    from sklearn.model_selection import StratifiedGroupKFold
+
+    splitter = StratifiedGroupKFold(n_folds, shuffle=True, random_state=seed)
     folds_of_rows = np.empty(len(y), np.int32)
-    for fold, (_, test) in enumerate(splitter(n_folds, shuffle=True, random_state=seed).split(y, y, groups)):
+    for fold, (_, test) in enumerate(splitter.split(y, y, groups)):
         folds_of_rows[test] = fold
     return folds_of_rows
 

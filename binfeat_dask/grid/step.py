@@ -83,6 +83,9 @@ class Step:
 
     def check(self, classes: tuple[str, ...] = ()) -> None:
         """Refuse a parameter that the estimator lacks, or a value that it would reject."""
+        # Our defaults are sound, and importing the method here would hold up the start.
+        if not (self.parameters or self.method.plug_in):
+            return
         from sklearn.base import is_regressor
 
         known = settable(self.method)

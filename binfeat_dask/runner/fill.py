@@ -5,6 +5,7 @@ import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from binfeat_dask.runner.progress import Voice, metering
 from binfeat_dask.store.writer import Writer, writing
 
 _MOST_CAUSES_SHOWN = 5
+_SUMMARY_KERNEL = "binfeat_dask.analysis._rank_sums"
 _SAFE_TO_FORK = ("binfeat_dask.", "sklearn.", "imblearn.")
 
 
@@ -83,6 +85,8 @@ class Filler(ExitStack):
             execution = Execution(client, self._job.timeout, patience, interrupted.is_set)
             with closing(execution.rounds(datasets)) as rounds:
                 for finished in rounds:
+                    # Every run ends in a summary. Its kernel loads now, while there is only waiting to do.
+                    import_module(_SUMMARY_KERNEL)
                     for node, result in finished:
                         writer.add(node, result)
                         if node.is_cell and node.place:
