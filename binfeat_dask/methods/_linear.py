@@ -34,6 +34,12 @@ def project(X: np.ndarray, mean: np.ndarray, axes: np.ndarray) -> np.ndarray:
     return projected
 
 
+def _log_cosh(sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The slope and mean curvature of FastICA's default contrast, without its loop over the sources."""
+    slopes = np.tanh(sources)
+    return slopes, (1 - slopes**2).mean(axis=-1)
+
+
 class PrincipalComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """scikit-learn's PCA, with never more components than the rows span.
 
@@ -116,9 +122,8 @@ class IndependentComponents(PrincipalComponents):
         scores = (X - self.mean_) @ axes
         spread = scores.std(axis=0)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            ica = FastICA(whiten=False, max_iter=self.max_iter, random_state=self.random_state).fit(
-                scores / spread
-            )
+            ica = FastICA(whiten=False, fun=_log_cosh, max_iter=self.max_iter, random_state=self.random_state)
+            ica.fit(scores / spread)
         self.n_iter_ = ica.n_iter_
         if ica.n_iter_ >= self.max_iter:
             announce(self, f"did not converge in {self.max_iter} iterations; the last rotation is used")

@@ -52,6 +52,13 @@ def test_ica_unmixes_independent_sources():
     assert (np.abs(np.corrcoef(sources.T, found.T)[:3, 3:]).max(axis=1) > 0.99).all()
 
 
+@pytest.mark.filterwarnings("ignore::binfeat_dask.methods.AdjustedWarning")
+def test_icas_contrast_is_scikit_learns_default(digits, monkeypatch):
+    found = IndependentComponents(random_state=0).fit(digits[0]).axes_
+    monkeypatch.setattr("binfeat_dask.methods._linear._log_cosh", "logcosh")
+    np.testing.assert_array_equal(found, IndependentComponents(random_state=0).fit(digits[0]).axes_)
+
+
 def test_ica_that_does_not_converge_says_so_and_still_whitens(digits):
     with pytest.warns(AdjustedWarning, match="did not converge"):
         found = IndependentComponents(max_iter=2, random_state=0).fit_transform(digits[0])
