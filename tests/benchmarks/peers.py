@@ -51,9 +51,9 @@ def extractor(name, tuned=False):
         fastest = {"neighbors": "exact", "negative_gradient_method": "bh"}
         return TSNE(random_state=0, **fastest if tuned else {}), SKIP
     if name == "umap":
-        from umap import UMAP
+        from tests.benchmarks.unlabelled_umap import UnlabelledUMAP
 
-        return UMAP(random_state=0, n_jobs=1, **{"optimizer": "momentum"} if tuned else {}), SKIP
+        return UnlabelledUMAP(random_state=0, n_jobs=1, **{"optimizer": "momentum"} if tuned else {}), SKIP
     if name == "ica":
         return PCA(0.95, whiten=True), FastICA(whiten=False, random_state=0)
     return (PCA(0.95) if name == "pca" else SKIP), SKIP
