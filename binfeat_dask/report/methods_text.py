@@ -1,5 +1,6 @@
 """A methods paragraph that describes this very run."""
 
+import re
 from collections import defaultdict
 
 from binfeat_dask.datasets.wording import count
@@ -13,8 +14,8 @@ from binfeat_dask.store.manifest import Manifest, StoredStep
 from binfeat_dask.store.schemas import PIPELINE
 
 _MOST_VARIANTS = 8
-# Packages that matter only if their method ran.
-_ONLY_FOR = {"openTSNE": "tsne", "umap-learn": "umap"}
+# Packages that matter only if a step with such a label ran. A flat UMAP map needs none.
+_ONLY_FOR = {"openTSNE": r"\b(tsne|openTSNE)\b", "umap-learn": r"\bumap(\.|\([^)]*n_components=(?!2\b))"}
 _SETTINGS = {
     "fit_on=resampled": "Selectors with fit_on=resampled ranked the resampled training rows.",
     "threshold=prevalence": "With threshold=prevalence, probabilities were cut at the training class shares.",
@@ -151,7 +152,7 @@ def _of_software(manifest: Manifest) -> str:
     versions: dict[str, dict[str, None]] = defaultdict(dict)
     for run in manifest.runs:
         for package, version in run["packages"].items():
-            if package not in _ONLY_FOR or _ONLY_FOR[package] in manifest.method_versions:
+            if package not in _ONLY_FOR or re.search(_ONLY_FOR[package], " ".join(manifest.chains)):
                 versions[package][version] = None
     names = [
         f"{package} {'/'.join(found)}{' (Pedregosa et al. 2011)' * (package == 'scikit-learn')}"
