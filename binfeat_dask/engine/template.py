@@ -41,8 +41,7 @@ class Template:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, str(os.getpid())],
                 stdin=listener.fileno(),
-                # umap-learn's import would otherwise start OpenMP, which no fork survives.
-                env=child.environment() | {"NUMBA_THREADING_LAYER": "forksafe"},
+                env=child.environment(),
                 process_group=0,
             )
 

@@ -43,7 +43,15 @@ def assign_folds(dataset: Dataset, folds: int | None, repeats: int, seed: int) -
 
 
 def _deal(y: np.ndarray, groups: np.ndarray | None, n_folds: int, seed: int) -> np.ndarray:
-    return _deal_rows(y, n_folds, seed) if groups is None else _deal_groups(y, groups, n_folds, seed)
+    if groups is None:
+        return _deal_rows(y, n_folds, seed)
+    from sklearn.model_selection import StratifiedGroupKFold
+
+    splitter = StratifiedGroupKFold(n_folds, shuffle=True, random_state=seed)
+    folds_of_rows = np.empty(len(y), np.int32)
+    for fold, (_, test) in enumerate(splitter.split(y, y, groups)):
+        folds_of_rows[test] = fold
+    return folds_of_rows
 
 
 def _deal_rows(y: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
@@ -53,16 +61,6 @@ def _deal_rows(y: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
         rows = np.flatnonzero(y == label)
         folds_of_rows[rows] = random.permutation(np.sort((n_dealt + np.arange(len(rows))) % n_folds))
         n_dealt += len(rows)
-    return folds_of_rows
-
-
-def _deal_groups(y: np.ndarray, groups: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
-    from sklearn.model_selection import StratifiedGroupKFold
-
-    splitter = StratifiedGroupKFold(n_folds, shuffle=True, random_state=seed)
-    folds_of_rows = np.empty(len(y), np.int32)
-    for fold, (_, test) in enumerate(splitter.split(y, y, groups)):
-        folds_of_rows[test] = fold
     return folds_of_rows
 
 

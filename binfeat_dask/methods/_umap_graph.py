@@ -1,4 +1,4 @@
-"""UMAP's similarities among rows and in the map (McInnes et al. 2018, algorithms 2 and 3, definition 11).
+"""UMAP's similarities among rows and in the map (McInnes et al. 2018).
 
 umap-learn has these, but importing it compiles for a minute once and then costs more than ten small maps.
 """

@@ -3,9 +3,8 @@
 import signal
 import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,6 @@ from binfeat_dask.runner.progress import Voice, metering
 from binfeat_dask.store.writer import Writer, writing
 
 _MOST_CAUSES_SHOWN = 5
-_SUMMARY_KERNEL = "binfeat_dask.analysis._rank_sums"
 _SAFE_TO_FORK = ("binfeat_dask.", "sklearn.", "imblearn.")
 
 
@@ -49,8 +47,10 @@ class Filler(ExitStack):
             self._template = None
 
     @contextmanager
-    def filled(self, folder: Path, plans: list[Plan]) -> Iterator[Writer]:
-        """The store stays locked until the block ends."""
+    def filled(
+        self, folder: Path, plans: list[Plan], meanwhile: Callable[[], object] | None = None
+    ) -> Iterator[Writer]:
+        """The store stays locked until the block ends. `meanwhile` runs once workers have their cells."""
         self.expect(step for plan in plans for step in plan.steps)
         with writing(folder, self._job.resolved(), plans) as writer:
             # Whatever is in the cache, the cells to run are the same.
@@ -61,14 +61,16 @@ class Filler(ExitStack):
             if n_stored := sum(plan.n_cells - count for plan, count in to_run.items()):
                 self._voice.say(f"{n_stored:,} cells are already in {folder}.")
             if any(to_run.values()):
-                self._compute(to_run, writer)
+                self._compute(to_run, writer, meanwhile)
             yield writer
 
     def fill(self, folder: Path, plans: list[Plan]) -> None:
         with self.filled(folder, plans):
             pass
 
-    def _compute(self, to_run: dict[Plan, int], writer: Writer) -> None:
+    def _compute(
+        self, to_run: dict[Plan, int], writer: Writer, meanwhile: Callable[[], object] | None
+    ) -> None:
         from binfeat_dask.engine.cluster import connect
         from binfeat_dask.engine.execute import Execution
 
@@ -85,8 +87,9 @@ class Filler(ExitStack):
             execution = Execution(client, self._job.timeout, patience, interrupted.is_set)
             with closing(execution.rounds(datasets)) as rounds:
                 for finished in rounds:
-                    # Every run ends in a summary. Its kernel loads now, while there is only waiting to do.
-                    import_module(_SUMMARY_KERNEL)
+                    if meanwhile:
+                        meanwhile()
+                        meanwhile = None
                     for node, result in finished:
                         writer.add(node, result)
                         if node.is_cell and node.place:

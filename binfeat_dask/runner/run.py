@@ -33,7 +33,7 @@ def run(job: Job | str | Path, client: Any = None, *, quiet: bool = False) -> Re
     with Filler(job, client, voice) as filler:
         filler.expect(job.steps())
         plans = prepare(job, voice)
-        with filler.filled(job.store_folder, plans):
+        with filler.filled(job.store_folder, plans, meanwhile=_load_summary_kernel):
             for plan in plans:
                 if plan.name in job.from_python:
                     keep_data(job.store_folder, plan.dataset)
@@ -46,6 +46,10 @@ def run(job: Job | str | Path, client: Any = None, *, quiet: bool = False) -> Re
         f"in {time.monotonic() - started:.1f} s. Results are in {job.store_folder}."
     )
     return results
+
+
+def _load_summary_kernel() -> None:
+    import binfeat_dask.analysis._rank_sums  # noqa: F401
 
 
 def _follow_up(results: Results, plans: list[Plan], filler: Filler, voice: Voice) -> None:
