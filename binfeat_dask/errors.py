@@ -10,6 +10,10 @@ class InputError(ValueError):
     """A job, file or store cannot be used. The message gives the cause and the way out."""
 
 
+class DataWarning(UserWarning):
+    """New rows were read, but with a doubt that the command would print as a notice."""
+
+
 class RunError(RuntimeError):
     """A run could not go on. What it had stored is whole, and running it again resumes."""
 

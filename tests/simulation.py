@@ -15,9 +15,9 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from binfeat_dask.analysis.findings import CLAIMS
-from binfeat_dask.grid.axes import pipeline_of
-from binfeat_dask.grid.plan import plan_job
-from binfeat_dask.grid.schemes import on_holdout
+from binfeat_dask.experiment.axes import pipeline_of
+from binfeat_dask.experiment.plan import plan_job
+from binfeat_dask.experiment.schemes import on_holdout
 from tests.analysis.stores import fill
 from tests.support import bits, small_job
 

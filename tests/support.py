@@ -12,7 +12,7 @@ import pandas as pd
 
 from binfeat_dask import Job
 from binfeat_dask.cli.app import main
-from binfeat_dask.grid.plan import plan_job
+from binfeat_dask.experiment.plan import plan_job
 
 ROOT = Path(__file__).resolve().parents[1]
 BINFEAT = str(Path(sys.executable).with_name("binfeat"))

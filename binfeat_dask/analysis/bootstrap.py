@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from binfeat_dask.analysis.predictions import MOST_SCORES_AT_ONCE, Tested
 from binfeat_dask.analysis.summary import TIE_DECIMALS, labels_of, score_of
 from binfeat_dask.analysis.weighted import Tally
-from binfeat_dask.grid.identity import seed_from
+from binfeat_dask.experiment.identity import seed_from
 
 N_DRAWS = 1000
 # With fewer, the ends of a 95% interval are single draws.

@@ -8,7 +8,7 @@ import numpy as np
 
 from binfeat_dask.analysis.summary import cells_of, positive_code
 from binfeat_dask.errors import InputError
-from binfeat_dask.grid.splits import NEVER_TESTED
+from binfeat_dask.experiment.splits import NEVER_TESTED
 from binfeat_dask.store.reader import Reader, matrix_of
 
 MOST_SCORES_AT_ONCE = 2_000_000

@@ -1,12 +1,14 @@
 """A stored pipeline, fitted again on all its rows."""
 
+import warnings
+
 from binfeat_dask.analysis.choice import chosen_pipelines
 from binfeat_dask.analysis.out_of_fold import OutOfFold
-from binfeat_dask.errors import InputError
-from binfeat_dask.grid.schemes import at_min_sensitivity
+from binfeat_dask.errors import DataWarning, InputError
+from binfeat_dask.experiment.schemes import at_min_sensitivity
 from binfeat_dask.model.classifier import PipelineClassifier
 from binfeat_dask.model.risk import Recalibration
-from binfeat_dask.store.data import names_positive, reload_plan
+from binfeat_dask.store.data import changed_methods, names_positive, reload_plan
 from binfeat_dask.store.reader import Reader
 
 
@@ -25,4 +27,7 @@ def refit(
     recalibration = Recalibration.fit(scored.scores, scored.y_true, scored.are_probabilities, len(plan.folds))
     positive = plan.dataset.positive if names_positive(reader, name) else None
     model = PipelineClassifier(*plan.pipelines[0].labels, positive=positive, seed=plan.seed)
-    return model._fit_plan(plan, recalibration)
+    model._fit_plan(plan, recalibration)
+    for change in changed_methods(reader, plan):
+        warnings.warn(change, DataWarning, stacklevel=3)
+    return model

@@ -14,7 +14,7 @@ from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.summary import DEFAULT_METRIC, best, by_size, summarize
 from binfeat_dask.analysis.verdict import Verdict
 from binfeat_dask.errors import InputError, suggest
-from binfeat_dask.grid.schemes import AUDIT, RANDOM_FOLDS
+from binfeat_dask.experiment.schemes import AUDIT, RANDOM_FOLDS
 from binfeat_dask.store.manifest import MANIFEST
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.store.schemas import SCHEMAS

@@ -9,7 +9,7 @@ from binfeat_dask.analysis.calibration import Calibration, calibration_of
 from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.predictions import Tested
 from binfeat_dask.analysis.summary import is_baseline, labels_of, score_of
-from binfeat_dask.grid.job import CONTROLS
+from binfeat_dask.experiment.job import CONTROLS
 from binfeat_dask.methods.registry import NONE
 from binfeat_dask.store.reader import Reader
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from binfeat_dask.analysis.predictions import Repeat, Tested
-from binfeat_dask.grid.metrics import OF_COUNTS, OF_RANKS, of_counts
+from binfeat_dask.metrics.scores import OF_COUNTS, OF_RANKS, of_counts
 
 # Their denominators are the same in every repeat, so their mean is the metric of the summed counts.
 _LINEAR = ("accuracy", "balanced_accuracy", "sensitivity", "specificity")

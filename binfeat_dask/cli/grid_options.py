@@ -9,7 +9,7 @@ import typer
 import binfeat_dask
 
 if TYPE_CHECKING:
-    from binfeat_dask.grid.job import Job
+    from binfeat_dask.experiment.job import Job
 
 
 def _grid(metavar: str | None, help: str) -> Any:

@@ -10,7 +10,7 @@ from typing import Annotated, Any, get_origin
 
 import typer
 
-from binfeat_dask.datasets.spec import DataSpec
+from binfeat_dask.data.spec import DataSpec
 from binfeat_dask.errors import InputError
 
 

@@ -105,7 +105,7 @@ def audit(
 def inspect(source: Source, form: Form = Format.TABLE, **data: Any) -> None:
     """Show a file as a run would see it."""
     from binfeat_dask.cli.views import show_description
-    from binfeat_dask.datasets.describe import describe
+    from binfeat_dask.data.describe import describe
 
     job = grid.job_from(source, **data)
     name, *others = job.datasets

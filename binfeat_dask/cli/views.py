@@ -126,9 +126,9 @@ def _brief(value: Any) -> str:
 
 
 def catalogue() -> pd.DataFrame:
-    from binfeat_dask.datasets.builtin import BUILTINS
-    from binfeat_dask.grid.step import Step, settable
+    from binfeat_dask.data.builtin import BUILTINS
     from binfeat_dask.methods.registry import METHODS, NONE, Axis
+    from binfeat_dask.steps.step import Step, settable
 
     rows = [(str(axis), NONE, "skips the step", "") for axis in (Axis.EXTRACTOR, Axis.OVERSAMPLER)]
     for method in METHODS.values():

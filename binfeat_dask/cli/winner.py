@@ -10,8 +10,8 @@ from binfeat_dask.analysis.results import Results
 from binfeat_dask.cli.options import Format
 from binfeat_dask.cli.output import print_table, tell
 from binfeat_dask.cli.views import tell_sentences
-from binfeat_dask.runner.predict import Prediction
-from binfeat_dask.runner.winner import holdout_sentences
+from binfeat_dask.workflows.predict import Prediction
+from binfeat_dask.workflows.winner import holdout_sentences
 
 _MOST_FEATURES_ON_SCREEN = 20
 

@@ -14,7 +14,7 @@ from distributed import Security, Status
 from binfeat_dask.engine.local import DASHBOARD, LEAN_SCHEDULER
 from binfeat_dask.engine.scaling import JobScaling
 from binfeat_dask.errors import InputError
-from binfeat_dask.grid.job import BatchQueue
+from binfeat_dask.experiment.job import BatchQueue
 
 # Workers retire at this share of the wall time, give or take the next, and hand their results on.
 _LIFETIME, _STAGGER = 0.85, 0.05

@@ -18,7 +18,7 @@ from binfeat_dask.engine.local import local_cluster
 from binfeat_dask.engine.template import Template
 from binfeat_dask.engine.versions import version_complaint
 from binfeat_dask.errors import InputError
-from binfeat_dask.grid.job import Job
+from binfeat_dask.experiment.job import Job
 
 # How many times as long a run waits for workers to come back as for its first.
 _PATIENCE_ONCE_BEGUN = 10

@@ -17,8 +17,8 @@ from binfeat_dask.engine.graph import Submitter, count_waiting_anew
 from binfeat_dask.engine.isolation import Terms, end_children
 from binfeat_dask.engine.versions import version_complaint
 from binfeat_dask.errors import RunError
-from binfeat_dask.grid.node import Node
-from binfeat_dask.grid.values import Failure
+from binfeat_dask.experiment.node import Node
+from binfeat_dask.steps.values import Failure
 
 Finished = list[tuple[Node, Any]]
 

@@ -15,8 +15,8 @@ from dask.task_spec import Task, TaskRef
 from distributed import Client, Future
 
 from binfeat_dask.engine.isolation import Terms, run_isolated
-from binfeat_dask.grid.node import Node
-from binfeat_dask.grid.outcome import run_step
+from binfeat_dask.experiment.node import Node
+from binfeat_dask.steps.outcome import run_step
 
 # Tasks find our code by name as they run. So a scheduler needs none of it, and a worker that lacks it
 # gives an error, where a task that it cannot unpickle would bring it down.

@@ -17,7 +17,7 @@ from distributed import Reschedule, get_worker
 
 import binfeat_dask
 from binfeat_dask.engine import child, template
-from binfeat_dask.grid.values import Failure
+from binfeat_dask.steps.values import Failure
 
 _WATCH_SECONDS = 0.1
 # Finding the processes that a step has started means reading the whole process table.

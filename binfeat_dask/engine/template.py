@@ -159,7 +159,7 @@ def _serve(listener: socket.socket) -> None:
     gc.disable()
     # All methods need this, so it loads before the client can say which are wanted.
     import binfeat_dask.methods._base  # noqa: F401
-    from binfeat_dask.grid.rehearsal import rehearse
+    from binfeat_dask.experiment.rehearsal import rehearse
 
     children: dict[socket.socket, int] = {}
     waiting = selectors.PollSelector()

@@ -1,6 +1,7 @@
 """A whole pipeline as one scikit-learn classifier."""
 
 import re
+import warnings
 from dataclasses import replace
 from typing import Any, Self
 
@@ -8,13 +9,14 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from binfeat_dask.datasets.new_rows import read_new_rows
-from binfeat_dask.datasets.spec import DataSpec
-from binfeat_dask.grid.axes import pipeline_of
-from binfeat_dask.grid.job import Job
-from binfeat_dask.grid.plan import Plan, plan_job
-from binfeat_dask.grid.splits import splits_of, whole_split
-from binfeat_dask.grid.tree import Tree
+from binfeat_dask.data.new_rows import NewRows, read_new_rows
+from binfeat_dask.data.spec import DataSpec
+from binfeat_dask.errors import DataWarning
+from binfeat_dask.experiment.axes import pipeline_of
+from binfeat_dask.experiment.job import Job
+from binfeat_dask.experiment.plan import Plan, plan_job
+from binfeat_dask.experiment.splits import splits_of, whole_split
+from binfeat_dask.experiment.tree import Tree
 from binfeat_dask.methods.registry import NONE
 from binfeat_dask.model.risk import Recalibration
 
@@ -68,25 +70,31 @@ class PipelineClassifier(ClassifierMixin, BaseEstimator):
     def _fit_plan(self, plan: Plan, recalibration: Recalibration) -> Self:
         (pipeline,) = plan.pipelines
         data = plan.data_of(pipeline)
-        scored = Tree(plan, whole_split(len(data.y), plan.seed), keeps_models=True).cell(pipeline).result()
+        tree = Tree(plan, whole_split(len(data.y), plan.seed), keeps_models=True)
+        scored = tree.cell(pipeline).result()
         self.model_, self.notes_, self.recalibration_ = scored.model, list(scored.notes), recalibration
-        # What new rows are read by, with no sample's id or label in it.
-        self.coding_ = replace(
-            data, X=data.X[:0], y=data.y[:0], ids=None, groups=None, notices=(), baseline=None, holdout=None
-        )
+        self.codebook_ = data.codebook
+        self.columns_used_ = [
+            name for equal in tree.selection(pipeline).result().columns.names for name in equal
+        ]
         are_numbers = all(re.fullmatch(r"0|-?[1-9]\d{0,17}", label) for label in data.classes)
         self.classes_ = np.array(data.classes).astype(int if are_numbers else object)
         self.feature_names_in_, self.n_features_in_ = np.array(data.columns, object), len(data.columns)
         return self
 
-    def _answer(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _read(self, X: Any) -> NewRows:
         check_is_fitted(self)
-        return self.model_.answer(read_new_rows(self.coding_, DataSpec(), X).X)
+        new = read_new_rows(self.codebook_, DataSpec(), X, used=self.columns_used_)
+        for notice in new.notices:
+            warnings.warn(notice, DataWarning, stacklevel=3)
+        return new
 
     def predict(self, X: Any) -> np.ndarray:
-        y_pred, _ = self._answer(X)
+        new = self._read(X)
+        y_pred, _ = self.model_.answer(new.X)
         return self.classes_[y_pred]
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        _, scores = self._answer(X)
-        return self.recalibration_(scores)
+        new = self._read(X)
+        _, scores = self.model_.answer(new.X)
+        return np.where(new.is_empty[:, None], np.nan, self.recalibration_(scores))

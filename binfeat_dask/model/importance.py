@@ -3,22 +3,23 @@
 import math
 import os
 from collections import defaultdict
-from itertools import islice, takewhile
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from binfeat_dask.grid.classify import Model
-from binfeat_dask.grid.clean import clean
-from binfeat_dask.grid.extract import rank
-from binfeat_dask.grid.identity import digest, seed_from
-from binfeat_dask.grid.metrics import measure
-from binfeat_dask.grid.plan import Plan
-from binfeat_dask.grid.splits import Split, splits_of, whole_split
-from binfeat_dask.grid.step import Step
-from binfeat_dask.grid.tree import Tree
+from binfeat_dask.experiment.identity import digest, seed_from
+from binfeat_dask.experiment.plan import Plan
+from binfeat_dask.experiment.splits import splits_of, whole_split
+from binfeat_dask.experiment.tree import Tree
 from binfeat_dask.methods.registry import METHODS
+from binfeat_dask.metrics.scores import measure
+from binfeat_dask.steps.classify import Model
+from binfeat_dask.steps.clean import clean
+from binfeat_dask.steps.extract import rank
+from binfeat_dask.steps.step import Step
+from binfeat_dask.steps.values import Split
 from binfeat_dask.store.data import reload_plan
 from binfeat_dask.store.files import write_table
 from binfeat_dask.store.reader import Reader
@@ -78,8 +79,7 @@ def _some_test_rows(split: Split, y: np.ndarray, most: int, random: np.random.Ge
 def _candidates(tree: Tree) -> set[str]:
     """The columns that reach the model or, of too many, those most correlated with the training labels."""
     (pipeline,) = tree.plan.pipelines
-    selectors = tuple(takewhile(lambda step: step.method.selects, pipeline.extractor))
-    fold = tree.beginning(pipeline if pipeline.is_baseline else pipeline._replace(extractor=selectors))[0]
+    fold = tree.selection(pipeline)
     names = fold.result().columns.names
     if len(names) > MOST_COLUMNS:
         names = rank(Step(METHODS["correlation"]), 0, MOST_COLUMNS, fold.result()).names[:MOST_COLUMNS]

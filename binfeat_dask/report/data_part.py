@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from binfeat_dask.datasets.dataset import Dataset, Kind
-from binfeat_dask.datasets.describe import describe
-from binfeat_dask.datasets.wording import count
+from binfeat_dask.data.dataset import Dataset, Kind
+from binfeat_dask.data.describe import describe
+from binfeat_dask.data.wording import count
 from binfeat_dask.report.blocks import Block, Part, Table, Text, listed
 from binfeat_dask.report.subject import Subject
 

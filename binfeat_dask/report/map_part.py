@@ -9,14 +9,14 @@ from matplotlib.figure import Figure
 
 from binfeat_dask.analysis.summary import is_baseline, labels_of
 from binfeat_dask.errors import InputError
-from binfeat_dask.grid.axes import pipeline_of
-from binfeat_dask.grid.node import Node
-from binfeat_dask.grid.plan import Plan
-from binfeat_dask.grid.values import Fold, Resampling
+from binfeat_dask.experiment.axes import pipeline_of
+from binfeat_dask.experiment.node import Node
+from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.methods.registry import NONE
 from binfeat_dask.report import canvas
 from binfeat_dask.report.blocks import Block, Gallery, Part
 from binfeat_dask.report.subject import Subject
+from binfeat_dask.steps.values import Fold, Resampling
 from binfeat_dask.store.cache import Cache
 
 # Too slow to fit for a picture, so they are drawn only from the cache.

@@ -3,13 +3,13 @@
 import re
 from collections import defaultdict
 
-from binfeat_dask.datasets.wording import count
-from binfeat_dask.grid.step import BASELINE
+from binfeat_dask.data.wording import count
 from binfeat_dask.methods.registry import METHODS, NONE
 from binfeat_dask.report.blocks import Part, Text, capital, listed
 from binfeat_dask.report.citations import DESCRIPTIONS, PAPERS
 from binfeat_dask.report.data_part import class_sizes
 from binfeat_dask.report.subject import Subject
+from binfeat_dask.steps.step import BASELINE
 from binfeat_dask.store.manifest import Manifest, StoredStep
 from binfeat_dask.store.schemas import PIPELINE
 

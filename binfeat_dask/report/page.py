@@ -24,11 +24,11 @@ from binfeat_dask.report.ranking_part import heat_maps_part, ranking_part
 from binfeat_dask.report.selection_part import Selections, selection_part
 from binfeat_dask.report.subject import Subject
 from binfeat_dask.report.winner_part import Request, performance, reliance
-from binfeat_dask.runner.progress import Voice
-from binfeat_dask.runner.winner import holdout_sentences
 from binfeat_dask.store.files import replacing
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.text import printable
+from binfeat_dask.workflows.progress import Voice
+from binfeat_dask.workflows.winner import holdout_sentences
 
 REPORT = "report.html"
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from binfeat_dask.datasets.conditions import Condition
-from binfeat_dask.datasets.dataset import Dataset
-from binfeat_dask.datasets.wording import some
+from binfeat_dask.data.conditions import Condition
+from binfeat_dask.data.dataset import Dataset
+from binfeat_dask.data.wording import some
 from binfeat_dask.store.data import stored_job
 from binfeat_dask.store.reader import Reader
 
@@ -36,7 +36,7 @@ class Censor:
         spec = stored_job(reader, name)[0].datasets[name]
         names = [name, *reader.manifest.datasets[name].classes]
         if data:
-            names += [*data.columns, *data.set_aside, data.coding.get("target", "")]
+            names += [*data.columns, *data.set_aside, data.target]
         tests = {
             str(test): f"a test on {test.column} holds"
             for test in filter(None, map(Condition.parse, spec.where))

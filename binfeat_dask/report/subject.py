@@ -10,7 +10,7 @@ from binfeat_dask.analysis.out_of_fold import OutOfFold
 from binfeat_dask.analysis.summary import labels_of
 from binfeat_dask.analysis.verdict import Verdict, in_words
 from binfeat_dask.errors import InputError
-from binfeat_dask.grid.plan import Plan
+from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.report.blocks import Text, omitted
 from binfeat_dask.report.canvas import Album
 from binfeat_dask.report.privacy import Censor

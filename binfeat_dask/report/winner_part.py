@@ -11,14 +11,14 @@ from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.performance import MISSING_SUBGROUP, performance_table
 from binfeat_dask.analysis.results import Results
 from binfeat_dask.analysis.verdict import in_words
-from binfeat_dask.datasets.identifiers import names_a_person
+from binfeat_dask.data.identifiers import names_a_person
 from binfeat_dask.errors import InputError
 from binfeat_dask.model.importance import importance
 from binfeat_dask.report import canvas
 from binfeat_dask.report.blocks import Block, Gallery, Table, Text, capital, shown, span
 from binfeat_dask.report.subject import Subject
-from binfeat_dask.runner.winner import winner_table
 from binfeat_dask.store.data import names_positive
+from binfeat_dask.workflows.winner import winner_table
 
 _EVERYONE = "all"
 _MOST_COLUMNS = 15

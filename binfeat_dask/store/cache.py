@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from binfeat_dask.grid.columns import Columns
-from binfeat_dask.grid.values import Fold, Ranking
+from binfeat_dask.steps.encoding import Columns
+from binfeat_dask.steps.values import Fold, Ranking
 from binfeat_dask.store.files import replacing
 
 _TYPES = {kind.__name__: kind for kind in (Fold, Ranking, Columns)}

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from binfeat_dask.datasets.dataset import Dataset, Kind
+from binfeat_dask.data.dataset import Dataset, Kind
 from binfeat_dask.errors import InputError
-from binfeat_dask.grid.axes import pipeline_of
-from binfeat_dask.grid.job import Job
-from binfeat_dask.grid.plan import Plan
-from binfeat_dask.grid.step import Baseline
+from binfeat_dask.experiment.axes import pipeline_of
+from binfeat_dask.experiment.job import Job
+from binfeat_dask.experiment.plan import Plan
+from binfeat_dask.steps.step import Baseline
 from binfeat_dask.store.files import replacing
+from binfeat_dask.store.manifest import StoredDataset
 from binfeat_dask.store.reader import Reader, matrix_of
 
 _APART = ("X", "y", "baseline", "holdout")
@@ -71,7 +72,7 @@ def names_positive(reader: Reader, name: str) -> bool:
 
 
 def reload_plan(reader: Reader, name: str, labels: tuple[str, ...]) -> Plan:
-    """One pipeline on the data and folds that it was scored on. Refused if they or its methods changed."""
+    """One pipeline on the data and folds that it was scored on. Refused if they have changed."""
     stored = reader.manifest.datasets[name]
     job, from_python = stored_job(reader, name, labels[0])
     pipeline = pipeline_of(labels)
@@ -92,9 +93,21 @@ def reload_plan(reader: Reader, name: str, labels: tuple[str, ...]) -> Plan:
     rows = reader.query("SELECT folds FROM rows WHERE dataset = ? ORDER BY row", [name])
     folds = matrix_of(rows["folds"]).T
     plan = Plan(name, dataset, folds, stored.seed, [pipeline], reader.manifest.scheme)
-    if conflict := reader.manifest.conflict([plan], {(name, *labels)}):
+    if conflict := stored.difference(StoredDataset.of(plan)):
         raise InputError(
             f"the results in {reader.folder} were made {conflict}, so they do not hold for a new fit. "
             "Restore what changed, or run the job again into another --out."
         )
     return plan
+
+
+def changed_methods(reader: Reader, plan: Plan) -> list[str]:
+    """A sentence for each of the plan's methods that is no longer as it was when the store scored it."""
+    versions = reader.manifest.method_versions
+    return [
+        f"{method.name} has changed since it was scored (version {versions[method.name]}, now "
+        f"{method.version}), so the stored figures and the calibration may fit this model less well. "
+        "Run the job into another --out to renew them."
+        for method in dict.fromkeys(step.method for step in plan.steps)
+        if versions.get(method.name, method.version) != method.version
+    ]

@@ -9,10 +9,10 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from binfeat_dask.errors import InputError
-from binfeat_dask.grid.identity import digest
-from binfeat_dask.grid.plan import CROSS_VALIDATION, PROTOCOL_VERSION, Plan
-from binfeat_dask.grid.schemes import holdout_folder
-from binfeat_dask.grid.step import chain_label
+from binfeat_dask.experiment.identity import digest
+from binfeat_dask.experiment.plan import CROSS_VALIDATION, PROTOCOL_VERSION, Plan
+from binfeat_dask.experiment.schemes import holdout_folder
+from binfeat_dask.steps.step import chain_label
 from binfeat_dask.store.files import replacing
 from binfeat_dask.store.schemas import FORMAT_VERSION
 

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from binfeat_dask.grid.metrics import METRICS, OF_RANKS
+from binfeat_dask.metrics.scores import METRICS, OF_RANKS
 
 FORMAT_VERSION = 1
 PIPELINE = ("extractor", "oversampler", "classifier")

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from binfeat_dask.grid.node import Place
-from binfeat_dask.grid.plan import Plan
-from binfeat_dask.grid.values import Failure, Ranking, Scored
+from binfeat_dask.experiment.node import Place
+from binfeat_dask.experiment.plan import Plan
+from binfeat_dask.steps.values import Failure, Ranking, Scored
 from binfeat_dask.store.schemas import PIPELINE, SCHEMAS
 
 Cell = tuple[str, Place, Scored | Failure]

@@ -12,10 +12,10 @@ import pyarrow as pa
 from filelock import FileLock, Timeout
 
 from binfeat_dask.errors import InputError, RunError
-from binfeat_dask.grid.identity import digest
-from binfeat_dask.grid.node import Node, Place
-from binfeat_dask.grid.plan import Plan
-from binfeat_dask.grid.values import Failure, Ranking, Scored
+from binfeat_dask.experiment.identity import digest
+from binfeat_dask.experiment.node import Node, Place
+from binfeat_dask.experiment.plan import Plan
+from binfeat_dask.steps.values import Failure, Ranking, Scored
 from binfeat_dask.store.cache import Cache
 from binfeat_dask.store.files import SCHEMA_FILE, STAGING, add_batch, recover_batches, write_table
 from binfeat_dask.store.manifest import MANIFEST, Manifest

@@ -5,7 +5,7 @@ import shutil
 import pandas as pd
 
 from binfeat_dask import Results
-from binfeat_dask.grid.plan import plan_job
+from binfeat_dask.experiment.plan import plan_job
 from binfeat_dask.store.data import keep_data
 from binfeat_dask.store.writer import writing
 

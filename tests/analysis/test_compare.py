@@ -9,8 +9,8 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from binfeat_dask import InputError, Job
-from binfeat_dask.grid.axes import pipeline_of
-from binfeat_dask.grid.plan import plan_job
+from binfeat_dask.experiment.axes import pipeline_of
+from binfeat_dask.experiment.plan import plan_job
 from tests.analysis.stores import AXES, fill
 from tests.simulation import planted
 from tests.support import bits, command, small_job

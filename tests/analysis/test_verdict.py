@@ -7,9 +7,9 @@ from scipy.special import logit
 from binfeat_dask import Job, Results
 from binfeat_dask.analysis import judgement
 from binfeat_dask.analysis.calibration import calibration_slope
-from binfeat_dask.grid.axes import pipeline_of
-from binfeat_dask.grid.plan import plan_job
-from binfeat_dask.grid.schemes import on_random_folds
+from binfeat_dask.experiment.axes import pipeline_of
+from binfeat_dask.experiment.plan import plan_job
+from binfeat_dask.experiment.schemes import on_random_folds
 from tests.analysis.stores import AXES, copy_of, fill, labelled_predictions
 from tests.support import bits, command, mixed, small_job
 

@@ -14,7 +14,7 @@ import pandas as pd
 
 import binfeat_dask
 from binfeat_dask import Job, Results
-from binfeat_dask.datasets.describe import describe
+from binfeat_dask.data.describe import describe
 from tests.benchmarks.grid import timed
 from tests.support import BINFEAT
 

@@ -19,7 +19,7 @@ from scipy.stats import gmean
 from sklearn.datasets import load_breast_cancer, make_classification
 
 from binfeat_dask import Job
-from binfeat_dask.grid.splits import assign_folds
+from binfeat_dask.experiment.splits import assign_folds
 from tests.benchmarks.peers import CLASSIFIERS, EXTRACTORS, OVERSAMPLERS, PEERS, TARGET
 
 N_FOLDS = 10

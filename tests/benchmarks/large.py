@@ -21,10 +21,10 @@ import psutil
 from scipy import sparse
 
 from binfeat_dask import Job
-from binfeat_dask.grid.plan import plan_job
-from binfeat_dask.grid.splits import NEVER_TESTED
-from binfeat_dask.runner.fill import Filler
-from binfeat_dask.runner.progress import Voice
+from binfeat_dask.experiment.plan import plan_job
+from binfeat_dask.experiment.splits import NEVER_TESTED
+from binfeat_dask.workflows.fill import Filler
+from binfeat_dask.workflows.progress import Voice
 
 FOLDER = Path(__file__).parents[3] / "shared/data/large"
 

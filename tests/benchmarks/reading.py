@@ -12,7 +12,7 @@ N_SAMPLES = 5000
 # A process of its own for each file, so that the peak memory is that file's.
 MEASURE = """
 import re, sys, time
-from binfeat_dask.datasets.load import DataSpec, InputError, load
+from binfeat_dask.data.load import DataSpec, InputError, load
 wall, cpu = time.perf_counter(), time.process_time()
 try:
     dataset = load("big", DataSpec(path=sys.argv[1], labels=sys.argv[2], groups=sys.argv[3]))

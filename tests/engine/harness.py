@@ -27,7 +27,7 @@ _ENVIRONMENT = {
 
 _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(
-    ["binfeat_dask.runner.run", "binfeat_dask.engine.cluster", "sklearn.model_selection", "tests.support"]
+    ["binfeat_dask.workflows.run", "binfeat_dask.engine.cluster", "sklearn.model_selection", "tests.support"]
 )
 
 

@@ -10,7 +10,7 @@ import binfeat_dask
 from binfeat_dask import InputError
 from binfeat_dask.engine.batch_queue import without_jobs
 from binfeat_dask.engine.versions import version_complaint
-from binfeat_dask.grid.job import BatchQueue
+from binfeat_dask.experiment.job import BatchQueue
 from tests.engine.harness import ANY_PORT, Program
 from tests.support import small_job
 

@@ -8,9 +8,9 @@ import pytest
 
 import binfeat_dask
 from binfeat_dask import Job, Results
-from binfeat_dask.grid.rehearsal import rehearse
-from binfeat_dask.grid.values import Failure
+from binfeat_dask.experiment.rehearsal import rehearse
 from binfeat_dask.methods.registry import METHODS
+from binfeat_dask.steps.values import Failure
 from tests.engine.harness import Run, descendants_that, is_running, write_job
 from tests.support import assert_same_results, command, small_job, wait_until
 

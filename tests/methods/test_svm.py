@@ -6,9 +6,9 @@ from scipy.sparse import csr_matrix
 from sklearn.datasets import make_classification
 from sklearn.svm import SVC
 
-from binfeat_dask.grid.classify import _predict
 from binfeat_dask.methods import SupportVectorClassifier
 from binfeat_dask.methods._svm_rbf import apply_gaussian
+from binfeat_dask.steps.classify import _predict
 
 
 def table(n_rows=300, n_columns=8, n_classes=2):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from binfeat_dask.grid.plan import plan_job
+from binfeat_dask.experiment.plan import plan_job
 from binfeat_dask.report.methods_text import _of_software
 from binfeat_dask.store.manifest import Manifest
 from binfeat_dask.store.writer import writing

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from binfeat_dask import Job, Results
-from binfeat_dask.grid.plan import plan_job
+from binfeat_dask.experiment.plan import plan_job
 from binfeat_dask.store.writer import Writer
 from tests.engine.harness import TRIVIAL, Run, is_running, write_job
 from tests.engine.kills import assert_whole

@@ -1,0 +1,82 @@
+"""What a run would see in a dataset, as plain JSON values."""
+
+import hashlib
+from collections import Counter, defaultdict
+from typing import Any
+
+import numpy as np
+
+from binfeat_dask.data.columns import MOST_PLAIN_LEVELS
+from binfeat_dask.data.dataset import Dataset, Kind
+from binfeat_dask.data.strength import NEARLY_DETERMINES, bit_counts, column_strengths
+
+_MOST_RANKED = 10
+
+
+def describe(dataset: Dataset) -> dict[str, Any]:
+    """Each value is a scalar, a list of strings, a flat dict or a list of flat dicts."""
+    X, columns = dataset.X, dataset.columns
+    gaps, constant = _gaps_and_constants(X)
+    equal_columns = [same for same in _equal_rows(X.T) if not constant[same[0]]]
+    equal_rows = _equal_rows(X)
+    strengths = column_strengths(dataset)
+    group_sizes = Counter(dataset.groups or ())
+    parts = [dataset, dataset.holdout] if dataset.holdout else [dataset]
+    return {
+        "n_samples": len(X),
+        "n_features": len(columns),
+        "features_by_kind": {str(kind): dataset.kinds.count(kind) for kind in Kind},
+        "classes": dataset.class_counts,
+        "positive": dataset.positive,
+        "n_missing_cells": int(gaps.sum()),
+        "n_columns_with_missing": int((gaps > 0).sum()),
+        "most_missing": {columns[at]: int(gaps[at]) for at in _largest(gaps) if gaps[at]},
+        "constant_columns": [columns[at] for at in np.flatnonzero(constant)],
+        "equal_columns": [" = ".join(columns[at] for at in same) for same in equal_columns],
+        "set_aside": [{"column": name, "reason": reason} for name, reason in dataset.set_aside.items()],
+        "n_repeated_rows": sum(len(same) - 1 for same in equal_rows),
+        "n_rows_with_conflicting_labels": sum(len(same) for same in equal_rows if np.ptp(dataset.y[same])),
+        "possible_categories": [name for at, name in enumerate(columns) if _may_be_category(dataset, at)],
+        "n_groups": len(group_sizes) or None,
+        "groups_derived": dataset.groups_derived,
+        "largest_groups": dict(group_sizes.most_common(_MOST_RANKED)),
+        "strongest_columns": [
+            {
+                "column": columns[at],
+                "balanced_accuracy": round(float(strengths.overall[at]), 4),
+                "by": "being missing" if strengths.by_gaps[at] >= NEARLY_DETERMINES else "value",
+            }
+            for at in _largest(strengths.overall)
+        ],
+        **({"baseline_columns": list(dataset.baseline.columns)} if dataset.baseline else {}),
+        **({"holdout_classes": dataset.holdout.class_counts} if dataset.holdout else {}),
+        "notices": [notice for part in parts for notice in part.notices],
+        "warnings": [warning for part in parts for warning in part.warnings],
+    }
+
+
+def _largest(values: np.ndarray) -> np.ndarray:
+    return np.argsort(-values, kind="stable")[:_MOST_RANKED]
+
+
+def _gaps_and_constants(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if X.dtype == np.int8:
+        gaps, zeros, ones = bit_counts(X, np.ones(len(X), bool))
+        return gaps, np.minimum(zeros, ones) == 0
+    return np.isnan(X).sum(axis=0), ~(np.fmin.reduce(X) < np.fmax.reduce(X))
+
+
+def _equal_rows(X: np.ndarray) -> list[list[int]]:
+    """The sets of two or more rows that are the same, gaps included."""
+    by_digest = defaultdict(list)
+    for position, row in enumerate(X):
+        by_digest[hashlib.sha256(row.tobytes()).digest()].append(position)
+    return [same for same in by_digest.values() if len(same) > 1]
+
+
+def _may_be_category(dataset: Dataset, position: int) -> bool:
+    if dataset.kinds[position] != Kind.NUMBER:
+        return False
+    values = dataset.X[:, position]
+    levels = np.unique(values[~np.isnan(values)])
+    return 3 <= len(levels) <= MOST_PLAIN_LEVELS and not (levels % 1).any()

@@ -1,0 +1,203 @@
+"""Finding the table in rows of text: below any title, with or without a header, above any total."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain
+
+from binfeat_dask.data import limits
+from binfeat_dask.data.cells import MISSING_WORDS
+from binfeat_dask.data.conditions import Condition
+from binfeat_dask.data.formats.files import EMPTY
+from binfeat_dask.data.identifiers import named_like_id
+from binfeat_dask.data.numbers import BOUND, DATE, marks_of, parse_number
+from binfeat_dask.data.spec import DataSpec
+from binfeat_dask.data.table import Table, TextCells, numbered, tidy_names
+from binfeat_dask.data.wording import count, some
+from binfeat_dask.errors import InputError
+
+# A line's number in the file, and its cells.
+Row = tuple[int, list[str]]
+
+_HEAD_ROWS = 200
+_HEAD_CELLS = 1_000_000
+_COLUMNS_JUDGED = 100
+_TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
+
+
+def ragged(line: int, n_cells: int, width: int) -> InputError:
+    return InputError(
+        f"line {line} has {count(n_cells, 'cell')} where {width:,} are expected. Check that the file is "
+        "complete and that cells which hold the separator are quoted, or use --separator or --skip-rows."
+    )
+
+
+def take_head(rows: Iterator[Row]) -> list[Row]:
+    head, n_cells = [], 0
+    for line, cells in rows:
+        limits.check(len(cells), limits.MOST_COLUMNS, "columns")
+        head.append((line, [cell.strip() for cell in cells]))
+        n_cells += len(cells)
+        if len(head) >= (_HEAD_ROWS if n_cells < _HEAD_CELLS else 3):
+            break
+    return head
+
+
+def names_target(cells: Collection[str], spec: DataSpec) -> bool:
+    if spec.target is None:
+        return False
+    test = Condition.parse(spec.target)
+    return any(
+        name in cells and not marks_of(name) for name in (spec.target, test.column if test else spec.target)
+    )
+
+
+def table_from_rows(rows: Iterable[Row], spec: DataSpec, ids: Collection[str], n_lines: int = 0) -> Table:
+    """`ids` are sample ids known from another file: a row that holds one is no header."""
+    filled = (row for row in rows if row[0] > (spec.skip_rows or 0) and any(map(str.strip, row[1])))
+    head = take_head(filled)
+    if not head:
+        raise InputError(EMPTY)
+    n_titles = 0 if spec.skip_rows is not None else _count_titles([cells for _, cells in head], spec, ids)
+    skipped, head = [next(filter(None, cells)) for _, cells in head[:n_titles]], head[n_titles:]
+    first, *below = (cells for _, cells in head)
+    has_header = _is_header(first, below, spec, ids)
+    if has_header is None:
+        raise InputError(
+            f"it is unclear whether line {head[0][0]} ({some(first)}) names the columns. "
+            "Say so with --header or --no-header, or name the --target."
+        )
+    notices = []
+    if has_header:
+        header, head = _align(first, below), head[1:]
+    else:
+        header = list(numbered(len(first)))
+        notices.append(f"It has no header, so its columns are named 1 to {len(first)}.")
+    cells = TextCells(len(header), n_lines - n_titles - has_header if n_lines else 0)
+    body = _without_total(chain(head, filled), skipped)
+    cells.add(_full_rows(body, header, first if has_header else None, skipped))
+    notices += skipped_notices(skipped)
+    bits, others = cells.finish()
+    # Separators that end every line leave a column with nothing in it.
+    if not has_header and not any(row[-1] for row in [first, *below]) and (bits[:, -1] < 0).all():
+        header[-1] = ""
+    return Table(tidy_names(header), bits, others, notices=tuple(notices)).without_blank_columns()
+
+
+def _usual_width(rows: list[list[str]]) -> int:
+    return max(Counter(map(len, rows)).items(), key=lambda pair: pair[::-1])[0]
+
+
+def _n_filled(cells: list[str]) -> int:
+    # In ",trait" the blank is the name of the ids.
+    return 2 if len(cells) == 2 and cells[1] else sum(map(bool, cells))
+
+
+def _count_titles(rows: list[list[str]], spec: DataSpec, ids: Collection[str]) -> int:
+    width, fullest = _usual_width(rows), max(map(_n_filled, rows))
+    full = [at for at, cells in enumerate(rows) if _n_filled(cells) > fullest / 2 and len(cells) >= width - 1]
+    for at in full:
+        if names_target(rows[at], spec):
+            return at
+    start = next((at for at in full if len(rows[at]) == width or not rows[at][0].startswith("#")), 0)
+    if _is_header(rows[start], rows[start + 1 :], spec, ids):
+        return start
+    # With no header to mark the start, a row with many gaps may be a sample.
+    return next((at for at in range(start) if _n_filled(rows[at]) > 1 or marks_of(rows[at][0])), start)
+
+
+def _is_header(first: list[str], below: list[list[str]], spec: DataSpec, ids: Collection[str]) -> bool | None:
+    """Whether the first row is unlike those below it; None if the signs conflict."""
+    if spec.header is not None:
+        return spec.header
+    if names_target(first, spec) or not below:
+        return True
+    if first[0] in ids:
+        return False
+    # Files joined end to end repeat their header now and then.
+    repeats_are_rare = len(first) > 1 and below.count(first) <= len(below) / 5
+    body = [
+        cells for cells in below if len(cells) >= len(first) and not (repeats_are_rare and cells == first)
+    ]
+    ends = {*range(len(first))[:_COLUMNS_JUDGED], len(first) - 1}
+    signs = Counter(_sign(first[at], [cells[at] for cells in body]) for at in ends)
+    unlike = signs["name"] + signs["odd"]
+    if not signs["value"] or unlike > signs["value"] * (1 if signs["name"] else 3):
+        return True
+    return False if not signs["name"] and unlike <= signs["value"] else None
+
+
+def _sign(cell: str, column: list[str]) -> str | None:
+    """Whether the top cell looks like a name, a value or an odd value of its column."""
+    known = {text.casefold() for text in column} - MISSING_WORDS
+    if cell.casefold() in MISSING_WORDS or not known:
+        return None
+    if (
+        cell.casefold() in known
+        or DATE.fullmatch(cell)
+        or (BOUND.match(cell) and marks_of(BOUND.sub("", cell)))
+    ):
+        return "value"
+    numbers = [parse_number(text, max(marks)) for text in known if (marks := marks_of(text))]
+    if marks := marks_of(cell):
+        inside = not numbers or min(numbers) <= parse_number(cell, max(marks)) <= max(numbers)
+        return "value" if inside or len(column) < 10 else "odd"
+    if len(numbers) > 0.8 * len(known) or named_like_id(cell):
+        return "name"
+    return "odd" if len(known) <= len(column) / 2 else None
+
+
+def _align(header: list[str], below: list[list[str]]) -> list[str]:
+    """The header, lengthened if the rows are regularly one cell longer."""
+    if not below or _usual_width(below) <= len(header):
+        return header
+    width = _usual_width(below)
+    if not any(cell for cells in below for cell in cells[len(header) :]):
+        return header + [""] * (width - len(header))
+    # R writes no name above its row names.
+    if width == len(header) + 1 and len({cells[0] for cells in below}) == len(below):
+        return ["", *header]
+    return header
+
+
+def names_a_total(text: str) -> bool:
+    return text.strip(" :").casefold() in _TOTALS
+
+
+def skipped_notices(skipped: Collection[str]) -> tuple[str, ...]:
+    return (
+        (f"Skipped {count(len(skipped), 'title, note or total line')}: {some(skipped)}.",) if skipped else ()
+    )
+
+
+def _without_total(rows: Iterator[Row], skipped: list[str]) -> Iterator[Row]:
+    """Leave out a last row that starts with "Total", unless that is a value of the first column."""
+    held: list[Row] = []
+    is_value = False
+    for row in rows:
+        if not is_value and not held and names_a_total(row[1][0]):
+            held.append(row)
+        elif held and not _is_note(row[1]):
+            is_value = True
+            yield held.pop()
+            yield row
+        else:
+            yield row
+    skipped.extend(cells[0] for _, cells in held)
+
+
+def _is_note(cells: list[str]) -> bool:
+    return not any(cells[1:]) and (cells[0].startswith("#") or len(cells[0].split()) >= 3)
+
+
+def _full_rows(
+    rows: Iterator[Row], header: list[str], repeated_header: list[str] | None, skipped: list[str]
+) -> Iterator[list[str]]:
+    width = len(header)
+    named_width = max(at for at, name in enumerate(header, 1) if name)
+    for line, cells in rows:
+        if cells == repeated_header or (width > 1 and _is_note(cells)):
+            skipped.append(cells[0])
+        elif named_width <= len(cells) <= width:
+            yield cells + [""] * (width - len(cells))
+        else:
+            raise ragged(line, len(cells), width)

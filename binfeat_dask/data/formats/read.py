@@ -1,0 +1,93 @@
+"""From a file to a `Table`."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+from binfeat_dask.data.formats.delimited import find_separator, split_lines
+from binfeat_dask.data.formats.excel import read_excel
+from binfeat_dask.data.formats.files import COMPRESSIONS, TextFile, open_binary, open_text
+from binfeat_dask.data.formats.genes import is_roary_header, read_roary, read_rtab
+from binfeat_dask.data.formats.layout import table_from_rows
+from binfeat_dask.data.formats.matrices import read_libsvm, read_npz, read_parquet
+from binfeat_dask.data.formats.vcf import read_vcf
+from binfeat_dask.data.formats.weka import read_arff
+from binfeat_dask.data.spec import DataSpec, FileFormat
+from binfeat_dask.data.table import Table
+from binfeat_dask.errors import InputError
+
+_BY_SUFFIX: dict[str, FileFormat] = {
+    ".xlsx": "excel",
+    ".xlsm": "excel",
+    ".xls": "excel",
+    ".parquet": "parquet",
+    ".pq": "parquet",
+    ".npz": "npz",
+    ".arff": "arff",
+    ".libsvm": "libsvm",
+    ".rtab": "rtab",
+    ".vcf": "vcf",
+}
+_LIBSVM_START = re.compile(r"[+-]?[\d.]+\s+(?:qid:\d+\s+)?\d+:[-+\d.eE]+(?:\s+\d+:|\s*$|\s*#)")
+_GENE_CORNER = re.compile(r'"?(?:gene|pattern_id)"?[\t ,;]', re.IGNORECASE)
+
+
+def read_table(path: Path, spec: DataSpec, ids: Collection[str] = (), *, genes: bool = False) -> Table:
+    """Read with `spec`'s format options, knowing sample `ids` from another file or expecting `genes`."""
+    if not path.is_file():
+        problem = "is a folder, not a file" if path.is_dir() else "does not exist"
+        raise InputError(f"{path} {problem}. Check the path.")
+    # pandas' manual names compressed Parquet files .parquet.gzip.
+    suffixes = [suffix for suffix in map(str.lower, path.suffixes) if suffix not in (*COMPRESSIONS, ".gzip")]
+    file_format = spec.file_format or _BY_SUFFIX.get(suffixes[-1] if suffixes else "")
+    try:
+        table = _read(path.absolute(), file_format, spec, ids, genes=genes or bool(spec.labels))
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from error
+    # Each library has errors of its own for a damaged file, and few of them are documented.
+    except Exception as error:
+        cause = " ".join(str(error).split())[:200] or type(error).__name__
+        raise InputError(
+            f"{path.name}: it cannot be read as {file_format or 'a table'} ({cause}). "
+            "Check that it is complete and that its suffix fits its contents, or use --file-format."
+        ) from error
+    return replace(table, notices=tuple(f"{path.name}: {notice}" for notice in table.notices))
+
+
+def _read(
+    path: Path, file_format: FileFormat | None, spec: DataSpec, ids: Collection[str], *, genes: bool
+) -> Table:
+    if file_format in ("excel", "parquet", "npz"):
+        with open_binary(path) as binary:
+            if file_format == "excel":
+                return read_excel(binary, spec, ids)
+            return read_parquet(binary) if file_format == "parquet" else read_npz(binary)
+    file = open_text(path, spec.encoding)
+    match file_format or _format_of_text(file, genes=genes):
+        case "arff":
+            return read_arff(file)
+        case "libsvm":
+            return read_libsvm(file)
+        case "vcf":
+            return read_vcf(file)
+        case "rtab":
+            return read_rtab(file, find_separator(file, spec.separator, fallback=" "), spec.skip_rows)
+        case "roary":
+            return read_roary(file, find_separator(file, spec.separator), spec.skip_rows)
+    rows = split_lines(file.lines(), find_separator(file, spec.separator))
+    return table_from_rows(rows, spec, ids, file.n_lines)
+
+
+def _format_of_text(file: TextFile, *, genes: bool) -> FileFormat:
+    first = next((line for line in file.head if not line.startswith("%")), "").lstrip().casefold()
+    if first.startswith("##fileformat=vcf"):
+        return "vcf"
+    if first.startswith("@relation"):
+        return "arff"
+    if any(map(is_roary_header, file.head)):
+        return "roary"
+    # With its own target column, it is a table whose samples are genes.
+    if genes and _GENE_CORNER.match(first):
+        return "rtab"
+    return "libsvm" if any(map(_LIBSVM_START.match, file.head)) else "delimited"

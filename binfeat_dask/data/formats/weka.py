@@ -1,0 +1,79 @@
+"""Weka's ARFF, dense or sparse, and KEEL's dialect of it."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import arff
+import pandas as pd
+
+from binfeat_dask.data.dataset import MISSING_BIT
+from binfeat_dask.data.formats.files import TextFile
+from binfeat_dask.data.table import Table, TextCells, tidy_names
+from binfeat_dask.data.wording import count, some
+from binfeat_dask.errors import InputError
+
+_ATTRIBUTE = re.compile(
+    r"""@attribute\s+('(?:\\.|[^'])*'|"[^"]*"|[^\s{]+)\s*(\{.*\}|[a-z]+)""", re.IGNORECASE
+)
+# Read as text, since liac-arff would cut 1.5 to 1 in an integer attribute and knows no dates.
+_NUMERIC = ("numeric", "real", "integer")
+
+
+def read_arff(file: TextFile) -> Table:
+    outputs: list[str] = []
+    first_row = next((line for line in file.lines() if line.strip()[:1] not in "@%"), "")
+    sparse = first_row.lstrip().startswith("{")
+    decoder = arff.ArffDecoder()
+    try:
+        parsed = decoder.decode(
+            _standard(file, outputs), return_type=arff.LOD_GEN if sparse else arff.DENSE_GEN
+        )
+        names, declared = zip(*parsed["attributes"], strict=True)
+        cells = TextCells(len(names), file.n_lines - len(names))
+        cells.add(_filled(parsed["data"], declared) if sparse else parsed["data"])
+    except arff.ArffException as error:
+        cause = f"line {decoder._current_line} does not fit the ARFF header ({type(error).__name__})"
+        raise InputError(f"{cause}. Check that line and that the file is complete.") from error
+    bits, others = cells.finish()
+    presence = []
+    for position, levels in enumerate(declared):
+        if isinstance(levels, list) and len(levels) == 1 and not sparse:
+            # Weka's way to write a shopping basket: {t}, with ? for an item that is not in it.
+            bits[:, position] = bits[:, position] != MISSING_BIT
+            others.pop(position, None)
+            presence.append(names[position])
+        elif isinstance(levels, list) and position in others:
+            others[position] = others[position].astype(pd.CategoricalDtype())
+    notices = [
+        f"? is read as absent in {count(len(presence), 'attribute')} with one level: {some(presence)}."
+    ]
+    target = outputs[0] if len(outputs) == 1 and outputs[0] in names else None
+    return Table(tidy_names(names), bits, others, target=target, notices=tuple(notices if presence else ()))
+
+
+def _standard(file: TextFile, outputs: list[str]) -> Iterator[str]:
+    """The lines as liac-arff takes them: without KEEL's ranges and roles, or comments after a type."""
+    for line in file.lines():
+        text = line.strip()
+        keyword = text[:10].lower()
+        if attribute := _ATTRIBUTE.match(text):
+            name, kind = attribute.groups()
+            kind = "string" if kind.lower() in (*_NUMERIC, "date") else kind
+            yield f"@attribute {name} {kind}"
+        elif keyword.startswith(("@input", "@output")):
+            if keyword.startswith("@output"):
+                outputs.extend(re.split(r"[,\s]+", text)[1:])
+            yield ""
+        else:
+            yield "@relation data" if keyword.startswith("@relation") else text.replace("<null>", "?")
+
+
+def _filled(rows: Iterator[dict[int, str | None]], declared: tuple[Any, ...]) -> Iterator[list[str | None]]:
+    # What a sparse row leaves out is 0, or a nominal attribute's first level.
+    omitted: list[str | None] = [levels[0] if isinstance(levels, list) else "0" for levels in declared]
+    for given in rows:
+        row = omitted.copy()
+        for position, value in given.items():
+            row[position] = value
+        yield row

@@ -1,0 +1,132 @@
+"""What a job says about one dataset."""
+
+import re
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from binfeat_dask.data.conditions import Condition
+
+FileFormat = Literal["delimited", "excel", "parquet", "arff", "libsvm", "npz", "rtab", "roary", "vcf"]
+AUTO = "auto"
+NONE = "none"
+
+
+class DataSpec(BaseModel):
+    """Where a dataset is and how to read it. With no `path` it is built in, or came from Python."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    path: Path | None = Field(default=None, title="FILE", description="The table of features.")
+    target: str | None = Field(
+        default=None, title="COL", description="The column to predict, or a test on it such as 'LET_IS > 0'."
+    )
+    labels: Path | None = Field(
+        default=None,
+        title="FILE",
+        description="A file that holds the target, joined on sample id or by line.",
+    )
+    positive: str | None = Field(
+        default=None,
+        title="VALUE",
+        description="The class to detect (default: the minority); of several, that one against the rest.",
+    )
+    drop: list[str] = Field(
+        default=[], title="A,B*", description="Columns to leave out: names, patterns or FIRST..LAST ranges."
+    )
+    keep: list[str] = Field(
+        default=[], title="A,B*", description="Columns to use although they would be dropped or set aside."
+    )
+    groups: str | None = Field(
+        default=None,
+        title="COL|FILE|auto|none",
+        description="What to keep within one fold; auto derives lineages (default for genes and variants).",
+    )
+    holdout: str | None = Field(
+        default=None,
+        title="FILE|COL=VALUE",
+        description="Rows to keep out of the grid and score the winner on once: a file, or a test.",
+    )
+    baseline: list[str] = Field(
+        default=[], title="A,B*", description="Also fit a model on only these columns, dropped ones too."
+    )
+    folds: int | None = Field(default=None, title="K", description="The number of folds for this dataset.")
+    groups_column: str | None = Field(
+        default=None, title="COL", description="Which column of a --groups file holds the groups."
+    )
+    id: str | None = Field(
+        default=None, title="COL|none", description="The column of sample ids; none joins files by line."
+    )
+    relabel: dict[str, str] = Field(
+        default={},
+        title="OLD=NEW,...",
+        description="Rename or merge classes, as in NF=S; OLD=NA leaves a class out.",
+    )
+    where: list[str] = Field(
+        default=[],
+        title="TEST,...",
+        description="Use only rows that pass every test, as in 'site=A|B,age>=65'.",
+    )
+    kinds: dict[str, str] = Field(
+        default={},
+        title="COL=KIND,...",
+        description="State columns' kinds: binary, number, category or presence.",
+    )
+    missing: list[str] = Field(
+        default=[], title="A,B", description="Further values that mean missing, such as 999."
+    )
+    file_format: FileFormat | None = Field(
+        default=None,
+        title="NAME",
+        description="The data file's format, if its name and first lines do not tell.",
+    )
+    separator: str | None = Field(
+        default=None,
+        title="CHAR",
+        description="What separates the data file's cells: a character, tab or space.",
+    )
+    decimal: Literal["point", "comma"] | None = Field(
+        default=None, title="point|comma", description="The decimal mark."
+    )
+    header: bool | None = Field(
+        default=None, title="BOOL", description="Whether the data file's first row names the columns."
+    )
+    skip_rows: int | None = Field(
+        default=None, ge=0, title="N", description="How many rows lie above the data file's table."
+    )
+    sheet: str | None = Field(default=None, title="NAME", description="The data file's Excel sheet.")
+    encoding: str | None = Field(
+        default=None, title="NAME", description="The encoding of text files, such as cp1252 (default: UTF-8)."
+    )
+
+    def relative_to(self, folder: Path) -> "DataSpec":
+        """The same dataset with its files' names taken from `folder`."""
+        groups = self.groups
+        if groups and groups not in (AUTO, NONE) and (folder / groups).is_file():
+            groups = str(folder / groups)
+        holdout = self.holdout
+        if holdout and (file := self.holdout_file(folder)):
+            holdout = str(file)
+        files = {"path": self.path, "labels": self.labels}
+        resolved = {field: file and folder / file.expanduser() for field, file in files.items()}
+        return self.model_copy(update={**resolved, "groups": groups, "holdout": holdout})
+
+    def holdout_file(self, folder: Path = Path()) -> Path | None:
+        """None if there is no holdout, or it is a test on rows."""
+        if not self.holdout:
+            return None
+        path = folder / self.holdout
+        if path.is_file():
+            return path
+        return None if Condition.parse(self.holdout) else folder / Path(self.holdout).expanduser()
+
+
+def default_name(path: Path | str) -> str:
+    """A dataset's name from its file's: no suffixes, and safe as a folder name.
+
+    >>> default_name("in/Z-Alizadeh sani v1.2.csv.gz")
+    'Z-Alizadeh_sani_v1.2'
+    """
+    stem = re.sub(r"(?<=.)(\.[A-Za-z]\w*)+$", "", Path(path).name)
+    return re.sub(r"[^\w.-]+", "_", stem).strip("._-") or "data"

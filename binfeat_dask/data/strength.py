@@ -1,0 +1,89 @@
+"""How well each column alone predicts the class. Used to warn, never to choose features."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from binfeat_dask.data.dataset import Dataset, Kind
+from binfeat_dask.data.wording import count, some
+
+NEARLY_DETERMINES = 0.95
+# Some column of a wide table singles out a smaller class by chance.
+_FEWEST_IN_CLASS = 5
+_CELLS_AT_ONCE = 4_000_000
+
+
+@dataclass(frozen=True)
+class Strengths:
+    """For each column, the balanced accuracy of its best rule for one class against the rest."""
+
+    overall: np.ndarray
+    by_gaps: np.ndarray
+
+
+def bit_counts(bits: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """How many gaps, zeros and ones each column has in the chosen rows: 3 × columns."""
+    counts = np.zeros((3, bits.shape[1]), np.int64)
+    rows, step = np.flatnonzero(chosen), _CELLS_AT_ONCE // max(bits.shape[1], 1) + 1
+    for start in range(0, len(rows), step):
+        block = bits[rows[start : start + step]]
+        for value in (0, 1):
+            counts[value + 1] += (block == value).sum(axis=0, dtype=np.int32)
+    counts[0] = len(rows) - counts.sum(axis=0)
+    return counts
+
+
+def column_strengths(dataset: Dataset) -> Strengths:
+    X, y = dataset.X, dataset.y
+    sizes = np.bincount(y)
+    large = np.flatnonzero(sizes >= min(_FEWEST_IN_CLASS, sizes.max()))
+    everyone = bit_counts(X, np.ones(len(y), bool))
+    overall, by_gaps = np.zeros((2, X.shape[1]))
+    for code in large if len(sizes) > 2 else [1]:
+        inside = y == code
+        # Rules are scored by Youden's J: the sum of these weights over the rows that a rule picks.
+        weights = np.where(inside, 1 / sizes[code], -1 / (len(y) - sizes[code]))
+        counts = bit_counts(X, inside)
+        sums = counts * weights.max() + (everyone - counts) * weights.min()
+        youden, gap_sums = sums.clip(min=0).sum(axis=0), sums[0]
+        for position, kind in enumerate(dataset.kinds):
+            if kind != Kind.BINARY:
+                known = ~np.isnan(X[:, position])
+                gap_sums[position] = weights[~known].sum()
+                rule = _best_cut if kind == Kind.NUMBER else _best_levels
+                youden[position] = rule(X[known, position], weights[known]) + max(gap_sums[position], 0)
+        overall, by_gaps = np.maximum(overall, youden), np.maximum(by_gaps, np.abs(gap_sums))
+    return Strengths((1 + overall) / 2, (1 + by_gaps) / 2)
+
+
+def _best_cut(values: np.ndarray, weights: np.ndarray) -> float:
+    below = np.bincount(np.unique(values, return_inverse=True)[1], weights).cumsum()
+    return float(np.max([below, weights.sum() - below], initial=0))
+
+
+def _best_levels(codes: np.ndarray, weights: np.ndarray) -> float:
+    # Each row is judged by the others of its level, or any column of rare levels would look perfect.
+    others = np.bincount(codes.astype(int), weights)[codes.astype(int)] - weights
+    return float(weights[others > 1e-12].sum())
+
+
+def leak_warnings(dataset: Dataset) -> list[str]:
+    """Name the columns that all but determine the target."""
+    strengths = column_strengths(dataset)
+    strong = [
+        at
+        for at in np.argsort(-strengths.overall, kind="stable")
+        if strengths.overall[at] >= NEARLY_DETERMINES
+    ]
+    by_gaps = [at for at in strong if strengths.by_gaps[at] >= NEARLY_DETERMINES]
+    by_value = [at for at in strong if strengths.by_gaps[at] < NEARLY_DETERMINES]
+    warnings = []
+    for positions, how in [(by_value, "value"), (by_gaps, "being missing")]:
+        if names := [dataset.columns[at] for at in positions]:
+            warnings.append(
+                f"The target is all but determined by {count(len(names), 'single column')}, by {how}: "
+                f"{some(names, 5)} (balanced accuracy up to {strengths.overall[positions[0]]:.3f}). "
+                "Such a column may be a real cause, so it stays. If it is not known before the outcome, "
+                f"leave it out, as in --drop '{names[0]}'."
+            )
+    return warnings

@@ -1,0 +1,228 @@
+"""A file's named columns, before any is given a kind or a role."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain, islice
+from typing import Any
+from unicodedata import normalize
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from binfeat_dask.data import limits
+from binfeat_dask.data.cells import read_levels
+from binfeat_dask.data.dataset import MISSING_BIT
+from binfeat_dask.data.wording import some
+from binfeat_dask.errors import InputError
+
+UNNAMED = "unnamed_"
+_NOT_A_BIT = 2
+_BITS = {"0": 0, "1": 1, "0.0": 0, "1.0": 1} | dict.fromkeys(["", "?", "NA"], MISSING_BIT)
+_CELLS_AT_ONCE = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    names: tuple[str, ...]
+    # int8, rows × all columns. Where a column is in `others`, its entries here mean nothing.
+    bits: np.ndarray
+    # The columns that are not plain 0/1, by position.
+    others: Mapping[int, pd.Series] = field(default_factory=dict)
+    # Given when the format keeps sample ids apart from the columns.
+    ids: tuple[str, ...] | None = None
+    # The column that the format itself marks as the class.
+    target: str | None = None
+    # Genes or variants, whose samples are likely to be related.
+    genomic: bool = False
+    # The format writes no zeros, so a column that it never mentions is all 0.
+    omits_zeros: bool = False
+    notices: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.bits.size:
+            raise InputError("it holds no rows of data. Check that it was saved completely.")
+        if len(self.positions) < len(self.names):
+            repeated = [name for name, uses in Counter(self.names).items() if uses > 1]
+            raise InputError(f"column names are repeated: {some(repeated)}. Give each column its own name.")
+
+    def __len__(self) -> int:
+        return len(self.bits)
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+    def cells(self, name: str) -> pd.Series:
+        position = self.positions[name]
+        if position in self.others:
+            return self.others[position]
+        return pd.Series(bits_as_floats(self.bits[:, position]))
+
+    def take(self, rows: np.ndarray) -> "Table":
+        """The table as it would have been read with only these rows in it."""
+        bits, others = self.bits[rows], {}
+        for position, all_cells in self.others.items():
+            cells = all_cells.iloc[rows].reset_index(drop=True)
+            numeric = pd.api.types.is_numeric_dtype(cells)
+            if cells.dropna().isin([0, 1] if numeric else ["0", "1"]).all():
+                bits[:, position] = np.where(cells.isna(), MISSING_BIT, cells.isin([1 if numeric else "1"]))
+            else:
+                others[position] = cells
+        ids = self.ids and tuple(self.ids[row] for row in rows)
+        return replace(self, bits=bits, others=others, ids=ids).without_blank_columns()
+
+    def without_blank_columns(self) -> "Table":
+        """Leave out columns with neither a name nor a value, which spreadsheets save around a table."""
+        blank = {
+            position
+            for position, name in enumerate(self.names)
+            if name.startswith(UNNAMED) and not read_levels(self.cells(name)).names
+        }
+        if not blank:
+            return self
+        kept = [position for position in range(len(self.names)) if position not in blank]
+        others = {new: self.others[old] for new, old in enumerate(kept) if old in self.others}
+        names = tuple(self.names[position] for position in kept)
+        return replace(self, names=names, bits=self.bits[:, kept], others=others)
+
+
+def bits_as_floats(bits: np.ndarray) -> np.ndarray:
+    return np.where(bits == MISSING_BIT, np.nan, bits)
+
+
+def as_bits(values: np.ndarray) -> np.ndarray | None:
+    """Numbers as int8 with MISSING_BIT, if all are 0, 1 or NaN."""
+    ones, gaps = values == 1, np.isnan(values)
+    return ones.astype(np.int8) - gaps if (ones | gaps | (values == 0)).all() else None
+
+
+def tidy_names(names: Iterable[object]) -> tuple[str, ...]:
+    texts = (normalize("NFC", " ".join(str(name).split())) for name in names)
+    return tuple(text or f"{UNNAMED}{at}" for at, text in enumerate(texts, 1))
+
+
+def numbered(n_columns: int) -> tuple[str, ...]:
+    """Names for columns that have none."""
+    return tuple(map(str, range(1, n_columns + 1)))
+
+
+class TextCells:
+    """Gathers rows of text, at one byte for each cell that is 0, 1 or blank."""
+
+    def __init__(self, width: int, expected_rows: int = 0) -> None:
+        limits.check_shape(expected_rows, width)
+        self._width, self._expected_cells = width, expected_rows * width
+        self._bits = bytearray()
+        # The cells marked _NOT_A_BIT, in order, after the spellings of MISSING_BIT, 0 and 1.
+        self._texts = [pa.array([None, "0", "1"], pa.large_string())]
+        self._n_texts = self._text_bytes = 0
+        self._spellings, self._meanings = pa.array(_BITS.keys()), pa.array(_BITS.values(), pa.int8())
+
+    def add_bits(self, row: bytes) -> None:
+        self._bits += row
+
+    def add(self, rows: Iterable[Sequence[str | None]]) -> None:
+        remaining = iter(rows)
+        while batch := list(chain.from_iterable(islice(remaining, _CELLS_AT_ONCE // self._width + 1))):
+            cells = pc.utf8_trim_whitespace(pa.array(batch, pa.large_string())).fill_null("")
+            bits = self._meanings.take(pc.index_in(cells, self._spellings))
+            texts = cells.filter(bits.is_null())
+            self._bits += bits.fill_null(_NOT_A_BIT).to_numpy().tobytes()
+            self._texts.append(texts)
+            self._n_texts += len(texts)
+            self._text_bytes += texts.nbytes - 8 * len(texts)
+            self._check_size()
+
+    def _check_size(self) -> None:
+        n_cells = len(self._bits)
+        limits.check_shape(n_cells // self._width, self._width)
+        # Judging the whole file by its start refuses it before it fills the memory.
+        growth = max(1, self._expected_cells / n_cells) if n_cells >= _CELLS_AT_ONCE else 1
+        limits.check(self._n_texts * growth, limits.MOST_NUMBER_CELLS, "cells that are not 0/1")
+        limits.check(self._text_bytes * growth, limits.MOST_HELD_BYTES, "bytes in cells that are not 0/1")
+
+    def finish(self, *, transpose: bool = False) -> tuple[np.ndarray, dict[int, pd.Series]]:
+        """A table's `bits` and `others`. With `transpose`, each row that was added is a column."""
+        stored = np.frombuffer(self._bits, np.int8).reshape(-1, self._width)
+        bits = stored.T if transpose else stored
+        positions = np.flatnonzero(bits.max(axis=0, initial=0) == _NOT_A_BIT)
+        limits.check_shape(len(bits), len(positions), bits=False)
+        where = np.take(stored, positions, axis=0 if transpose else 1).astype(np.int32) - MISSING_BIT
+        where[where == _NOT_A_BIT - MISSING_BIT] = np.arange(3, 3 + self._n_texts, dtype=np.int32)
+        texts = pa.concat_arrays(self._texts)
+        columns = (pd.Series(texts.take(column), dtype="str") for column in (where if transpose else where.T))
+        return bits, dict(zip(positions.tolist(), columns, strict=True))
+
+
+def from_columns(names: Sequence[object], n_rows: int, columns: Iterable[pd.Series]) -> Table:
+    limits.check_shape(n_rows, len(names))
+    bits = np.zeros((n_rows, len(names)), np.int8, order="F")
+    others = {}
+    for position, cells in enumerate(columns):
+        if cells.dtype.kind == "c":
+            raise InputError(f"column {names[position]!r} holds complex numbers. Use real ones.")
+        numeric = pd.api.types.is_numeric_dtype(cells)
+        column = as_bits(cells.to_numpy(np.float64, na_value=np.nan)) if numeric else None
+        if column is None:
+            # Lists and the like cannot be compared until they are text.
+            others[position] = (cells.astype("str") if cells.dtype == object else cells).reset_index(
+                drop=True
+            )
+            limits.check_shape(n_rows, len(others), bits=False)
+        else:
+            bits[:, position] = column
+    return Table(tidy_names(names), bits, others)
+
+
+def from_python(X: Any) -> Table:
+    if isinstance(X, pd.DataFrame):
+        return from_frame(X)
+    if hasattr(X, "tocsr"):
+        return from_matrix(X)
+    try:
+        if np.ma.isMaskedArray(X):
+            X = np.ma.filled(X.astype(np.float64), np.nan)
+        matrix = np.asarray(X)
+    except ValueError as error:
+        raise InputError("X is not a table. Give rows of equal length.") from error
+    return from_matrix(matrix)
+
+
+def from_frame(frame: pd.DataFrame) -> Table:
+    dtype, *others = set(frame.dtypes) or {None}
+    if isinstance(dtype, np.dtype) and dtype.kind in "biuf" and not others:
+        table = from_matrix(frame.to_numpy(), tidy_names(frame.columns))
+    else:
+        table = from_columns(list(frame.columns), len(frame), (cells for _, cells in frame.items()))
+    # Unnamed integers are only where the rows once stood.
+    if frame.index.name is None and pd.api.types.is_integer_dtype(frame.index):
+        return table
+    ids = read_levels(pd.Series(frame.index.to_flat_index()), fold_case=False)
+    return replace(table, ids=tuple(ids.texts()))
+
+
+def from_matrix(matrix: Any, names: Sequence[str] | None = None) -> Table:
+    """From an array or a SciPy sparse matrix, which is never made dense as floats if it is 0/1."""
+    if matrix.ndim != 2:
+        raise InputError(f"X has shape {matrix.shape}. Give a table of samples × features.")
+    n_rows, n_columns = matrix.shape
+    limits.check_shape(n_rows, n_columns)
+    names = tuple(names or numbered(n_columns))
+    sparse = hasattr(matrix, "tocsr")
+    if matrix.dtype.kind in "biuf":
+        rows = matrix.tocsr() if sparse else matrix
+        bits = np.empty(matrix.shape, np.int8)
+        step = _CELLS_AT_ONCE // max(n_columns, 1) + 1
+        for start in range(0, n_rows, step):
+            block = as_bits(rows[start : start + step].toarray() if sparse else rows[start : start + step])
+            if block is None:
+                break
+            bits[start : start + step] = block
+        else:
+            return Table(names, bits)
+    limits.check_shape(n_rows, n_columns, bits=False)
+    return from_columns(names, n_rows, map(pd.Series, (matrix.toarray() if sparse else matrix).T))

@@ -1,0 +1,1 @@
+"""What to run: the job, its pipelines and splits, their ids, and the tree of shared steps."""

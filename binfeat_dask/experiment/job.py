@@ -1,0 +1,197 @@
+"""A job: the datasets, the three axes, the folds, and where to run and store."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError
+
+from binfeat_dask.data.builtin import BUILTINS
+from binfeat_dask.data.dataset import Dataset
+from binfeat_dask.data.load import load
+from binfeat_dask.data.spec import DataSpec, default_name
+from binfeat_dask.errors import InputError, suggest
+from binfeat_dask.experiment.axes import Chain, combine, expand_axis
+from binfeat_dask.methods.registry import STUDY_1, Axis
+from binfeat_dask.steps.step import Pipeline, Step
+
+CONTROLS = ("logistic(class_weight=balanced)", "rf(threshold=prevalence)", "boosting(threshold=prevalence)")
+_PLACES = ("workers", "scheduler", "cluster")
+
+
+class BatchQueue(BaseModel):
+    """A job file's [cluster] table. Further keys go to dask-jobqueue as they are."""
+
+    model_config = ConfigDict(extra="allow")
+
+    kind: Literal["slurm", "pbs", "sge", "lsf"]
+    # Of each queue job.
+    cores: int = Field(1, ge=1)
+    memory: str
+    walltime: str = Field("01:00:00", pattern=r"^\d+:[0-5]\d:[0-5]\d$")
+    max_jobs: int = Field(10, ge=1)
+
+    @property
+    def walltime_seconds(self) -> int:
+        hours, minutes, seconds = map(int, self.walltime.split(":"))
+        return (hours * 60 + minutes) * 60 + seconds
+
+
+class Job(BaseModel):
+    """What to run. The fields are the keys of a job file.
+
+    >>> job = Job.from_source("spect", extractors=["none", "pca"], oversamplers="smote", folds=5)
+    >>> len(job.pipelines()), job.store_folder.as_posix()
+    (8, 'results/spect')
+    """
+
+    model_config = ConfigDict(extra="forbid")
+
+    name: str = "job"
+    datasets: dict[str, DataSpec] = Field(min_length=1)
+    # An axis that is not given takes study 1's methods.
+    extractors: list[Any] | str | None = None
+    oversamplers: list[Any] | str | None = None
+    classifiers: list[Any] | str | None = None
+    # Whether to add the plain pipelines. By default, only when no axis is given.
+    controls: bool | None = None
+    folds: int | None = None
+    repeats: int = Field(1, ge=1, le=1000)
+    seed: int = 0
+    out: Path | None = None
+    workers: int | None = Field(None, ge=1)
+    scheduler: str | None = None
+    cluster: BatchQueue | None = None
+    # Seconds for each step.
+    timeout: float | None = Field(None, gt=0)
+    _in_memory: dict[str, dict[str, Any]] = PrivateAttr(default_factory=dict)
+
+    def __init__(self, /, **settings: Any) -> None:
+        try:
+            super().__init__(**settings)
+        except ValidationError as error:
+            raise InputError(_explain(error)) from error
+        if len(places := [place for place in _PLACES if getattr(self, place)]) > 1:
+            raise InputError(f"{' and '.join(places)} each say where to run. Give only one.")
+
+    @classmethod
+    def from_source(cls, source: str | Path, **options: Any) -> Self:
+        """A job file, a data file or a built-in dataset's name. Options are named as the command's flags."""
+        path = Path(source)
+        if path.suffix.lower() == ".toml":
+            return cls.from_toml(path, **options)
+        if str(source) in BUILTINS and not path.is_file():
+            return cls._assemble({"name": str(source), "datasets": {str(source): {}}}, options)
+        if not path.exists():
+            hint = (
+                "Check the path."
+                if path.suffix
+                else f"No built-in set has that name either. {suggest(path.name, BUILTINS)}"
+            )
+            raise InputError(f"there is no file {str(source)!r}. {hint}")
+        name = default_name(path)
+        return cls._assemble({"name": name, "datasets": {name: {"path": path}}}, options)
+
+    @classmethod
+    def from_toml(cls, path: str | Path, **options: Any) -> Self:
+        """Read a job file, whose paths start from its own folder. Options override it."""
+        path = Path(path)
+        try:
+            job = cls(**{"name": path.stem} | tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        except (OSError, ValueError) as error:
+            raise InputError(f"job file {path}: {error}") from error
+        job.datasets = {name: spec.relative_to(path.parent) for name, spec in job.datasets.items()}
+        job.out = job.out and path.parent / job.out
+        if job.scheduler and (path.parent / job.scheduler).is_file():
+            job.scheduler = str(path.parent / job.scheduler)
+        return cls._assemble(job.model_dump(), options)
+
+    @classmethod
+    def from_frame(cls, frame: Any, target: str, **options: Any) -> Self:
+        """A DataFrame that holds its labels in the column `target`."""
+        return cls.from_arrays(frame, None, target=target, **options)
+
+    @classmethod
+    def from_arrays(cls, X: Any, y: Any, *, name: str = "data", groups: Any = None, **options: Any) -> Self:
+        """An array, a sparse matrix or a DataFrame, and its labels. `groups` may give one value a row."""
+        if isinstance(groups, str | Path):
+            options["groups"], groups = str(groups), None
+        job = cls._assemble({"name": name, "datasets": {name: {}}}, options)
+        job._in_memory[name] = {"X": X, "y": y, "groups": groups}
+        return job
+
+    @classmethod
+    def _assemble(cls, settings: dict[str, Any], options: dict[str, Any]) -> Self:
+        """Each option goes to the job, or to every one of its datasets."""
+        given = {name: value for name, value in options.items() if value is not None}
+        of_data = {name: given.pop(name) for name in given.keys() & DataSpec.model_fields}
+        datasets = {name: spec | of_data for name, spec in settings["datasets"].items()}
+        if given.keys() & _PLACES:
+            settings = settings | dict.fromkeys(_PLACES)
+        return cls(**settings | {"datasets": datasets} | given)
+
+    @property
+    def store_folder(self) -> Path:
+        return self.out or Path("results", self.name)
+
+    @property
+    def from_python(self) -> list[str]:
+        """The datasets that have no file to be read from again."""
+        return list(self._in_memory)
+
+    def resolved(self) -> dict[str, Any]:
+        """As a store records it. Its files can be found from any folder."""
+        datasets = {name: spec.relative_to(Path.cwd()) for name, spec in self.datasets.items()}
+        settings = self.model_copy(update={"datasets": datasets}).model_dump(mode="json")
+        return settings | {"from_python": self.from_python}
+
+    def _axes(self) -> list[list[Chain]]:
+        entries = (self.extractors, self.oversamplers, self.classifiers)
+        return [
+            expand_axis(list(STUDY_1[axis]) if listed is None else listed, axis)
+            for listed, axis in zip(entries, Axis, strict=True)
+        ]
+
+    def steps(self) -> list[Step]:
+        """Those of the axes, with their parameters unchecked."""
+        return _steps_of(self._axes())
+
+    def pipelines(self) -> list[Pipeline]:
+        """The grid. An unknown method or parameter is refused here."""
+        axes = self._axes()
+        for step in _steps_of(axes):
+            step.check()
+        pipelines = combine(*axes)
+        names_none = (self.extractors, self.oversamplers, self.classifiers) == (None, None, None)
+        if self.controls or (self.controls is None and names_none):
+            pipelines += combine([()], [()], expand_axis(list(CONTROLS), Axis.CLASSIFIER))
+        return list({pipeline.labels: pipeline for pipeline in pipelines}.values())
+
+    def load(self, name: str) -> Dataset:
+        """Read one of the job's datasets."""
+        try:
+            return load(name, self.datasets[name], **self._in_memory.get(name, {}))
+        except InputError as error:
+            raise InputError(f"dataset {name!r}: {error}") from error
+
+
+def _steps_of(axes: list[list[Chain]]) -> list[Step]:
+    return [step for chains in axes for steps in chains for step in steps]
+
+
+def _explain(error: ValidationError) -> str:
+    first = error.errors()[0]
+    where = ".".join(map(str, first["loc"]))
+    if first["type"] == "extra_forbidden":
+        in_dataset = len(first["loc"]) > 1
+        key = str(first["loc"][-1])
+        if in_dataset and key in Job.model_fields:
+            return f"{key} is a setting of the whole job. Move it above the first [datasets] table."
+        return (
+            f"there is no setting {where!r}. {suggest(key, (DataSpec if in_dataset else Job).model_fields)}"
+        )
+    if where == "datasets" and first["type"] in ("missing", "too_short"):
+        return "the job has no dataset. Add a table such as [datasets.spect]."
+    if first["type"] == "missing":
+        return f"{where} is not set. Add it."
+    return f"{where} cannot be {first['input']!r}. {first['msg']}."

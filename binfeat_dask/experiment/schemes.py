@@ -1,0 +1,63 @@
+"""Other ways to split a dataset, for pipelines that its cross-validation has chosen."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from binfeat_dask.data.dataset import MISSING_BIT, Dataset
+from binfeat_dask.experiment.identity import digest
+from binfeat_dask.experiment.plan import Plan
+from binfeat_dask.experiment.splits import NEVER_TESTED, assign_folds
+from binfeat_dask.steps.step import Pipeline
+
+# Each is also the name of its folder in the store.
+RANDOM_FOLDS, HOLDOUT, MIN_SENSITIVITY, AUDIT = "random_folds", "holdout", "min_sensitivity", "audit"
+
+
+def without_groups(dataset: Dataset) -> Dataset:
+    baseline = dataset.baseline and without_groups(dataset.baseline)
+    return replace(dataset, groups=None, groups_derived=False, warnings=(), baseline=baseline)
+
+
+def on_random_folds(plan: Plan, pipeline: Pipeline) -> Plan:
+    dataset = without_groups(plan.dataset)
+    folds = assign_folds(dataset, plan.n_folds, len(plan.folds), plan.seed)
+    return Plan(plan.name, dataset, folds, plan.seed, [pipeline], RANDOM_FOLDS)
+
+
+def holdout_folder(name: str, dataset: Dataset) -> str | None:
+    """Within the store. Other held-out rows get another folder, so that no result is replaced."""
+    return None if dataset.holdout is None else f"{HOLDOUT}/{digest(name, dataset.holdout.content_hash)}"
+
+
+def on_holdout(plan: Plan, pipeline: Pipeline) -> Plan:
+    """One split: all the grid's rows train, and the held-out ones are tested."""
+    dataset = _joined(plan.dataset, plan.dataset.holdout)
+    assert dataset is not None
+    folds = np.where(np.arange(len(dataset.y)) < len(plan.dataset.y), NEVER_TESTED, 0)
+    return Plan(plan.name, dataset, folds[None].astype(np.int32), plan.seed, [pipeline], HOLDOUT)
+
+
+def _joined(train: Dataset | None, held: Dataset | None) -> Dataset | None:
+    if train is None or held is None:
+        return None
+    parts = [train.X, held.X]
+    if train.X.dtype != held.X.dtype:
+        parts = [np.where(X == MISSING_BIT, np.nan, X) if X.dtype == np.int8 else X for X in parts]
+    return replace(
+        train,
+        X=np.vstack(parts),
+        y=np.append(train.y, held.y),
+        ids=train.ids and held.ids and train.ids + held.ids,
+        groups=train.groups and train.groups + (held.groups or (HOLDOUT,) * len(held.y)),
+        baseline=_joined(train.baseline, held.baseline),
+        holdout=None,
+    )
+
+
+def at_min_sensitivity(plan: Plan, pipeline: Pipeline, least: float) -> Plan:
+    """The same folds and fits, with each fold's cut-off chosen on its training rows."""
+    step = pipeline.classifier[0].uncut
+    step = replace(step, parameters=step.parameters | {"min_sensitivity": least})
+    step.check(plan.dataset.classes)
+    return replace(plan, pipelines=[pipeline._replace(classifier=(step,))], scheme=MIN_SENSITIVITY)

@@ -1,0 +1,116 @@
+"""Which rows train and which are tested, in each repeat and fold."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from binfeat_dask.data.dataset import Dataset
+from binfeat_dask.errors import InputError
+from binfeat_dask.experiment.identity import seed_from
+from binfeat_dask.steps.values import Split
+
+_USUAL_FOLDS = 10
+_INNER_FOLDS = 5
+# The fold of a row that only ever trains.
+NEVER_TESTED = -1
+
+
+def assign_folds(dataset: Dataset, folds: int | None, repeats: int, seed: int) -> np.ndarray:
+    """The fold of each row in each repeat: stratified, with each group kept whole."""
+    groups = dataset.group_codes
+    n_folds = _count_folds(dataset, groups, folds)
+    assigned = np.empty((repeats, len(dataset.y)), np.int32)
+    for repeat, folds_of_rows in enumerate(assigned):
+        folds_of_rows[:] = _deal(
+            dataset.y, groups if dataset.groups else None, n_folds, seed_from(seed, repeat)
+        )
+        make_up = fold_make_up(dataset, folds_of_rows, n_folds)
+        if not make_up.any(axis=1).all() or ((make_up > 0).sum(axis=0) < 2).any():
+            raise InputError(
+                f"its groups cannot fill {n_folds} folds that all train on every class. "
+                "Use other --folds or another --seed, or ignore the groups with --groups none."
+            )
+    return assigned
+
+
+def _deal(y: np.ndarray, groups: np.ndarray | None, n_folds: int, seed: int) -> np.ndarray:
+    if groups is None:
+        return _deal_rows(y, n_folds, seed)
+    from sklearn.model_selection import StratifiedGroupKFold
+
+    splitter = StratifiedGroupKFold(n_folds, shuffle=True, random_state=seed)
+    folds_of_rows = np.empty(len(y), np.int32)
+    for fold, (_, test) in enumerate(splitter.split(y, y, groups)):
+        folds_of_rows[test] = fold
+    return folds_of_rows
+
+
+def _deal_rows(y: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
+    """`StratifiedKFold`'s folds. Importing scikit-learn for them would take a tenth of a short run."""
+    random, folds_of_rows, n_dealt = np.random.RandomState(seed), np.empty(len(y), np.int32), 0
+    for label in dict.fromkeys(y.tolist()):
+        rows = np.flatnonzero(y == label)
+        folds_of_rows[rows] = random.permutation(np.sort((n_dealt + np.arange(len(rows))) % n_folds))
+        n_dealt += len(rows)
+    return folds_of_rows
+
+
+def inner_splits(dataset: Dataset, outer: Split, seed: int) -> list[Split]:
+    """Folds of the training rows alone. There may be none that trains on every class."""
+    y, groups = dataset.y[outer.train], dataset.group_codes[outer.train]
+    n_folds = min(_INNER_FOLDS, np.bincount(y).min(), len(np.unique(groups)))
+    if n_folds < 2:
+        return []
+    dealt = _deal(
+        y, groups if dataset.groups else None, n_folds, seed_from(seed, outer.repeat, outer.fold, "inner")
+    )
+    return [
+        Split(outer.repeat, outer.fold, outer.train[~tested], outer.train[tested])
+        for tested in (dealt == fold for fold in range(n_folds))
+        if tested.any() and len(np.unique(y[~tested])) == len(dataset.classes)
+    ]
+
+
+def fold_make_up(dataset: Dataset, folds_of_rows: np.ndarray, n_folds: int) -> np.ndarray:
+    """Test rows by fold and class."""
+    counts = np.zeros((n_folds, len(dataset.classes)), int)
+    np.add.at(counts, (folds_of_rows, dataset.y), 1)
+    return counts
+
+
+def _count_folds(dataset: Dataset, groups: np.ndarray, wanted: int | None) -> int:
+    if wanted is not None and wanted < 2:
+        raise InputError(f"cross-validation needs at least 2 folds, not {wanted}. Use folds = 2 or more.")
+    rarest, n_rarest = min(dataset.class_counts.items(), key=lambda item: item[1])
+    if n_rarest < 2:
+        raise InputError(
+            f"class {rarest!r} has 1 row, so it cannot be both learned and tested. "
+            "Remove that row, or set one class against the rest with --positive."
+        )
+    for code, label in enumerate(dataset.classes):
+        if np.ptp(groups[dataset.y == code]) == 0:
+            raise InputError(
+                f"all rows of class {label!r} are in one group, so it cannot be both learned and tested. "
+                "Set another class against the rest with --positive, or ignore the groups with --groups none."
+            )
+    n_groups = int(groups.max()) + 1
+    most = min(n_rarest, n_groups)
+    if wanted is not None and wanted > most:
+        cause = f"class {rarest!r} has {most} rows" if most == n_rarest else f"there are {most} groups"
+        raise InputError(f"{cause}, fewer than the {wanted} folds. Use folds = {most} or fewer.")
+    return wanted or min(_USUAL_FOLDS, most)
+
+
+def splits_of(assigned: np.ndarray, seed: int) -> Iterator[Split]:
+    for repeat, folds_of_rows in enumerate(assigned):
+        for fold in range(folds_of_rows.max() + 1):
+            random = np.random.RandomState(seed_from(seed, repeat, fold))
+            train = random.permutation(np.flatnonzero(folds_of_rows != fold))
+            yield Split(repeat, fold, train, np.flatnonzero(folds_of_rows == fold))
+
+
+def whole_split(n_rows: int, seed: int) -> Split:
+    """All rows train, in the order that they do beside a holdout. Steps need a test row, so one stands in."""
+    (split,) = splits_of(np.array([[*[NEVER_TESTED] * n_rows, 0]]), seed)
+    return replace(split, test=split.train[:1])

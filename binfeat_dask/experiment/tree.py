@@ -1,0 +1,125 @@
+"""The nodes of one split, in which pipelines share the steps that they begin with."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from itertools import takewhile
+from typing import TYPE_CHECKING, Any
+
+from binfeat_dask.experiment.identity import digest, seed_from
+from binfeat_dask.experiment.node import Node, Place
+from binfeat_dask.experiment.splits import inner_splits
+from binfeat_dask.steps.classify import classify, classify_at
+from binfeat_dask.steps.clean import clean, divide
+from binfeat_dask.steps.cutoff import tune
+from binfeat_dask.steps.extract import extract, rank, select
+from binfeat_dask.steps.resample import resample
+from binfeat_dask.steps.step import Pipeline, Step, chain_label
+from binfeat_dask.steps.values import Fold, Split
+
+if TYPE_CHECKING:
+    from binfeat_dask.experiment.plan import Plan
+
+
+class Tree:
+    def __init__(
+        self, plan: "Plan", split: Split, *, is_stored: bool = True, keeps_models: bool = False
+    ) -> None:
+        self.plan, self.split = plan, split
+        self._is_stored, self._keeps_models = is_stored, keeps_models
+        self._nodes: dict[str, Node] = {}
+        self._cleaned: dict[Node, Node] = {}
+        self._beginnings: dict[tuple[str, ...], tuple[Node, ...]] = {}
+
+    def cell(self, pipeline: Pipeline) -> Node:
+        step, inputs = pipeline.classifier[0], self.beginning(pipeline)
+        traits = {"place": self._place(pipeline.labels), "is_cell": self._is_stored}
+        if step.is_tuned:
+            return self._node(step, classify_at, (self._cutoff(pipeline), *inputs), **traits)
+        return self._node(step, classify, inputs, **traits)
+
+    def beginning(self, pipeline: Pipeline) -> tuple[Node, ...]:
+        """The extracted fold, and its resampling if there is one."""
+        labels = pipeline.labels[:2]
+        if labels not in self._beginnings:
+            fold = self._first_step(self.plan.root_of(pipeline))
+            for position, step in enumerate(() if pipeline.is_baseline else pipeline.extractor):
+                if step.method.selects:
+                    fold = self._selection(pipeline, position, fold)
+                else:
+                    fold = self._node(step, extract, (fold,), is_costly=True)
+            self._beginnings[labels] = self._with_resampling(pipeline, fold)
+        return self._beginnings[labels]
+
+    def selection(self, pipeline: Pipeline) -> Node:
+        """The fold in those of the user's columns that reach the model."""
+        selectors = tuple(takewhile(lambda step: step.method.selects, pipeline.extractor))
+        return self.beginning(pipeline if pipeline.is_baseline else pipeline._replace(extractor=selectors))[0]
+
+    def _first_step(self, root: Node) -> Node:
+        if root not in self._cleaned:
+            split = self.split
+            identity = digest(root.id, split.repeat, split.fold, split.train.tolist(), split.test.tolist())
+            cleaning = partial(clean, split, keeps_models=self._keeps_models)
+            function = partial(divide, split) if isinstance(root.value, Fold) else cleaning
+            self._cleaned[root] = Node(identity, "clean", function, (root,))
+        return self._cleaned[root]
+
+    @cached_property
+    def _inner_trees(self) -> list["Tree"]:
+        splits = inner_splits(self.plan.dataset, self.split, self.plan.seed)
+        return [Tree(self.plan, split, is_stored=False) for split in splits]
+
+    def _cutoff(self, pipeline: Pipeline) -> Node:
+        """Inner folds redo every step, so that their test rows are as new to them as the outer ones."""
+        step, dataset = pipeline.classifier[0], self.plan.dataset
+        uncut = pipeline._replace(classifier=(step.uncut,))
+        inner = tuple(tree.cell(uncut) for tree in self._inner_trees)
+        truths = [dataset.y[tree.split.test] for tree in self._inner_trees]
+        function = partial(tune, step, dataset.classes.index(str(dataset.positive)), truths)
+        return self._shared(Node(digest(self._id(step, inner), "tune"), "tune", function, inner))
+
+    def _with_resampling(self, pipeline: Pipeline, fold: Node) -> tuple[Node, ...]:
+        return fold, *(self._node(step, resample, (fold,)) for step in pipeline.oversampler)
+
+    def _selection(self, pipeline: Pipeline, position: int, fold: Node) -> Node:
+        step = pipeline.extractor[position]
+        ranker = step.without("k", "fit_on")
+        depth = self.plan.largest_k[ranker.label]
+        inputs = self._with_resampling(pipeline, fold) if step.fits_on_resampled else (fold,)
+        steps = (*pipeline.extractor[:position], step.without("k"))
+        saw_resampling = any(step.fits_on_resampled for step in steps)
+        # A deeper ranking only adds to a shallower one, so the selection's id leaves the depth out.
+        ranking_id = self._id(ranker, inputs)
+        ranking = self._shared(
+            Node(
+                digest(ranking_id, depth if step.method.stops_at_k else None),
+                step.method.name,
+                partial(rank, ranker, self._seed(ranker), depth),
+                inputs,
+                place=self._place((chain_label(steps), chain_label(pipeline.oversampler * saw_resampling))),
+                is_costly=True,
+            )
+        )
+        return self._shared(
+            Node(digest(ranking_id, step.label), "select", partial(select, step), (fold, ranking))
+        )
+
+    def _place(self, labels: tuple[str, ...]) -> Place | None:
+        return Place(self.plan, self.split, labels) if self._is_stored else None
+
+    def _node(
+        self, step: Step, function: Callable[..., Any], parents: tuple[Node, ...], **traits: Any
+    ) -> Node:
+        name = step.method.name.rpartition(".")[2]
+        # Whatever its threshold, a classifier is the same model.
+        run = partial(function, step, self._seed(step.uncut))
+        return self._shared(Node(self._id(step, parents), name, run, parents, **traits))
+
+    def _shared(self, node: Node) -> Node:
+        return self._nodes.setdefault(node.id, node)
+
+    def _id(self, step: Step, parents: tuple[Node, ...]) -> str:
+        return digest([parent.id for parent in parents], step.method.axis, step.label, step.method.version)
+
+    def _seed(self, step: Step) -> int:
+        return seed_from(self.plan.seed, self.split.repeat, self.split.fold, step.label)

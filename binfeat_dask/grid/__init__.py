@@ -1,1 +1,0 @@
-"""Jobs, folds, cell identity, and the steps as plain functions."""

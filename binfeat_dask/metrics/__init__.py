@@ -1,0 +1,1 @@
+"""Each measure of predictions, once."""

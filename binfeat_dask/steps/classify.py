@@ -1,0 +1,184 @@
+"""A cell's own step: fit the classifier, predict the test rows and score them."""
+
+import hashlib
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from binfeat_dask.metrics.scores import measure
+from binfeat_dask.steps.cutoff import Cutoff, class_shares
+from binfeat_dask.steps.outcome import noting
+from binfeat_dask.steps.resample import resampled_rows
+from binfeat_dask.steps.step import PREVALENCE, Step
+from binfeat_dask.steps.values import Fold, Resampling, Scored
+
+
+class _Problem(NamedTuple):
+    """All the data that a classifier's answer depends on."""
+
+    X: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray | None
+    X_test: np.ndarray
+    # None once the columns are encoded.
+    n_levels: np.ndarray | None
+
+
+class _Answer(NamedTuple):
+    y_pred: np.ndarray
+    scores: np.ndarray
+    are_probabilities: bool
+    shares: np.ndarray
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A cell's fitted steps, from rows coded as the dataset's to classes and scores."""
+
+    # The first one cleans.
+    transforms: tuple[Callable[[np.ndarray], np.ndarray], ...]
+    classifier: Any
+    cutoff: Cutoff
+    n_classes: int
+    positive: int | None
+
+    def answer(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        for transform in self.transforms:
+            X = transform(X)
+        y_pred, scores, _ = _predict(self.classifier, X, self.n_classes)
+        return self.cutoff.decide(y_pred, scores, self.positive), scores
+
+
+# Selectors often agree, and a sampler may add nothing, so many of a fold's cells pose the same problem.
+_recent_answers: dict[bytes, _Answer] = {}
+_MOST_ANSWERS_KEPT = 512
+
+
+def classify(step: Step, seed: int, fold: Fold, resampling: Resampling | None = None) -> Scored:
+    return classify_at(step, seed, None, fold, resampling)
+
+
+def classify_at(
+    step: Step, seed: int, cutoff: Cutoff | None, fold: Fold, resampling: Resampling | None = None
+) -> Scored:
+    """`cutoff` is one that inner folds have tuned."""
+    # Its import is no part of the cell's time.
+    _ = step.method.estimator
+    started = time.perf_counter()
+    problem = _pose(step, fold, resampling)
+    if step.method.plug_in or fold.replay:
+        answer, classifier = _solve(step.uncut, seed, problem, fold.classes)
+    else:
+        answer, classifier = _recall_or_solve(step.uncut, seed, problem, fold.classes), None
+    if cutoff is None:
+        threshold = step.cut.get("threshold")
+        cutoff = Cutoff(shares=answer.shares) if threshold == PREVALENCE else Cutoff(threshold)
+    y_pred = cutoff.decide(answer.y_pred, answer.scores, fold.positive)
+    measures = measure(fold.y_test, y_pred, answer.scores, answer.are_probabilities, fold.positive)
+    measures |= {
+        "n_features": fold.X_train.shape[1],
+        "n_synthetic": resampling.n_synthetic if resampling else 0,
+        "n_novel": resampling.n_novel if resampling else 0,
+        "seconds": time.perf_counter() - started,
+    }
+    notes = (*fold.notes, *(resampling.notes if resampling else ()), *answer.notes, *cutoff.notes)
+    model = None
+    if fold.replay:
+        encoding = [fold.columns.encode] * (problem.n_levels is None)
+        model = Model((*fold.replay, *encoding), classifier, cutoff, len(fold.classes), fold.positive)
+    return Scored(y_pred, answer.scores, measures, tuple(dict.fromkeys(notes)), model)
+
+
+def _pose(step: Step, fold: Fold, resampling: Resampling | None) -> _Problem:
+    X, y, encode = fold.X_train, fold.y_train.copy(), fold.columns.encode
+    weights = None if resampling is None or resampling.weights is None else resampling.weights.copy()
+    if resampling and resampling.encoded:
+        return _Problem(*resampled_rows(encode(X), y, resampling), weights, encode(fold.X_test), None)
+    if resampling:
+        X, y = resampled_rows(X, y, resampling)
+    if step.method.takes_codes:
+        return _Problem(X, y, weights, fold.X_test, fold.columns.n_levels)
+    return _Problem(encode(X), y, weights, encode(fold.X_test), None)
+
+
+def _recall_or_solve(step: Step, seed: int, problem: _Problem, classes: tuple[str, ...]) -> _Answer:
+    shapes = [None if part is None else (part.shape, part.dtype.str) for part in problem]
+    fingerprint = hashlib.sha256(repr((step.label, seed, classes, shapes)).encode())
+    for part in problem:
+        if part is not None:
+            fingerprint.update(np.ascontiguousarray(part).data)
+    key = fingerprint.digest()
+    answer = _recent_answers.pop(key, None) or _solve(step, seed, problem, classes)[0]
+    _recent_answers[key] = answer
+    if len(_recent_answers) > _MOST_ANSWERS_KEPT:
+        del _recent_answers[next(iter(_recent_answers))]
+    return answer
+
+
+def _solve(step: Step, seed: int, problem: _Problem, classes: tuple[str, ...]) -> tuple[_Answer, Any]:
+    with noting(step, classes) as notes:
+        levels = {"n_levels": problem.n_levels} if step.method.takes_codes else {}
+        classifier = step.build(classes, random_state=seed, **levels)
+        shares = class_shares(classifier, problem.y, problem.weights, len(classes))
+        _fit(classifier, problem, seed)
+        predicted = _predict(classifier, problem.X_test, len(classes))
+    return _Answer(*predicted, shares, tuple(notes)), classifier
+
+
+def _predict(classifier: Any, X: np.ndarray, n_classes: int) -> tuple[np.ndarray, np.ndarray, bool]:
+    scores, are_probabilities = _scores(classifier, X, n_classes)
+    if scores is not None and not np.isfinite(scores).all():
+        raise ValueError("its scores are not all finite numbers")
+    # Not inherited, since a subclass may have a `predict` of its own.
+    traits = vars(type(classifier))
+    by_sign = traits.get("predicts_by_sign") and n_classes == 2 and not are_probabilities
+    if scores is not None and (traits.get("predicts_likeliest") or (by_sign and scores.all())):
+        return scores.argmax(axis=1), scores, are_probabilities
+    predicted = np.asarray(classifier.predict(X)).reshape(len(X))
+    if not set(predicted.tolist()).issubset(range(n_classes)):
+        raise ValueError("predict() gave values that are not among the labels that fit() was given")
+    y_pred = predicted.astype(np.int64)
+    # With no scores of its own, it has the decision values 1 and -1.
+    return y_pred, 2 * np.eye(n_classes)[y_pred] - 1 if scores is None else scores, are_probabilities
+
+
+def _fit(classifier: Any, problem: _Problem, seed: int) -> None:
+    X, y, weights = problem.X, problem.y, problem.weights
+    if weights is None:
+        classifier.fit(X, y)
+        return
+    from sklearn.utils.validation import has_fit_parameter
+
+    if has_fit_parameter(classifier, "sample_weight"):
+        classifier.fit(X, y, sample_weight=weights)
+    else:
+        warnings.warn(
+            "it takes no row weights, so it was fitted on a weighted draw of the rows", stacklevel=1
+        )
+        drawn = np.random.RandomState(seed).choice(len(y), len(y), p=weights / weights.sum())
+        classifier.fit(X[drawn], y[drawn])
+
+
+def _scores(classifier: Any, X: np.ndarray, n_classes: int) -> tuple[np.ndarray | None, bool]:
+    are_probabilities = hasattr(classifier, "predict_proba")
+    if are_probabilities:
+        given = np.asarray(classifier.predict_proba(X))
+    elif hasattr(classifier, "decision_function"):
+        given = np.asarray(classifier.decision_function(X))
+        given = np.column_stack([-given, given]) if given.ndim == 1 else given
+    else:
+        return None, False
+    fitted = np.asarray(getattr(classifier, "classes_", range(n_classes)), dtype=int)
+    if given.shape[1] != len(fitted) or (
+        getattr(classifier, "decision_function_shape", "") == "ovo" and n_classes > 2
+    ):
+        raise ValueError("it must give one score for each class")
+    # A sampler may have removed a whole class.
+    scores = np.full((len(X), n_classes), 0.0 if are_probabilities else float(np.finfo(np.float32).min))
+    scores[:, fitted] = given
+    return scores, are_probabilities

@@ -1,0 +1,100 @@
+"""A fold's first step: fill gaps, drop constant columns and merge equal ones, by the training rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from binfeat_dask.data.dataset import MISSING_BIT, Dataset, Kind
+from binfeat_dask.steps.encoding import Columns
+from binfeat_dask.steps.values import Fold, Split
+
+
+@dataclass(frozen=True, eq=False)
+class _Cleaning:
+    """Does to other rows what was done to the training rows."""
+
+    kept: np.ndarray
+    # For each of the dataset's columns: what fills its gaps and, for a category, the levels that were seen.
+    fillings: np.ndarray
+    levels: dict[int, np.ndarray]
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        X = X.take(self.kept, axis=1)
+        X = np.where(X == MISSING_BIT if X.dtype == np.int8 else np.isnan(X), self.fillings[self.kept], X)
+        for position in np.flatnonzero(np.isin(self.kept, list(self.levels))) if self.levels else ():
+            seen, values = self.levels[self.kept[position]], X[:, position]
+            X[:, position] = np.where(np.isin(values, seen), np.searchsorted(seen, values), len(seen))
+        return X
+
+
+def clean(split: Split, dataset: Dataset, keeps_models: bool = False) -> Fold:
+    train = dataset.X[split.train]
+    levels: dict[int, np.ndarray] = {}
+    if train.dtype == np.int8:
+        is_binary, fillings = np.ones(train.shape[1], bool), _fill_bits(train)
+        patterns = np.packbits(train, axis=0)
+    else:
+        is_category = np.array([kind == Kind.CATEGORY for kind in dataset.kinds])
+        is_binary, fillings = _fill_numbers(train, is_category)
+        for column in np.flatnonzero(is_category).tolist():
+            levels[column], train[:, column] = np.unique(train[:, column], return_inverse=True)
+        patterns = train
+    n_levels = np.zeros(train.shape[1], int)
+    n_levels[list(levels)] = [len(seen) for seen in levels.values()]
+    varying = np.flatnonzero(train.min(axis=0) != train.max(axis=0))
+    notes = () if len(varying) else ("every column is constant in the training rows",)
+    merged: dict[tuple[int, bytes], list[int]] = {}
+    by_column = np.ascontiguousarray(patterns.T)
+    for column in varying.tolist() or [0]:
+        merged.setdefault((n_levels[column], by_column[column].tobytes()), []).append(column)
+    kept = np.array([equal[0] for equal in merged.values()])
+    names = tuple(tuple(dataset.columns[column] for column in equal) for equal in merged.values())
+    train, n_levels, is_binary = train.take(kept, axis=1), n_levels[kept], is_binary[kept]
+    center, scale = np.zeros(len(kept)), np.ones(len(kept))
+    for column in np.flatnonzero((n_levels == 0) & ~is_binary).tolist():
+        center[column], scale[column] = train[:, column].mean(), train[:, column].std() or 1
+    cleaning = _Cleaning(kept, fillings, levels)
+    return Fold(
+        train,
+        dataset.y[split.train],
+        cleaning(dataset.X[split.test]),
+        dataset.y[split.test],
+        dataset.group_codes[split.train],
+        Columns(names, n_levels, is_binary, center, scale),
+        dataset.classes,
+        None if dataset.positive is None else dataset.classes.index(dataset.positive),
+        notes,
+        (cleaning,) if keeps_models else None,
+    )
+
+
+def _fill_bits(train: np.ndarray) -> np.ndarray:
+    n_gaps = (train == MISSING_BIT).sum(axis=0, dtype=np.int32) if train.min() == MISSING_BIT else 0
+    n_ones = train.sum(axis=0, dtype=np.int32) - MISSING_BIT * n_gaps
+    modes = (2 * n_ones > len(train) - n_gaps).astype(np.int8)
+    if np.any(n_gaps):
+        np.copyto(train, modes, where=train == MISSING_BIT)
+    return modes
+
+
+def _fill_numbers(train: np.ndarray, is_category: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Whether a column is 0/1 is judged anew, since the dataset's kinds saw test rows."""
+    gaps = np.isnan(train)
+    is_binary = (gaps | (train == 0) | (train == 1)).all(axis=0) & ~is_category
+    fillings = ((train == 1).sum(axis=0) > (train == 0).sum(axis=0)).astype(np.float64)
+    is_whole = ~is_binary & ~is_category & ~gaps.any(axis=0)
+    fillings[is_whole] = np.median(train[:, is_whole], axis=0)
+    for column in np.flatnonzero(~is_binary & ~is_whole):
+        known = train[~gaps[:, column], column]
+        mode = is_category[column]
+        fillings[column] = np.bincount(known.astype(int), minlength=1).argmax() if mode else np.median(known)
+    np.copyto(train, fillings, where=gaps)
+    return is_binary, fillings
+
+
+def divide(split: Split, whole: Fold) -> Fold:
+    """Split rows that were prepared together. That leaks, so only an audit does it."""
+    X, y, train, test = whole.X_train, whole.y_train, split.train, split.test
+    return replace(
+        whole, X_train=X[train], y_train=y[train], X_test=X[test], y_test=y[test], groups=whole.groups[train]
+    )

@@ -1,0 +1,83 @@
+"""The steps that change a fold's columns: extracting new ones, and ranking and selecting the user's."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from binfeat_dask.steps.encoding import Columns
+from binfeat_dask.steps.outcome import noting
+from binfeat_dask.steps.resample import resampled_rows
+from binfeat_dask.steps.step import Step
+from binfeat_dask.steps.values import Fold, Ranking, Resampling
+
+# Given labels, their maps would draw the classes apart in the training rows alone.
+_NEVER_GIVEN_LABELS = ("umap.", "openTSNE.", "binfeat_dask.methods._maps.")
+
+
+def extract(step: Step, seed: int, fold: Fold) -> Fold:
+    X, y = fold.columns.encode(fold.X_train), fold.y_train.copy()
+    with noting(step, fold.classes) as notes:
+        extractor = step.build(fold.classes, random_state=seed)
+        given = (X,) if step.method.path.startswith(_NEVER_GIVEN_LABELS) else (X, y)
+        if hasattr(extractor, "fit_transform"):
+            train = _dense(extractor.fit_transform(*given))
+        else:
+            extractor.fit(*given)
+            train = _dense(extractor.transform(X))
+        columns = Columns.extracted(step.method.name.rpartition(".")[2], train.shape[1])
+        extracted = fold.after(partial(_transform, extractor, fold.columns), train, columns)
+    return extracted.with_notes(*notes)
+
+
+def _transform(extractor: Any, columns: Columns, X: np.ndarray) -> np.ndarray:
+    return _dense(extractor.transform(columns.encode(X)))
+
+
+def _dense(table: Any) -> np.ndarray:
+    return np.ascontiguousarray(table.toarray() if hasattr(table, "toarray") else table, dtype=np.float64)
+
+
+def rank(step: Step, seed: int, depth: int, fold: Fold, resampling: Resampling | None = None) -> Ranking:
+    """Order the columns, at least as far as `depth`, on the training rows or on their resampling."""
+    from sklearn.utils.validation import has_fit_parameter
+
+    columns = fold.columns
+    X, y, groups, weights = fold.X_train, fold.y_train, fold.groups, None
+    if resampling is not None:
+        groups = groups_after(fold, resampling)
+        if resampling.encoded:
+            resampling = replace(resampling, new_X=columns.decode(resampling.new_X), encoded=False)
+        X, y = resampled_rows(X, y, resampling)
+        weights = resampling.weights
+    n_levels = np.where(columns.is_binary, 2, columns.n_levels)
+    with noting(step, fold.classes) as notes:
+        selector = step.build(random_state=seed, n_levels=n_levels, k=min(depth, X.shape[1]))
+        inner_folds = {"groups": groups} if has_fit_parameter(selector, "groups") else {}
+        selector.fit(X, y, sample_weight=weights, **inner_folds)
+    order = np.asarray(selector.order_)
+    earlier = resampling.notes if resampling else ()
+    names, n_candidates = columns.take(order).names, sum(map(len, columns.names))
+    return Ranking(order, selector.scores_[order], names, n_candidates, (*earlier, *notes))
+
+
+def groups_after(fold: Fold, resampling: Resampling) -> np.ndarray:
+    """Of the resampled rows. A synthetic row stays with the nearest training row of its class."""
+    from binfeat_dask.methods._neighbors import nearest
+
+    encode, groups = fold.columns.encode, np.empty(len(resampling.new_y), fold.groups.dtype)
+    for code in np.unique(resampling.new_y):
+        old, new = fold.y_train == code, resampling.new_y == code
+        made = resampling.new_X[new] if resampling.encoded else encode(resampling.new_X[new])
+        groups[new] = fold.groups[old][nearest(encode(fold.X_train[old]), 1, made)[0][:, 0]]
+    return np.append(fold.groups, groups)[resampling.rows]
+
+
+def select(step: Step, fold: Fold, ranking: Ranking) -> Fold:
+    kept = np.sort(ranking.order[: step.k])
+    notes = ranking.notes
+    if len(kept) < step.k:
+        notes += (f"{step.method.name}: k = {step.k} is more than the {len(kept)} features, so all are kept",)
+    take = partial(np.take, indices=kept, axis=1)
+    return fold.after(take, take(fold.X_train), fold.columns.take(kept)).with_notes(*notes)

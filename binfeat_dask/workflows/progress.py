@@ -1,0 +1,95 @@
+"""What a run says on standard error."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
+from binfeat_dask.experiment.plan import Plan
+from binfeat_dask.experiment.splits import fold_make_up
+from binfeat_dask.text import printable
+
+_SECONDS_BETWEEN_LINES = 10
+_SHARE_BEFORE_ESTIMATES = 0.01
+
+
+class Voice:
+    def __init__(self, quiet: bool) -> None:
+        self.console = Console(
+            stderr=True, quiet=quiet, markup=False, emoji=False, highlight=False, soft_wrap=True
+        )
+
+    def say(self, message: str) -> None:
+        self.console.print(printable(message))
+
+    def introduce(self, plan: Plan) -> None:
+        dataset = plan.dataset
+        classes = ", ".join(f"{label} ({count:,})" for label, count in dataset.class_counts.items())
+        positive = "each against the rest" if dataset.positive is None else f"positive: {dataset.positive}"
+        self.say(
+            f"{plan.name}: {len(dataset.y):,} rows × {len(dataset.columns):,} features; "
+            f"classes {classes}; {positive}"
+        )
+        for part in filter(None, (dataset, dataset.holdout)):
+            indent = "  " if part is dataset else "    "
+            if part is not dataset:
+                self.say(f"  Held out: {len(part.y):,} rows.")
+            for line in (*part.notices, *(f"Warning: {warning}" for warning in part.warnings)):
+                self.say(indent + line)
+        repeats = f" × {len(plan.folds)} repeats" if len(plan.folds) > 1 else ""
+        self.say(
+            f"  {len(plan.pipelines):,} pipelines × {plan.n_folds} folds{repeats} = {plan.n_cells:,} cells"
+        )
+        if dataset.groups is not None:
+            make_up = fold_make_up(dataset, plan.folds[0], plan.n_folds)
+            folds = "  ".join(":".join(map(str, counts)) for counts in make_up)
+            self.say(f"  Groups stay whole. Test rows in each fold ({':'.join(dataset.classes)}): {folds}")
+            if lacking := int((make_up == 0).any(axis=1).sum()):
+                self.say(f"  {lacking} of these folds lack a class, so their AUC is left undefined.")
+
+
+class Meter:
+    """Counts cells. Time left is judged by rows, since a cell of a tall table takes longer."""
+
+    def __init__(self, voice: Voice, bar: Progress, to_run: dict[Plan, int]) -> None:
+        self._voice, self._bar = voice, bar
+        self.n_cells, self.n_done, self.n_failed = sum(to_run.values()), 0, 0
+        self._work, self._work_done = sum(len(plan.dataset.y) * count for plan, count in to_run.items()), 0
+        self._task = bar.add_task("", total=self._work)
+        self._started = self._last_line = time.monotonic()
+
+    def count(self, plan: Plan, failed: bool) -> None:
+        self.n_done += 1
+        self.n_failed += failed
+        self._work_done += len(plan.dataset.y)
+
+    def show(self) -> None:
+        now = time.monotonic()
+        line = f"{self.n_done:,}/{self.n_cells:,} cells" + (
+            f", {self.n_failed:,} failed" if self.n_failed else ""
+        )
+        line += f", {_clock(now - self._started)} gone"
+        # The first cells wait for imports, and would give an absurd figure.
+        if self._work_done > self._work * _SHARE_BEFORE_ESTIMATES:
+            line += f", about {_clock((now - self._started) * (self._work / self._work_done - 1))} left"
+        self._bar.update(self._task, completed=self._work_done, description=line)
+        if self._bar.disable and now - self._last_line >= _SECONDS_BETWEEN_LINES:
+            self._voice.say(line)
+            self._last_line = now
+
+
+def _clock(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))
+
+
+@contextmanager
+def metering(voice: Voice, to_run: dict[Plan, int]) -> Iterator[Meter]:
+    """A live bar in a terminal or notebook, and a line now and then in a log."""
+    console = voice.console
+    live = (console.is_terminal or console.is_jupyter) and not console.quiet
+    columns = (BarColumn(), TextColumn("{task.description}"))
+    with Progress(*columns, console=console, disable=not live, transient=True, refresh_per_second=4) as bar:
+        yield Meter(voice, bar, to_run)
