@@ -4,7 +4,7 @@ from binfeat_dask.lazy import lazy_exports
 from binfeat_dask.methods.registry import METHODS
 
 _PATHS = [method.path.split(".") for method in METHODS.values() if method.path.startswith(__name__)]
-_MODULES = {name: module for *_, module, name in _PATHS} | {"AdjustedWarning": "_base"}
+_MODULES = {name: module for *_, module, name in _PATHS} | {"AdjustedWarning": "adjustments"}
 
 __all__ = list(_MODULES)
 __getattr__ = lazy_exports(__name__, _MODULES)

@@ -9,17 +9,15 @@ import numpy as np
 from numba.extending import register_jitable
 from sklearn.utils import check_array, check_random_state
 
+from binfeat_dask.methods.adjustments import AdjustedWarning, Kind
+
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-class AdjustedWarning(UserWarning):
-    """An estimator could not follow its settings on this data, and says what it did instead."""
 
 
 def announce(estimator: Any, note: str) -> None:
     """Keep a note in `estimator.notes_`, which `fit` has emptied, and warn with it."""
     estimator.notes_.append(note)
-    warnings.warn(note, AdjustedWarning, stacklevel=3)
+    warnings.warn(AdjustedWarning(note, Kind.SETTING_CHANGED, {}), stacklevel=3)
 
 
 def kernel(**options: Any) -> Callable[[Function], Function]:
