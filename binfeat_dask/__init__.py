@@ -6,12 +6,12 @@ from binfeat_dask.errors import DataWarning, InputError, RunError
 from binfeat_dask.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from binfeat_dask.analysis.results import Results
     from binfeat_dask.experiment.job import Job
     from binfeat_dask.model.classifier import PipelineClassifier
     from binfeat_dask.report.page import write_report
     from binfeat_dask.workflows.audit import audit
     from binfeat_dask.workflows.predict import predict
+    from binfeat_dask.workflows.results import Results
     from binfeat_dask.workflows.run import dry_run, run
     from binfeat_dask.workflows.winner import winner_table
 
@@ -35,7 +35,7 @@ __getattr__ = lazy_exports(
     {
         "Job": "experiment.job",
         "PipelineClassifier": "model.classifier",
-        "Results": "analysis.results",
+        "Results": "workflows.results",
         "audit": "workflows.audit",
         "dry_run": "workflows.run",
         "predict": "workflows.predict",

@@ -7,8 +7,8 @@ import numpy as np
 
 from binfeat_dask.analysis.bootstrap import Draws, estimate
 from binfeat_dask.analysis.contrasts import ALL, Grid, Labels, mean_of, swapped
-from binfeat_dask.analysis.judgement import CORRECTED
-from binfeat_dask.analysis.predictions import Tested
+from binfeat_dask.analysis.predictions import PredictedRows
+from binfeat_dask.analysis.stored_summary import CORRECTED
 from binfeat_dask.analysis.summary import labels_of, score_of
 from binfeat_dask.methods.registry import NONE
 from binfeat_dask.store.reader import Reader
@@ -27,7 +27,7 @@ def best_extractors(reader: Reader, grid: Grid, by: list[str], micro: bool) -> l
             rivals[plain].append(labels)
     if not rivals:
         return []
-    draws = Draws.make(Tested.read(reader, grid.name), ranked, by, micro)
+    draws = Draws.make(PredictedRows.read(reader, grid.name), ranked, by, micro)
     rows = [
         (
             (*plain[1:], rivals[plain][0][0]),

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from binfeat_dask.analysis.predictions import MOST_SCORES_AT_ONCE, Tested
+from binfeat_dask.analysis.predictions import MOST_SCORES_AT_ONCE, PredictedRows
 from binfeat_dask.analysis.summary import TIE_DECIMALS, labels_of, score_of
 from binfeat_dask.analysis.weighted import Tally
 from binfeat_dask.experiment.identity import seed_from
@@ -64,7 +64,12 @@ class Draws:
 
     @classmethod
     def make(
-        cls, tested: Tested, summary: pd.DataFrame, by: list[str], micro: bool, also: Sequence[str] = ()
+        cls,
+        tested: PredictedRows,
+        summary: pd.DataFrame,
+        by: list[str],
+        micro: bool,
+        also: Sequence[str] = (),
     ) -> Self:
         """For the complete pipelines in a dataset's `summary`. `also` names more metrics to leave out."""
         complete = summary[summary["status"] == "complete"]

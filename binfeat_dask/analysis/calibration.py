@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from binfeat_dask.analysis.predictions import Tested
+from binfeat_dask.analysis.predictions import PredictedRows
 
 # Trees and neighbours give probabilities of 0 and 1, which have no logit.
 LEAST_PROBABILITY = 1e-3
@@ -18,7 +18,7 @@ class Calibration(NamedTuple):
     slope: float | None
 
 
-def calibration_of(tested: Tested, scores: list[np.ndarray]) -> Calibration:
+def calibration_of(tested: PredictedRows, scores: list[np.ndarray]) -> Calibration:
     """From each repeat's out-of-fold probabilities, rows by judged classes."""
     column = int(tested.truth.sum(axis=0).argmin())
     risk = np.concatenate([of_repeat[:, column] for of_repeat in scores])

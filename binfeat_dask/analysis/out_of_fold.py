@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from binfeat_dask.analysis.predictions import Tested
+from binfeat_dask.analysis.predictions import PredictedRows
 from binfeat_dask.store.reader import Reader
 
 
@@ -27,7 +27,7 @@ class OutOfFold:
     @classmethod
     def read(cls, reader: Reader, name: str, labels: tuple[str, ...]) -> Self:
         """The pipeline must be complete."""
-        tested = Tested.read(reader, name)
+        tested = PredictedRows.read(reader, name)
         repeats = list(tested.repeats([labels]))
         briers = reader.query(
             "SELECT brier FROM cells WHERE (dataset, extractor, oversampler, classifier) = (?, ?, ?, ?)",

@@ -25,11 +25,8 @@ class Repeat(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Tested:
+class PredictedRows:
     """The rows of a dataset that were predicted."""
-
-    # Or pytest, which collects every module for its doctests, would take it for a class of tests.
-    __test__ = False
 
     reader: Reader
     name: str

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from binfeat_dask.analysis.bootstrap import Draws, Estimate, estimate
 from binfeat_dask.analysis.calibration import Calibration, calibration_of
 from binfeat_dask.analysis.names import pipeline_name
-from binfeat_dask.analysis.predictions import Tested
+from binfeat_dask.analysis.predictions import PredictedRows
 from binfeat_dask.analysis.summary import is_baseline, labels_of, score_of
 from binfeat_dask.experiment.job import CONTROLS
 from binfeat_dask.methods.registry import NONE
@@ -176,7 +176,7 @@ def judge(reader: Reader, name: str, summary: pd.DataFrame, by: list[str], micro
     verdict.winner, verdict.score = winner, scores[winner]
     verdict.roc_auc = _defined(ranked["roc_auc"].iloc[0])
     verdict.has_probabilities = pd.notna(ranked["brier"].iloc[0])
-    tested = Tested.read(reader, name)
+    tested = PredictedRows.read(reader, name)
     draws = Draws.make(tested, ranked, by, micro, _ALWAYS_COMPARED)
     if (n_groups := int(tested.groups.max()) + 1) < len(tested.y):
         verdict.n_groups = n_groups

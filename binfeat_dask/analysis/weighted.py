@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from binfeat_dask.analysis.predictions import Repeat, Tested
+from binfeat_dask.analysis.predictions import PredictedRows, Repeat
 from binfeat_dask.metrics.scores import OF_COUNTS, OF_RANKS, of_counts
 
 # Their denominators are the same in every repeat, so their mean is the metric of the summed counts.
@@ -18,7 +18,12 @@ _ROWS_AT_ONCE = 2048
 
 class Tally:
     def __init__(
-        self, tested: Tested, weights: np.ndarray, n_pipelines: int, metrics: Iterable[str], micro: bool
+        self,
+        tested: PredictedRows,
+        weights: np.ndarray,
+        n_pipelines: int,
+        metrics: Iterable[str],
+        micro: bool,
     ) -> None:
         """`weights` holds whole numbers, rows by draws."""
         self._tested, self._truth, self._weights, self._micro = tested, tested.truth, weights, micro
@@ -71,7 +76,7 @@ class Tally:
         self._counts["brier"] += size > 0
 
     def _add_ranks(self, rows: np.ndarray, scores: np.ndarray, names: list[str]) -> None:
-        from binfeat_dask.analysis._rank_sums import add_rank_sums
+        from binfeat_dask.metrics._rank_sums import add_rank_sums
 
         truth, weights = self._truth[rows], self._weights[rows]
         if self._micro:

@@ -49,7 +49,7 @@ def summary(
     form: Form = Format.TABLE,
 ) -> None:
     """Rank the pipelines, or show the winner's figures."""
-    from binfeat_dask.cli import views, winner
+    from binfeat_dask.cli import views, winner_view
 
     results = binfeat_dask.Results(folder)
     of_winner = subgroup is not None or min_sensitivity is not None
@@ -61,12 +61,12 @@ def summary(
         table = binfeat_dask.winner_table(
             results, pipeline, subgroup=subgroup, min_sensitivity=min_sensitivity, **chosen
         )
-        winner.show_winner(table, form)
+        winner_view.show_winner(table, form)
     elif layout == "importance":
-        winner.show_importance(results.importance(pipeline, **chosen), top, form)
+        winner_view.show_importance(results.importance(pipeline, **chosen), top, form)
     else:
         views.show_summary(results, by, top, average, layout, form)
-        winner.show_holdouts(results, by, average)
+        winner_view.show_holdouts(results, by, average)
 
 
 def query(
@@ -111,7 +111,7 @@ def predict(
     **data: Any,
 ) -> None:
     """Refit the winner on all rows and score new ones. With --target, also measure it."""
-    from binfeat_dask.cli.winner import show_prediction
+    from binfeat_dask.cli.winner_view import show_prediction
 
     prediction = binfeat_dask.predict(
         binfeat_dask.Results(folder),

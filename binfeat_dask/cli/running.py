@@ -48,7 +48,7 @@ def run(
 
     from binfeat_dask.analysis.summary import DEFAULT_METRIC
     from binfeat_dask.cli.views import show_summary, tell_sentences
-    from binfeat_dask.cli.winner import show_holdouts
+    from binfeat_dask.cli.winner_view import show_holdouts
 
     show_summary(results, DEFAULT_METRIC, None, "macro", "ranked", form)
     show_holdouts(results, DEFAULT_METRIC, "macro")

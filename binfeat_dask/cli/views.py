@@ -7,12 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from binfeat_dask.analysis.judgement import CORRECTED
-from binfeat_dask.analysis.results import Results
+from binfeat_dask.analysis.stored_summary import CORRECTED
 from binfeat_dask.analysis.summary import best, metric_names
 from binfeat_dask.cli.options import Format
 from binfeat_dask.cli.output import print_json, print_table, tell
 from binfeat_dask.store.schemas import PIPELINE
+from binfeat_dask.workflows.results import Results
 
 _TOP_ON_SCREEN = 10
 _WIDEST_TEXT = 110

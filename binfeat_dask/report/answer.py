@@ -9,7 +9,7 @@ from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.verdict import Rival
 from binfeat_dask.report.blocks import capital, shown, span
 from binfeat_dask.report.citations import DESCRIPTIONS
-from binfeat_dask.report.subject import Subject
+from binfeat_dask.report.dataset_results import DatasetResults
 
 _OUTCOMES = {
     "better": ("Yes", "It beats the {}."),
@@ -36,27 +36,27 @@ class Answer:
     warnings: list[str]
 
 
-def answer(subject: Subject, on_holdout: list[str]) -> Answer:
-    verdict = subject.verdict
-    held = subject.plan.dataset.holdout if subject.plan else None
-    warnings = dict.fromkeys([*subject.stored.warnings, *(held.warnings if held else ())])
-    cautions = [subject.censor.message(warning) for warning in warnings]
+def answer(dataset: DatasetResults, on_holdout: list[str]) -> Answer:
+    verdict = dataset.verdict
+    held = dataset.plan.dataset.holdout if dataset.plan else None
+    warnings = dict.fromkeys([*dataset.stored.warnings, *(held.warnings if held else ())])
+    cautions = [dataset.redactor.message(warning) for warning in warnings]
     sentences = verdict.sentences
     if verdict.winner is None:
         return Answer(sentences[0], [], [], sentences[1:], cautions)
-    headline, outcomes = f"Best pipeline: {_steps_in_words(subject, verdict.winner)}.", []
-    tiles = [_expected(subject), *_in_hundreds(subject, subject.row_of(verdict.winner))]
+    headline, outcomes = f"Best pipeline: {_steps_in_words(dataset, verdict.winner)}.", []
+    tiles = [_expected(dataset), *_in_hundreds(dataset, dataset.row_of(verdict.winner))]
     for rival, role in [(verdict.control, "best plain control"), (verdict.baseline, "baseline")]:
         if rival:
             outcomes.append(_OUTCOMES[rival.outcome][1].format(role))
-            tiles.append(_against(subject, rival, role))
-    chance = _chance(subject)
+            tiles.append(_against(dataset, rival, role))
+    chance = _chance(dataset)
     if verdict.corrected and chance and verdict.corrected.low <= chance:
         cautions.insert(0, f"The interval reaches {chance:.3f}, so the winner is not shown to beat guessing.")
     return Answer(headline, outcomes, tiles, sentences + on_holdout, cautions)
 
 
-def overview(subjects: list[Subject]) -> pd.DataFrame:
+def overview(datasets: list[DatasetResults]) -> pd.DataFrame:
     """A line for each dataset's answer."""
     return pd.DataFrame(
         {
@@ -67,16 +67,16 @@ def overview(subjects: list[Subject]) -> pd.DataFrame:
             "95% interval": span(*verdict.corrected[1:]) if verdict.corrected else "",
             "beats the plain controls?": _OUTCOMES[verdict.control.outcome][0] if verdict.control else "",
         }
-        for verdict in (subject.verdict for subject in subjects)
+        for verdict in (dataset.verdict for dataset in datasets)
     )
 
 
-def _chance(subject: Subject) -> float | None:
-    return {"balanced_accuracy": 1 / len(subject.stored.classes), "roc_auc": 0.5}.get(subject.verdict.by)
+def _chance(dataset: DatasetResults) -> float | None:
+    return {"balanced_accuracy": 1 / len(dataset.stored.classes), "roc_auc": 0.5}.get(dataset.verdict.by)
 
 
-def _steps_in_words(subject: Subject, winner: tuple[str, ...]) -> str:
-    steps = (step for label in winner for step in subject.reader.manifest.chains[label])
+def _steps_in_words(dataset: DatasetResults, winner: tuple[str, ...]) -> str:
+    steps = (step for label in winner for step in dataset.reader.manifest.chains[label])
     return ", then ".join(
         DESCRIPTIONS[step.method].name + step.label.removeprefix(step.method).replace("(", " (", 1)
         if step.method in DESCRIPTIONS
@@ -85,19 +85,19 @@ def _steps_in_words(subject: Subject, winner: tuple[str, ...]) -> str:
     )
 
 
-def _expected(subject: Subject) -> Tile:
-    verdict = subject.verdict
+def _expected(dataset: DatasetResults) -> Tile:
+    verdict = dataset.verdict
     if verdict.corrected is None:
-        return Tile(f"{capital(subject.metric)} as found", shown(verdict.score), "Not corrected: see below.")
+        return Tile(f"{capital(dataset.metric)} as found", shown(verdict.score), "Not corrected: see below.")
     detail = f"95% interval {span(*verdict.corrected[1:])}."
-    if chance := _chance(subject):
+    if chance := _chance(dataset):
         detail += f" Guessing gives {chance:.2f}; 1 is perfect."
     whom = "a new group" if verdict.n_groups else "new data"
-    return Tile(f"{capital(subject.metric)} to expect on {whom}", shown(verdict.corrected.value), detail)
+    return Tile(f"{capital(dataset.metric)} to expect on {whom}", shown(verdict.corrected.value), detail)
 
 
-def _in_hundreds(subject: Subject, row: pd.Series) -> list[Tile]:
-    if (positive := subject.stored.positive) is None:
+def _in_hundreds(dataset: DatasetResults, row: pd.Series) -> list[Tile]:
+    if (positive := dataset.stored.positive) is None:
         return []
     found, cleared = row["sensitivity"], row["specificity"]
     return [
@@ -114,8 +114,8 @@ def _in_hundreds(subject: Subject, row: pd.Series) -> list[Tile]:
     ]
 
 
-def _against(subject: Subject, rival: Rival, role: str) -> Tile:
-    difference = rival.differences[subject.verdict.by]
+def _against(dataset: DatasetResults, rival: Rival, role: str) -> Tile:
+    difference = rival.differences[dataset.verdict.by]
     detail = "Nothing in the grid ranked higher." if rival.outcome == "same" else ""
     if difference and not detail:
         detail = f"Difference {shown(difference.value, True)} ({span(*difference[1:], signed=True)})."

@@ -53,7 +53,7 @@ def omitted(what: str, why: str) -> Text:
 
 
 @dataclass(frozen=True)
-class Table:
+class PageTable:
     kind: ClassVar[str] = "table"
     name: str
     caption: str
@@ -96,7 +96,7 @@ class Gallery:
     pictures: list[Picture]
 
 
-Block = Text | Table | Gallery
+Block = Text | PageTable | Gallery
 
 
 @dataclass(frozen=True)

@@ -101,7 +101,7 @@ def drawing() -> Iterator[None]:
         yield
 
 
-class Album:
+class FigureWriter:
     """Turns one dataset's figures into pictures for the page, and into files if there is a folder."""
 
     def __init__(self, dataset: str, folder: Path | None, taken: set[str]) -> None:

@@ -12,7 +12,7 @@ from binfeat_dask.analysis.summary import positive_code
 from binfeat_dask.report import canvas, curves
 from binfeat_dask.report.blocks import Gallery, Part, Picture, shown
 from binfeat_dask.report.canvas import GUIDE, LINE, label, series
-from binfeat_dask.report.subject import Subject
+from binfeat_dask.report.dataset_results import DatasetResults
 
 _SIDE = 3.3
 _LIMITS = (-0.02, 1.02)
@@ -30,25 +30,25 @@ class _Line(NamedTuple):
         return f"{self.name} ({abbreviation} {figure})" if figure else self.name
 
 
-def curves_part(subject: Subject, winner: tuple[str, ...]) -> Part:
-    lines = _lines(subject, winner)
+def curves_part(dataset: DatasetResults, winner: tuple[str, ...]) -> Part:
+    lines = _lines(dataset, winner)
     _, scored, code, _ = lines[0]
     risk = curves.recalibrated(scored)[:, code]
-    pictures = [_roc(subject, lines), _precision(subject, lines)]
-    pictures += [_calibration(subject, scored, code, risk), _decision(subject, scored, code, risk)]
+    pictures = [_roc(dataset, lines), _precision(dataset, lines)]
+    pictures += [_calibration(dataset, scored, code, risk), _decision(dataset, scored, code, risk)]
     return Part("Curves", [Gallery(pictures)])
 
 
-def _lines(subject: Subject, winner: tuple[str, ...]) -> list[_Line]:
+def _lines(dataset: DatasetResults, winner: tuple[str, ...]) -> list[_Line]:
     """The winner and its rivals or, with several classes, the winner for each, the rarest first."""
-    stored, verdict = subject.stored, subject.verdict
+    stored, verdict = dataset.stored, dataset.verdict
     if (positive := positive_code(stored)) is None:
-        scored = subject.scored(winner)
+        scored = dataset.scored(winner)
         rarest = np.argsort(np.bincount(scored.y_true), kind="stable")[: canvas.MOST_SERIES]
         return [_Line(label(f"class {stored.classes[code]}"), scored, code, {}) for code in rarest]
     rivals = [rival.pipeline for rival in (verdict.control, verdict.baseline) if rival]
     return [
-        _Line(label(pipeline_name(labels)), subject.scored(labels), positive, subject.row_of(labels))
+        _Line(label(pipeline_name(labels)), dataset.scored(labels), positive, dataset.row_of(labels))
         for labels in dict.fromkeys([winner, *rivals])
     ]
 
@@ -60,15 +60,15 @@ def _square(title: str, across: str, up: str, names: list[str]) -> tuple[Figure,
     return figure, axes
 
 
-def _of_class(subject: Subject, code: int | None) -> str:
+def _of_class(dataset: DatasetResults, code: int | None) -> str:
     return (
-        "each class against the rest" if code is None else f"class {label(subject.stored.classes[code], 30)}"
+        "each class against the rest" if code is None else f"class {label(dataset.stored.classes[code], 30)}"
     )
 
 
-def _roc(subject: Subject, lines: list[_Line]) -> Picture:
+def _roc(dataset: DatasetResults, lines: list[_Line]) -> Picture:
     names = [line.named("roc_auc", "AUC") for line in lines]
-    title = f"ROC, {_of_class(subject, positive_code(subject.stored))}"
+    title = f"ROC, {_of_class(dataset, positive_code(dataset.stored))}"
     figure, axes = _square(title, "1 − specificity", "Sensitivity", names)
     axes.plot([0, 1], [0, 1], **GUIDE)
     across = np.append(0, curves.STEPS)
@@ -80,12 +80,12 @@ def _roc(subject: Subject, lines: list[_Line]) -> Picture:
     ]
     canvas.add_legend(figure, list(zip(drawn, names, strict=True)))
     caption = "The mean over folds. Nearer the top left is better, and the dotted line is guessing."
-    return subject.album.add("roc", figure, "ROC curve", caption)
+    return dataset.figures.add("roc", figure, "ROC curve", caption)
 
 
-def _precision(subject: Subject, lines: list[_Line]) -> Picture:
+def _precision(dataset: DatasetResults, lines: list[_Line]) -> Picture:
     names = [line.named("average_precision", "AP") for line in lines]
-    title = f"Precision–recall, {_of_class(subject, positive_code(subject.stored))}"
+    title = f"Precision–recall, {_of_class(dataset, positive_code(dataset.stored))}"
     figure, axes = _square(title, "Sensitivity (recall)", "Positive predictive value (precision)", names)
     drawn = []
     for at, line in enumerate(lines):
@@ -95,17 +95,17 @@ def _precision(subject: Subject, lines: list[_Line]) -> Picture:
         )
     canvas.add_legend(figure, list(zip(drawn, names, strict=True)))
     caption = "The mean over folds. A dotted line is a class's share of the rows. AP: average precision."
-    return subject.album.add("precision-recall", figure, "Precision–recall curve", caption)
+    return dataset.figures.add("precision-recall", figure, "Precision–recall curve", caption)
 
 
-def _calibration(subject: Subject, scored: OutOfFold, code: int, risk: np.ndarray) -> Picture:
+def _calibration(dataset: DatasetResults, scored: OutOfFold, code: int, risk: np.ndarray) -> Picture:
     risks = {"The winner's risk, recalibrated": risk}
     if scored.are_probabilities:
         risks["Its own probability"] = scored.scores[:, code]
-    title = f"Calibration, {_of_class(subject, code)}"
+    title = f"Calibration, {_of_class(dataset, code)}"
     figure, axes = _square(title, "Predicted risk", "Observed share", list(risks))
     axes.plot([0, 1], [0, 1], **GUIDE)
-    truth, n_rows = scored.y_true == code, subject.stored.n_samples
+    truth, n_rows = scored.y_true == code, dataset.stored.n_samples
     drawn = [
         axes.plot(*curves.reliability(truth, values, n_rows), **series(at))[0]
         for at, values in enumerate(risks.values())
@@ -115,17 +115,17 @@ def _calibration(subject: Subject, scored: OutOfFold, code: int, risk: np.ndarra
         "Points under the dotted line overstate the risk. Each fold's scores are recalibrated on the other "
         "folds', in the way that binfeat predict recalibrates."
     )
-    return subject.album.add("calibration", figure, "Calibration curve", caption)
+    return dataset.figures.add("calibration", figure, "Calibration curve", caption)
 
 
-def _decision(subject: Subject, scored: OutOfFold, code: int, risk: np.ndarray) -> Picture:
+def _decision(dataset: DatasetResults, scored: OutOfFold, code: int, risk: np.ndarray) -> Picture:
     truth = scored.y_true == code
     share = truth.mean()
     # Beyond the highest risks, every curve is the same as acting on none.
     thresholds = np.linspace(0, min(0.95, max(2 * share, 1.1 * np.quantile(risk, 0.99))), 100)
     names = ["Act on the winner's recalibrated risk", "Act on all", "Act on none"]
     figure, axes = _square(
-        f"Decision curve, {_of_class(subject, code)}", "Risk at which to act", "Net benefit", names
+        f"Decision curve, {_of_class(dataset, code)}", "Risk at which to act", "Net benefit", names
     )
     drawn = [
         *axes.plot(thresholds, curves.net_benefit(truth, risk, thresholds), markevery=0.2, **series(0)),
@@ -138,4 +138,4 @@ def _decision(subject: Subject, scored: OutOfFold, code: int, risk: np.ndarray) 
     axes.locator_params(nbins=5)
     canvas.add_legend(figure, list(zip(drawn, names, strict=True)))
     caption = "The model is of use at the thresholds where its line lies above both others."
-    return subject.album.add("decision", figure, "Decision curve", caption)
+    return dataset.figures.add("decision", figure, "Decision curve", caption)

@@ -5,43 +5,45 @@ import pandas as pd
 from binfeat_dask.data.dataset import Dataset, Kind
 from binfeat_dask.data.describe import describe
 from binfeat_dask.data.wording import count
-from binfeat_dask.report.blocks import Block, Part, Table, Text, listed
-from binfeat_dask.report.subject import Subject
+from binfeat_dask.report.blocks import Block, PageTable, Part, Text, listed
+from binfeat_dask.report.dataset_results import DatasetResults
 
 _KINDS = {Kind.BINARY: "binary", Kind.NUMBER: "numeric", Kind.CATEGORY: "categorical"}
 _MOST_ROWS = 200
 
 
-def class_sizes(subject: Subject) -> dict[str, int]:
+def class_sizes(dataset: DatasetResults) -> dict[str, int]:
     """Empty if the run has yet to store its rows."""
-    counted = subject.reader.query(
+    counted = dataset.reader.query(
         "SELECT label, count(*) AS n FROM rows WHERE dataset = ? GROUP BY label ORDER BY n, label",
-        [subject.name],
+        [dataset.name],
     )
     return dict(zip(*counted.to_pydict().values(), strict=True))
 
 
-def data_part(subject: Subject) -> Part:
-    stored = subject.stored
+def data_part(dataset: DatasetResults) -> Part:
+    stored = dataset.stored
     facts = {"Rows": f"{stored.n_samples:,}"}
-    for label, size in class_sizes(subject).items():
+    for label, size in class_sizes(dataset).items():
         role = " (positive)" * (label == stored.positive)
         facts[f"Class {label}{role}"] = f"{size:,} ({size / stored.n_samples:.1%})"
     facts["Folds"] = f"{stored.folds}, in {count(stored.repeats, 'repeat')}"
     blocks: list[Block] = []
-    if subject.plan is None:
+    if dataset.plan is None:
         what = "the columns, what was set aside, and all that needs new fits"
-        blocks.append(subject.without(what, subject.obstacle))
+        blocks.append(dataset.without(what, dataset.obstacle))
     else:
-        data = subject.plan.dataset
+        data = dataset.plan.dataset
         facts |= _facts(data)
         if data.notices:
-            blocks.append(Text([subject.censor.message(notice) for notice in data.notices], "list"))
+            blocks.append(Text([dataset.redactor.message(notice) for notice in data.notices], "list"))
         if data.set_aside:
             aside = pd.DataFrame(data.set_aside.items(), columns=["column", "reason"])
             caption = f"{count(len(aside), 'column')} set aside{_first_of(aside)}"
-            blocks.append(Table.of("set-aside", caption, aside.head(_MOST_ROWS), is_folded=len(aside) > 8))
-    table = Table("data", "", [], [False, False], [list(fact) for fact in facts.items()])
+            blocks.append(
+                PageTable.of("set-aside", caption, aside.head(_MOST_ROWS), is_folded=len(aside) > 8)
+            )
+    table = PageTable("data", "", [], [False, False], [list(fact) for fact in facts.items()])
     return Part("Data", [table, *blocks])
 
 
@@ -69,23 +71,23 @@ def _facts(data: Dataset) -> dict[str, str]:
     return facts | {name: f"{number:,}" for name, number in counts.items() if number}
 
 
-def cells_part(subject: Subject, status: pd.Series) -> Part:
+def cells_part(dataset: DatasetResults, status: pd.Series) -> Part:
     said = (
         f"Of {count(status['total'], 'cell')}, each one pipeline on one fold: {status['done']:,} done, "
         f"{status['failed']:,} failed and {status['remaining']:,} still to run."
     )
-    notes = subject.reader.query(
+    notes = dataset.reader.query(
         "SELECT CASE status WHEN 'ok' THEN 'adjusted' ELSE status END AS outcome, note, count(*) AS cells, "
         "count(DISTINCT (extractor, oversampler, classifier)) AS pipelines, "
         "min(concat_ws('+', extractor, oversampler, classifier)) AS example "
         "FROM cells WHERE dataset = ? AND note != '' GROUP BY status, note "
         "ORDER BY status = 'ok', cells DESC, note",
-        [subject.name],
+        [dataset.name],
     ).to_pandas()
     title = "Failed and adjusted cells"
     if notes.empty:
         return Part(title, [Text([said, "No method had to adjust its settings."])])
     first = notes.head(_MOST_ROWS)
-    first = first.assign(note=first["note"].map(subject.censor.note))
+    first = first.assign(note=first["note"].map(dataset.redactor.note))
     caption = f"What went wrong, or what a method changed in order to run{_first_of(notes)}."
-    return Part(title, [Text([said]), Table.of("notes", caption, first)])
+    return Part(title, [Text([said]), PageTable.of("notes", caption, first)])

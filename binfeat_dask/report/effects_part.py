@@ -10,8 +10,8 @@ from binfeat_dask.analysis.comparison import Comparison
 from binfeat_dask.analysis.contrasts import ALL
 from binfeat_dask.analysis.findings import CLAIMS
 from binfeat_dask.report import canvas
-from binfeat_dask.report.blocks import Block, Gallery, Part, Table, Text, capital
-from binfeat_dask.report.subject import Subject
+from binfeat_dask.report.blocks import Block, Gallery, PageTable, Part, Text, capital
+from binfeat_dask.report.dataset_results import DatasetResults
 
 _MOST_LINES, _MOST_ROWS = 70, 300
 _CAPTIONS = {
@@ -34,24 +34,24 @@ _NO_INTERACTION = (
 _KEY = "Lines are 95% intervals. A filled diamond marks a difference that survives Holm's adjustment."
 
 
-def effects_part(subject: Subject, comparison: Comparison) -> Part:
-    tables, pictures = comparison.of(subject.name), []
+def effects_part(dataset: DatasetResults, comparison: Comparison) -> Part:
+    tables, pictures = comparison.of(dataset.name), []
     effects = tables["effects"].dropna(subset="difference")
     if not effects.empty:
         headings = [f"{capital(row.axis)}s against {row.over}" for row in effects.itertuples()]
-        figure = _forest(effects.assign(heading=headings), "What each step adds", subject.metric)
+        figure = _forest(effects.assign(heading=headings), "What each step adds", dataset.metric)
         caption = f"Between pipelines that are otherwise alike. {_KEY}{_cut_short(effects)}"
-        pictures.append(subject.album.add("effects", figure, "Effects", caption))
+        pictures.append(dataset.figures.add("effects", figure, "Effects", caption))
     pairs = tables["interaction"].dropna(subset="difference")
     if not (overall := pairs[pairs["oversampler"] == ALL]).empty:
         lines = overall.assign(heading="With oversampling", level=overall["extractor"])
-        figure = _forest(lines.replace({"level": {ALL: "all extractors"}}), "Interaction", subject.metric)
+        figure = _forest(lines.replace({"level": {ALL: "all extractors"}}), "Interaction", dataset.metric)
         caption = (
             "What extractor and oversampler add together, less the sum of what each adds alone. "
             f"{_KEY}{_cut_short(overall)}"
         )
-        pictures.append(subject.album.add("interaction", figure, "Interaction", caption))
-    sentences = Text(comparison.sentences[subject.name] + [_NO_INTERACTION] * pairs.empty, "list")
+        pictures.append(dataset.figures.add("interaction", figure, "Interaction", caption))
+    sentences = Text(comparison.sentences[dataset.name] + [_NO_INTERACTION] * pairs.empty, "list")
     return Part("Effects and interaction", [sentences, Gallery(pictures), *_folded(tables)])
 
 
@@ -67,7 +67,7 @@ def _folded(tables: dict[str, pd.DataFrame]) -> list[Block]:
             for column in _TITLES.keys() & set(first):
                 first[column] = [f"{p:.2g}" if pd.notna(p) else "" for p in first[column]]
             caption = _CAPTIONS[name] + f" (the first {_MOST_ROWS})" * (len(table) > _MOST_ROWS)
-            blocks.append(Table.of(name, caption, first, _TITLES, _SIGNED, is_folded=True))
+            blocks.append(PageTable.of(name, caption, first, _TITLES, _SIGNED, is_folded=True))
     return blocks
 
 

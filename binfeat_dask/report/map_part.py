@@ -15,7 +15,7 @@ from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.methods.registry import NONE
 from binfeat_dask.report import canvas
 from binfeat_dask.report.blocks import Block, Gallery, Part
-from binfeat_dask.report.subject import Subject
+from binfeat_dask.report.dataset_results import DatasetResults
 from binfeat_dask.steps.values import Fold, Resampling
 from binfeat_dask.store.cache import Cache
 
@@ -24,23 +24,23 @@ _MAPS = {"tsne", "umap"}
 _TITLE = "A training fold"
 
 
-def map_part(subject: Subject) -> Part:
+def map_part(dataset: DatasetResults) -> Part:
     what = "the picture of a training fold"
-    if subject.plan is None:
-        return Part(_TITLE, [subject.without(what, "it needs the data.")])
+    if dataset.plan is None:
+        return Part(_TITLE, [dataset.without(what, "it needs the data.")])
     try:
-        for labels in _candidates(subject):
-            if nodes := _first_fold(subject, subject.plan, labels):
-                return Part(_TITLE, [_picture(subject, labels, *(node.result() for node in nodes))])
+        for labels in _candidates(dataset):
+            if nodes := _first_fold(dataset, dataset.plan, labels):
+                return Part(_TITLE, [_picture(dataset, labels, *(node.result() for node in nodes))])
     except InputError as error:
-        return Part(_TITLE, [subject.without(what, error)])
+        return Part(_TITLE, [dataset.without(what, error)])
     why = "its map is no longer in the store's cache, and would take long to fit again."
-    return Part(_TITLE, [subject.without(what, why)])
+    return Part(_TITLE, [dataset.without(what, why)])
 
 
-def _candidates(subject: Subject) -> Iterator[tuple[str, ...]]:
+def _candidates(dataset: DatasetResults) -> Iterator[tuple[str, ...]]:
     """For each extractor its best pipeline: first those that make new rows, and of these first the maps."""
-    manifest, ranked = subject.reader.manifest, subject.ranked
+    manifest, ranked = dataset.reader.manifest, dataset.ranked
     maps = [label for label, steps in manifest.chains.items() if steps and steps[-1].method in _MAPS]
     ordered = ranked.assign(makes=ranked["n_novel"] > 0, is_map=ranked["extractor"].isin(maps))
     ordered = ordered.sort_values(["makes", "is_map", "rank"], ascending=[False, False, True])
@@ -49,14 +49,14 @@ def _candidates(subject: Subject) -> Iterator[tuple[str, ...]]:
             yield labels
 
 
-def _first_fold(subject: Subject, plan: Plan, labels: tuple[str, ...]) -> tuple[Node, ...]:
+def _first_fold(dataset: DatasetResults, plan: Plan, labels: tuple[str, ...]) -> tuple[Node, ...]:
     """Its extraction and resampling, or nothing if that would mean fitting a map."""
     pipeline = pipeline_of(labels)
     one = replace(plan, pipelines=[pipeline._replace(classifier=(pipeline.classifier[0].uncut,))])
     # A ranking is cached under the depth that the whole grid needed.
-    extractors = {other[0]: other for other in subject.stored.pipelines}
+    extractors = {other[0]: other for other in dataset.stored.pipelines}
     one.largest_k = replace(plan, pipelines=[pipeline_of(other) for other in extractors.values()]).largest_k
-    cell = next(one.cells((), Cache(subject.reader.folder).get))
+    cell = next(one.cells((), Cache(dataset.reader.folder).get))
     return () if _fits_a_map(cell) else cell.parents
 
 
@@ -65,7 +65,7 @@ def _fits_a_map(node: Node) -> bool:
 
 
 def _picture(
-    subject: Subject, labels: tuple[str, ...], fold: Fold, resampling: Resampling | None = None
+    dataset: DatasetResults, labels: tuple[str, ...], fold: Fold, resampling: Resampling | None = None
 ) -> Block:
     old = fold.columns.encode(fold.X_train)
     new, new_y = old[:0], fold.y_train[:0]
@@ -80,7 +80,7 @@ def _picture(
     caption += (
         f" Crosses are the rows that {labels[1]} made." if len(new) else " No synthetic rows were made."
     )
-    return Gallery([subject.album.add("fold", figure, _TITLE, f"{caption} Equal rows lie on one point.")])
+    return Gallery([dataset.figures.add("fold", figure, _TITLE, f"{caption} Equal rows lie on one point.")])
 
 
 def _in_a_plane(old: np.ndarray, new: np.ndarray, fold: Fold) -> tuple[np.ndarray, list[str]]:

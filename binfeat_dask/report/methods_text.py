@@ -8,7 +8,7 @@ from binfeat_dask.methods.registry import METHODS, NONE
 from binfeat_dask.report.blocks import Part, Text, capital, listed
 from binfeat_dask.report.citations import DESCRIPTIONS, PAPERS
 from binfeat_dask.report.data_part import class_sizes
-from binfeat_dask.report.subject import Subject
+from binfeat_dask.report.dataset_results import DatasetResults
 from binfeat_dask.steps.step import BASELINE
 from binfeat_dask.store.manifest import Manifest, StoredStep
 from binfeat_dask.store.schemas import PIPELINE
@@ -24,33 +24,33 @@ _SETTINGS = {
 
 
 def methods_part(
-    subjects: list[Subject], average: str, shown: set[str], min_sensitivity: float | None
+    datasets: list[DatasetResults], average: str, shown: set[str], min_sensitivity: float | None
 ) -> Part:
     """`shown` names the tables in the report, so that only what was done is described."""
-    manifest = subjects[0].reader.manifest
+    manifest = datasets[0].reader.manifest
     paragraphs = [
-        [*map(_of_data, subjects), *_of_grid(subjects, manifest)],
-        [*_of_scoring(subjects, average, shown, min_sensitivity), _of_software(manifest)],
+        [*map(_of_data, datasets), *_of_grid(datasets, manifest)],
+        [*_of_scoring(datasets, average, shown, min_sensitivity), _of_software(manifest)],
     ]
     text = " ".join(sentence for paragraph in paragraphs for sentence in paragraph)
     references = [f"{paper}. {title}" for paper, title in PAPERS.items() if paper in text]
     return Part("Methods", [*map(Text, paragraphs), Text(references, "references")])
 
 
-def _of_data(subject: Subject) -> str:
-    stored, verdict = subject.stored, subject.verdict
+def _of_data(dataset: DatasetResults) -> str:
+    stored, verdict = dataset.stored, dataset.verdict
     facts = [count(stored.n_samples, "row")]
-    if subject.plan:
-        facts[0] += f" and {count(len(subject.plan.dataset.columns), 'feature')}"
-    facts += [f"{size:,} in class {label}" for label, size in class_sizes(subject).items()]
+    if dataset.plan:
+        facts[0] += f" and {count(len(dataset.plan.dataset.columns), 'feature')}"
+    facts += [f"{size:,} in class {label}" for label, size in class_sizes(dataset).items()]
     positive = f"; positive class {stored.positive}" * (stored.positive is not None)
     repeated = f", repeated {stored.repeats} times" * (stored.repeats > 1)
     said = (
-        f"Dataset {subject.name} ({', '.join(facts)}{positive}) was split by stratified {stored.folds}-fold "
+        f"Dataset {dataset.name} ({', '.join(facts)}{positive}) was split by stratified {stored.folds}-fold "
         f"cross-validation{repeated} with seed {stored.seed}"
     )
     if verdict.n_groups:
-        is_derived = subject.plan and subject.plan.dataset.groups_derived
+        is_derived = dataset.plan and dataset.plan.dataset.groups_derived
         what = "lineages derived from the features" if is_derived else "groups"
         said += f", keeping each of {verdict.n_groups:,} {what} within one fold"
     if stored.holdout:
@@ -60,8 +60,8 @@ def _of_data(subject: Subject) -> str:
     return f"{said}."
 
 
-def _of_grid(subjects: list[Subject], manifest: Manifest) -> list[str]:
-    pipelines = list(dict.fromkeys(labels for subject in subjects for labels in subject.stored.pipelines))
+def _of_grid(datasets: list[DatasetResults], manifest: Manifest) -> list[str]:
+    pipelines = list(dict.fromkeys(labels for dataset in datasets for labels in dataset.stored.pipelines))
     said = [f"The grid held {count(len(pipelines), 'pipeline')}, and those of a dataset shared its folds."]
     for at, axis in enumerate(PIPELINE):
         labels = dict.fromkeys(pipeline[at] for pipeline in pipelines)
@@ -101,17 +101,19 @@ def _of_method(manifest: Manifest, method: str, steps: list[StoredStep]) -> str:
     return f"{name} ({'; '.join(details)})"
 
 
-def _of_scoring(subjects: list[Subject], average: str, shown: set[str], least: float | None) -> list[str]:
-    verdicts = [subject.verdict for subject in subjects]
+def _of_scoring(
+    datasets: list[DatasetResults], average: str, shown: set[str], least: float | None
+) -> list[str]:
+    verdicts = [dataset.verdict for dataset in datasets]
     sentences = [
         (
             True,
-            f"Pipelines were ranked by {subjects[0].metric}, and ties by the Brier score. Confusion counts "
+            f"Pipelines were ranked by {datasets[0].metric}, and ties by the Brier score. Confusion counts "
             "were pooled over a repeat's folds; AUC, average precision and the Brier score were averaged "
             "over folds.",
         ),
         (
-            any(subject.stored.positive is None for subject in subjects),
+            any(dataset.stored.positive is None for dataset in datasets),
             f"With more than two classes, one-against-rest metrics were {average}-averaged.",
         ),
         (
@@ -130,7 +132,7 @@ def _of_scoring(subjects: list[Subject], average: str, shown: set[str], least: f
             "recalibrated by logistic regression for the decision curve (Vickers and Elkin 2006).",
         ),
         (
-            least is not None and any(subject.plan and subject.verdict.winner for subject in subjects),
+            least is not None and any(dataset.plan and dataset.verdict.winner for dataset in datasets),
             f"For its table, cut-offs were chosen on inner folds to reach a sensitivity of {least}.",
         ),
         (

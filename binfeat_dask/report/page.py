@@ -9,25 +9,25 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from threadpoolctl import threadpool_limits
 
-from binfeat_dask.analysis.results import Results
 from binfeat_dask.analysis.summary import DEFAULT_METRIC
 from binfeat_dask.errors import InputError
 from binfeat_dask.report.answer import Answer, answer, overview
-from binfeat_dask.report.blocks import Part, Table
-from binfeat_dask.report.canvas import Album, drawing
+from binfeat_dask.report.blocks import PageTable, Part
+from binfeat_dask.report.canvas import FigureWriter, drawing
 from binfeat_dask.report.curve_figures import curves_part
 from binfeat_dask.report.data_part import cells_part, data_part
+from binfeat_dask.report.dataset_results import DatasetResults
 from binfeat_dask.report.effects_part import across_datasets, effects_part
 from binfeat_dask.report.map_part import map_part
 from binfeat_dask.report.methods_text import methods_part
 from binfeat_dask.report.ranking_part import heat_maps_part, ranking_part
 from binfeat_dask.report.selection_part import Selections, selection_part
-from binfeat_dask.report.subject import Subject
 from binfeat_dask.report.winner_part import Request, performance, reliance
 from binfeat_dask.store.files import replacing
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.text import printable
 from binfeat_dask.workflows.progress import Voice
+from binfeat_dask.workflows.results import Results
 from binfeat_dask.workflows.winner import holdout_sentences
 
 REPORT = "report.html"
@@ -35,7 +35,7 @@ REPORT = "report.html"
 
 @dataclass(frozen=True)
 class Chapter:
-    subject: Subject
+    dataset: DatasetResults
     answer: Answer
     parts: list[Part]
 
@@ -88,54 +88,55 @@ def _contents(
     judgement, status = results.judgement(by, average), results.status().set_index("dataset")
     reader, taken = Reader(results.folder), set[str]()
     on_holdout, selections = holdout_sentences(results, by, average), Selections(results)
-    subjects = [
-        Subject.read(reader, judgement, verdict, Album(verdict.dataset, figures, taken))
+    datasets = [
+        DatasetResults.read(reader, judgement, verdict, FigureWriter(verdict.dataset, figures, taken))
         for verdict in judgement.verdicts
     ]
     # Comparing and refitting both run mostly outside the interpreter, so each can have a core.
     with ThreadPoolExecutor(1) as beside:
         comparing = beside.submit(results.compare, by=by, average=average)
         of_winner = {}
-        for subject, verdict in zip(subjects, judgement.verdicts, strict=True):
+        for dataset, verdict in zip(datasets, judgement.verdicts, strict=True):
             if winner := verdict.winner:
-                voice.say(f"{subject.name}: examining the winner.")
-                blocks = performance(subject, winner, request)
-                of_winner[subject.name] = blocks + (reliance(subject, winner) if importance else [])
+                voice.say(f"{dataset.name}: examining the winner.")
+                blocks = performance(dataset, winner, request)
+                of_winner[dataset.name] = blocks + (reliance(dataset, winner) if importance else [])
     comparison, chapters = comparing.result(), []
     voice.say("Drawing the figures.")
-    for subject, verdict in zip(subjects, judgement.verdicts, strict=True):
-        parts = [data_part(subject)]
+    for dataset, verdict in zip(datasets, judgement.verdicts, strict=True):
+        parts = [data_part(dataset)]
         if winner := verdict.winner:
             parts += [
-                Part("The winner", of_winner[subject.name]),
-                heat_maps_part(subject),
-                ranking_part(subject),
+                Part("The winner", of_winner[dataset.name]),
+                heat_maps_part(dataset),
+                ranking_part(dataset),
             ]
-            parts += [curves_part(subject, winner), effects_part(subject, comparison)]
-            parts += [selection_part(subject, selections), map_part(subject)]
+            parts += [curves_part(dataset, winner), effects_part(dataset, comparison)]
+            parts += [selection_part(dataset, selections), map_part(dataset)]
         else:
-            parts.append(ranking_part(subject))
-        parts.append(cells_part(subject, status.loc[subject.name]))
-        first = answer(subject, on_holdout.get(subject.name, []))
-        chapters.append(Chapter(subject, first, [part for part in parts if part.blocks]))
+            parts.append(ranking_part(dataset))
+        parts.append(cells_part(dataset, status.loc[dataset.name]))
+        first = answer(dataset, on_holdout.get(dataset.name, []))
+        chapters.append(Chapter(dataset, first, [part for part in parts if part.blocks]))
 
     opening = None
-    if len(subjects) > 1:
+    if len(datasets) > 1:
         caption = (
-            f"By {subjects[0].metric}. The best of many pipelines is partly lucky, so expect the corrected "
+            f"By {datasets[0].metric}. The best of many pipelines is partly lucky, so expect the corrected "
             "figure. A plain control has no extractor and no oversampler."
         )
         opening = Part(
-            "The answers", [Table.of("overview", caption, overview(subjects)), *across_datasets(comparison)]
+            "The answers",
+            [PageTable.of("overview", caption, overview(datasets)), *across_datasets(comparison)],
         )
     every_part = [*filter(None, [opening]), *(part for chapter in chapters for part in chapter.parts)]
-    tables = {block.name for part in every_part for block in part.blocks if isinstance(block, Table)}
+    tables = {block.name for part in every_part for block in part.blocks if isinstance(block, PageTable)}
     return {
         "title": reader.manifest.runs[-1]["job"]["name"],
         "status": status.sum(),
         "opening": opening,
         "chapters": chapters,
-        "methods": methods_part(subjects, average, tables, request.min_sensitivity),
+        "methods": methods_part(datasets, average, tables, request.min_sensitivity),
     }
 
 

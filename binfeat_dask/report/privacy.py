@@ -20,7 +20,7 @@ _COMMONPLACE = re.compile(r"\d{0,4}|.")
 
 
 @dataclass(frozen=True)
-class Censor:
+class Redactor:
     ids: frozenset[str]
     # Those that the user gave, which may be patients.
     groups: frozenset[str]

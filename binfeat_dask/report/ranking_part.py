@@ -9,8 +9,8 @@ from matplotlib.patches import Rectangle
 
 from binfeat_dask.analysis.summary import is_baseline, labels_of
 from binfeat_dask.report import canvas
-from binfeat_dask.report.blocks import Block, Gallery, Part, Table, Text, capital, shown
-from binfeat_dask.report.subject import Subject
+from binfeat_dask.report.blocks import Block, Gallery, PageTable, Part, Text, capital, shown
+from binfeat_dask.report.dataset_results import DatasetResults
 from binfeat_dask.store.schemas import PIPELINE
 
 _MOST_MAPS, _MOST_EXTRACTORS, _MOST_OVERSAMPLERS, _MOST_RANKED = 12, 60, 20, 2000
@@ -19,27 +19,27 @@ _BESIDE = ("balanced_accuracy", "sensitivity", "specificity", "precision", "f1",
 _Labels = tuple[str, ...]
 
 
-def ranking_part(subject: Subject) -> Part:
-    by, summary = subject.verdict.by, subject.summary
+def ranking_part(dataset: DatasetResults) -> Part:
+    by, summary = dataset.verdict.by, dataset.summary
     columns = ["rank", *PIPELINE, by, f"{by}_sd", "gain", *(name for name in _BESIDE if name != by)]
-    columns += ["status", "folds"] * bool(subject.verdict.n_incomplete)
+    columns += ["status", "folds"] * bool(dataset.verdict.n_incomplete)
     caption = (
-        f"By {subject.metric}; click a heading to sort. SD: over folds. Gain: over the same classifier "
+        f"By {dataset.metric}; click a heading to sort. SD: over folds. Gain: over the same classifier "
         "with no extractor and no oversampler. A blank is undefined. The first rows owe part of their "
         "lead to luck."
     )
-    if subject.verdict.n_incomplete:
+    if dataset.verdict.n_incomplete:
         caption += " An incomplete pipeline has no rank, and its figures are of the folds that it finished."
     if len(summary) > _MOST_RANKED:
         caption += f" These are the first {_MOST_RANKED:,}; binfeat summary --top 0 lists all."
     first = summary[columns].head(_MOST_RANKED)
-    return Part("Ranking", [Table.of("ranking", caption, first, {f"{by}_sd": "SD"}, signed=["gain"])])
+    return Part("Ranking", [PageTable.of("ranking", caption, first, {f"{by}_sd": "SD"}, signed=["gain"])])
 
 
-def heat_maps_part(subject: Subject) -> Part:
-    by, summary = subject.verdict.by, subject.summary
+def heat_maps_part(dataset: DatasetResults) -> Part:
+    by, summary = dataset.verdict.by, dataset.summary
     values = dict(zip(labels_of(summary), summary[by].where(summary["rank"].notna()), strict=True))
-    crossed = [labels for labels in values if not is_baseline(subject.reader.manifest, labels)]
+    crossed = [labels for labels in values if not is_baseline(dataset.reader.manifest, labels)]
     sizes = pd.Series([labels[2] for labels in crossed]).value_counts()
     # A control runs in one setting, which makes no map.
     crossed = [labels for labels in crossed if sizes[labels[2]] > 1]
@@ -47,9 +47,9 @@ def heat_maps_part(subject: Subject) -> Part:
     blocks: list[Block] = []
     if known := [values[labels] for labels in crossed if pd.notna(values[labels])]:
         limits = (_MOST_EXTRACTORS, _MOST_OVERSAMPLERS, _MOST_MAPS)
-        rows, columns, classifiers = (_levels(subject, crossed, *axis) for axis in enumerate(limits))
+        rows, columns, classifiers = (_levels(dataset, crossed, *axis) for axis in enumerate(limits))
         said = [f"Darker is better, on one scale from {shown(min(known))} to {shown(max(known))}."]
-        said += ["The winner is framed."] * (subject.verdict.winner in crossed)
+        said += ["The winner is framed."] * (dataset.verdict.winner in crossed)
         said += ["A pipeline with a dash has no rank."] * (len(known) < len(crossed))
         if len(crossed) < len(rows) * len(columns) * len(classifiers):
             said.append("An empty place is not in the grid.")
@@ -57,9 +57,9 @@ def heat_maps_part(subject: Subject) -> Part:
             said.append("The grid is too large to draw, so these are the methods of its best pipelines.")
         scale = Normalize(min(known), max(known))
         pictures = [
-            subject.album.add(
+            dataset.figures.add(
                 f"heat-map-{classifier}",
-                _heat_map(subject, values, rows, columns, classifier, scale),
+                _heat_map(dataset, values, rows, columns, classifier, scale),
                 f"Heat map for {classifier}",
             )
             for classifier in classifiers
@@ -68,19 +68,19 @@ def heat_maps_part(subject: Subject) -> Part:
     if blocks and apart:
         table = summary.set_index(list(PIPELINE)).loc[apart, ["rank", by]].reset_index()
         table[by] = table[by].where(table["rank"].notna())
-        blocks.append(Table.of("apart", "Controls and other pipelines outside the maps.", table))
+        blocks.append(PageTable.of("apart", "Controls and other pipelines outside the maps.", table))
     return Part("Heat maps", blocks)
 
 
-def _levels(subject: Subject, best_first: list[_Labels], axis: int, most: int) -> list[str]:
+def _levels(dataset: DatasetResults, best_first: list[_Labels], axis: int, most: int) -> list[str]:
     """The best few, in the job's order."""
     best = list(dict.fromkeys(labels[axis] for labels in best_first))[:most]
-    in_order = dict.fromkeys(labels[axis] for labels in subject.stored.pipelines)
+    in_order = dict.fromkeys(labels[axis] for labels in dataset.stored.pipelines)
     return [level for level in in_order if level in best]
 
 
 def _heat_map(
-    subject: Subject,
+    dataset: DatasetResults,
     values: dict[_Labels, float],
     extractors: list[str],
     oversamplers: list[str],
@@ -88,7 +88,7 @@ def _heat_map(
     scale: Normalize,
 ) -> Figure:
     rows, columns = ([canvas.label(name) for name in names] for names in (extractors, oversamplers))
-    title = canvas.label(f"{classifier}: {subject.metric}", 80)
+    title = canvas.label(f"{classifier}: {dataset.metric}", 80)
     width, longest = _CELL_WIDTH * len(columns), canvas.width_of(columns)
     # Long names stand steeply, or they would reach far beyond the last column.
     angle = 35 if longest < 1 else 70
@@ -103,7 +103,7 @@ def _heat_map(
     )
     table = np.array([[values.get((e, o, classifier), np.nan) for o in oversamplers] for e in extractors])
     shades = np.ma.filled(scale(table), np.nan)
-    shades = 1 - shades if subject.verdict.by == "brier" else shades
+    shades = 1 - shades if dataset.verdict.by == "brier" else shades
     edges = (np.arange(len(names) + 1) - 0.5 for names in (columns, rows))
     axes.pcolormesh(*edges, shades, cmap=colormaps["Blues"], vmin=-0.05, vmax=1.05, edgecolor="white")
     for (down, across), value in np.ndenumerate(table):
@@ -111,7 +111,7 @@ def _heat_map(
         if labels in values:
             colour = "white" if shades[down, across] > 0.62 else "black"
             axes.text(across, down, shown(value) or "–", ha="center", va="center", color=colour, size=8.5)
-        if labels == subject.verdict.winner:
+        if labels == dataset.verdict.winner:
             corner = (across - 0.5, down - 0.5)
             axes.add_patch(
                 Rectangle(corner, 1, 1, fill=False, ec=canvas.series(4)["color"], lw=2.5, clip_on=False)

@@ -6,13 +6,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from binfeat_dask.analysis.contrasts import swapped
-from binfeat_dask.analysis.results import Results
 from binfeat_dask.analysis.summary import by_size, labels_of
 from binfeat_dask.errors import InputError
 from binfeat_dask.methods.registry import NONE
 from binfeat_dask.report import canvas
-from binfeat_dask.report.blocks import Block, Gallery, Part, Table, capital
-from binfeat_dask.report.subject import Subject
+from binfeat_dask.report.blocks import Block, Gallery, PageTable, Part, capital
+from binfeat_dask.report.dataset_results import DatasetResults
+from binfeat_dask.workflows.results import Results
 
 _MOST_CLASSIFIERS, _MOST_PANELS, _MOST_FEATURES, _MOST_TICKS = 6, 12, 20, 8
 _ACROSS, _WIDTH, _HEIGHT, _GAP = 3, 2.7, 1.9, 0.75
@@ -33,62 +33,62 @@ class Selections:
         return self._results.features()
 
 
-def selection_part(subject: Subject, selections: Selections) -> Part:
-    title, chains = "Feature selection", subject.reader.manifest.chains
-    selects = [any(step.k for step in chains[extractor]) for extractor in subject.ranked["extractor"]]
+def selection_part(dataset: DatasetResults, selections: Selections) -> Part:
+    title, chains = "Feature selection", dataset.reader.manifest.chains
+    selects = [any(step.k for step in chains[extractor]) for extractor in dataset.ranked["extractor"]]
     if not any(selects):
         return Part(title)
-    ranked = subject.ranked[selects]
-    blocks: list[Block] = [_scores(subject, ranked)]
+    ranked = dataset.ranked[selects]
+    blocks: list[Block] = [_scores(dataset, ranked)]
     try:
-        blocks += [*_stability(subject, selections), *_chosen(subject, selections, labels_of(ranked)[0])]
+        blocks += [*_stability(dataset, selections), *_chosen(dataset, selections, labels_of(ranked)[0])]
     except InputError as error:
-        blocks.append(subject.without("the chosen features", error))
+        blocks.append(dataset.without("the chosen features", error))
     return Part(title, blocks)
 
 
-def _scores(subject: Subject, ranked: pd.DataFrame) -> Gallery:
-    wide = by_size(ranked, subject.reader.manifest, subject.verdict.by)
+def _scores(dataset: DatasetResults, ranked: pd.DataFrame) -> Gallery:
+    wide = by_size(ranked, dataset.reader.manifest, dataset.verdict.by)
     points = wide.melt(["dataset", "classifier", "oversampler", "selector"], var_name="k").dropna()
     points["k"] = points["k"].str.removeprefix("k=").astype(int)
     pictures = []
     for classifier in ranked["classifier"].unique()[:_MOST_CLASSIFIERS]:
         figure = _panels(
-            subject, points[points["classifier"] == classifier], capital(subject.metric), classifier
+            dataset, points[points["classifier"] == classifier], capital(dataset.metric), classifier
         )
         title = f"Score against k for {classifier}"
         caption = (
-            f"{capital(subject.metric)} of {classifier} by the number of features kept, for each oversampler."
+            f"{capital(dataset.metric)} of {classifier} by the number of features kept, for each oversampler."
         )
         if (
             ranked["classifier"].nunique() > _MOST_CLASSIFIERS
             or ranked["oversampler"].nunique() > _MOST_PANELS
         ):
             caption += " The grid is too large to draw; binfeat summary --layout sizes lists it all."
-        pictures.append(subject.album.add(f"sizes-{classifier}", figure, title, caption))
+        pictures.append(dataset.figures.add(f"sizes-{classifier}", figure, title, caption))
     return Gallery(pictures)
 
 
-def _stability(subject: Subject, selections: Selections) -> list[Block]:
+def _stability(dataset: DatasetResults, selections: Selections) -> list[Block]:
     table = selections.stability
-    points = table[table["dataset"] == subject.name].dropna().rename(columns={"stability": "value"})
+    points = table[table["dataset"] == dataset.name].dropna().rename(columns={"stability": "value"})
     if points.empty:
         return []
     caption = (
         "Nogueira's index is 1 if every fold chose the same features, and 0 if they agree only by chance. "
         "A panel names the oversampler whose rows the selectors saw."
     )
-    figure = _panels(subject, points, "Stability", "oversampler", (0, 1))
-    return [Gallery([subject.album.add("stability", figure, "Feature stability", caption)])]
+    figure = _panels(dataset, points, "Stability", "oversampler", (0, 1))
+    return [Gallery([dataset.figures.add("stability", figure, "Feature stability", caption)])]
 
 
-def _chosen(subject: Subject, selections: Selections, best: tuple[str, ...]) -> list[Block]:
-    steps = subject.reader.manifest.chains[best[0]]
+def _chosen(dataset: DatasetResults, selections: Selections, best: tuple[str, ...]) -> list[Block]:
+    steps = dataset.reader.manifest.chains[best[0]]
     at, step = next((at, step) for at, step in enumerate(steps) if step.k)
     selector = ">".join([*(before.label for before in steps[:at]), str(step.selector)])
     table = selections.features
     table = table[
-        (table["dataset"] == subject.name)
+        (table["dataset"] == dataset.name)
         & (table["selector"] == selector)
         & table["oversampler"].isin([NONE, best[1]])
         & (table["k"] == step.k)
@@ -97,7 +97,7 @@ def _chosen(subject: Subject, selections: Selections, best: tuple[str, ...]) -> 
     caption = f"The features that {best[0]}, the best of the selectors, chose most often."
     first = table[["feature", "chosen", "folds", "mean_rank"]].head(_MOST_FEATURES)
     first = first.assign(mean_rank=first["mean_rank"].map("{:.1f}".format))
-    return [Table.of("features", caption, first, {"chosen": "Chosen in", "folds": "Of folds"})] * (
+    return [PageTable.of("features", caption, first, {"chosen": "Chosen in", "folds": "Of folds"})] * (
         len(first) > 0
     )
 
@@ -108,10 +108,10 @@ def _plain(selector: str) -> str:
 
 
 def _panels(
-    subject: Subject, points: pd.DataFrame, measure: str, lead: str, spans: tuple[float, ...] = ()
+    dataset: DatasetResults, points: pd.DataFrame, measure: str, lead: str, spans: tuple[float, ...] = ()
 ) -> Figure:
     """A panel for each oversampler and a line for each selector, dashed if it ranked resampled rows."""
-    in_order = dict.fromkeys(labels[1] for labels in subject.stored.pipelines)
+    in_order = dict.fromkeys(labels[1] for labels in dataset.stored.pipelines)
     oversamplers = [name for name in in_order if name in set(points["oversampler"])][:_MOST_PANELS]
     selectors = sorted(points["selector"].unique())
     families = sorted(set(map(_plain, selectors)))

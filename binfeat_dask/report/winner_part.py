@@ -9,15 +9,15 @@ import pandas as pd
 
 from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.performance import MISSING_SUBGROUP, performance_table
-from binfeat_dask.analysis.results import Results
 from binfeat_dask.analysis.verdict import in_words
 from binfeat_dask.data.identifiers import names_a_person
 from binfeat_dask.errors import InputError
 from binfeat_dask.model.importance import importance
 from binfeat_dask.report import canvas
-from binfeat_dask.report.blocks import Block, Gallery, Table, Text, capital, shown, span
-from binfeat_dask.report.subject import Subject
+from binfeat_dask.report.blocks import Block, Gallery, PageTable, Text, capital, shown, span
+from binfeat_dask.report.dataset_results import DatasetResults
 from binfeat_dask.store.data import names_positive
+from binfeat_dask.workflows.results import Results
 from binfeat_dask.workflows.winner import winner_table
 
 _EVERYONE = "all"
@@ -48,25 +48,25 @@ class Request:
         return self.subgroup is None and self.min_sensitivity is None
 
 
-def performance(subject: Subject, winner: tuple[str, ...], request: Request) -> list[Block]:
-    if subject.plan is None and not request.is_plain:
-        plain = performance(subject, winner, replace(request, subgroup=None, min_sensitivity=None))
-        return [*plain, subject.without("the subgroups or cut-off asked for", "they need the data.")]
-    stored, subgroup, least = subject.stored, request.subgroup, request.min_sensitivity
+def performance(dataset: DatasetResults, winner: tuple[str, ...], request: Request) -> list[Block]:
+    if dataset.plan is None and not request.is_plain:
+        plain = performance(dataset, winner, replace(request, subgroup=None, min_sensitivity=None))
+        return [*plain, dataset.without("the subgroups or cut-off asked for", "they need the data.")]
+    stored, subgroup, least = dataset.stored, request.subgroup, request.min_sensitivity
     if request.is_plain and not stored.holdout:
         # `winner_table` would rank the store anew and read these predictions again, for each dataset.
-        is_named = names_positive(subject.reader, subject.name)
-        table = performance_table(subject.scored(winner), stored.classes, stored.positive, is_named)
+        is_named = names_positive(dataset.reader, dataset.name)
+        table = performance_table(dataset.scored(winner), stored.classes, stored.positive, is_named)
         table = table.assign(pipeline=pipeline_name(winner), tested_on="cross-validation")
     else:
         table = winner_table(
-            request.results, dataset=subject.name, subgroup=subgroup, min_sensitivity=least, **request.options
+            request.results, dataset=dataset.name, subgroup=subgroup, min_sensitivity=least, **request.options
         )
-    return _blocks(subject, table, subgroup, least)
+    return _blocks(dataset, table, subgroup, least)
 
 
 def _blocks(
-    subject: Subject, table: pd.DataFrame, subgroup: str | Sequence[Any] | None, least: float | None
+    dataset: DatasetResults, table: pd.DataFrame, subgroup: str | Sequence[Any] | None, least: float | None
 ) -> list[Block]:
     caption = f"{table['pipeline'].iloc[0]}. These figures are not corrected for the luck of being chosen."
     if least is not None:
@@ -75,9 +75,9 @@ def _blocks(
             "the rest of this report keeps the grid's cut-off."
         )
     is_overall = table.get("subgroup", pd.Series(_EVERYONE, table.index)) == _EVERYONE
-    blocks: list[Block] = [Table.of("winner", caption, _overall(table[is_overall]))]
+    blocks: list[Block] = [PageTable.of("winner", caption, _overall(table[is_overall]))]
     if subgroup is not None:
-        blocks.append(_by_subgroup(subject, table[~is_overall], subgroup))
+        blocks.append(_by_subgroup(dataset, table[~is_overall], subgroup))
     return blocks
 
 
@@ -92,11 +92,11 @@ def _overall(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _by_subgroup(subject: Subject, table: pd.DataFrame, subgroup: str | Sequence[Any]) -> Table:
+def _by_subgroup(dataset: DatasetResults, table: pd.DataFrame, subgroup: str | Sequence[Any]) -> PageTable:
     column = subgroup if isinstance(subgroup, str) else "subgroup"
     caption = f"By {column}, with 95% intervals and the rows that each figure rests on."
     names = [name for name in table["subgroup"].unique() if name != MISSING_SUBGROUP]
-    if names_a_person(column) or subject.censor.identifies(names):
+    if names_a_person(column) or dataset.redactor.identifies(names):
         numbers = {name: f"subgroup {number}" for number, name in enumerate(names, 1)}
         table = table.assign(subgroup=[numbers.get(name, name) for name in table["subgroup"]])
         caption += " Their names may be ids, so they are numbered in the order of binfeat summary --subgroup."
@@ -107,15 +107,15 @@ def _by_subgroup(subject: Subject, table: pd.DataFrame, subgroup: str | Sequence
     keys = ["subgroup", "class"]
     wide = table.assign(text=texts).pivot(index=keys, columns="measure", values="text")
     wide = wide.loc[pd.MultiIndex.from_frame(table[keys].drop_duplicates()), table["measure"].unique()]
-    return Table.of("subgroups", caption, wide.reset_index())
+    return PageTable.of("subgroups", caption, wide.reset_index())
 
 
-def reliance(subject: Subject, winner: tuple[str, ...]) -> list[Block]:
+def reliance(dataset: DatasetResults, winner: tuple[str, ...]) -> list[Block]:
     try:
-        table = importance(subject.reader, subject.name, winner)
+        table = importance(dataset.reader, dataset.name, winner)
     except InputError as error:
-        why = error if subject.plan else "that takes new fits, which need the data."
-        return [subject.without("the columns that the winner relies on", why)]
+        why = error if dataset.plan else "that takes new fits, which need the data."
+        return [dataset.without("the columns that the winner relies on", why)]
     top = table.dropna(subset="roc_auc_lost").head(_MOST_COLUMNS)
     if top.empty:
         return [Text(["No test fold holds every class, so the columns' importance is undefined."], "omitted")]
@@ -144,6 +144,6 @@ def reliance(subject: Subject, winner: tuple[str, ...]) -> list[Block]:
         "balanced_accuracy_lost_sd": "SD",
     }
     return [
-        Gallery([subject.album.add("importance", figure, "Permutation importance", caption)]),
-        Table.of("importance", "These columns, under all their names", top, titles, is_folded=True),
+        Gallery([dataset.figures.add("importance", figure, "Permutation importance", caption)]),
+        PageTable.of("importance", "These columns, under all their names", top, titles, is_folded=True),
     ]

@@ -11,13 +11,13 @@ import pandas as pd
 from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.out_of_fold import OutOfFold
 from binfeat_dask.analysis.performance import performance_table
-from binfeat_dask.analysis.results import Results
 from binfeat_dask.analysis.summary import DEFAULT_METRIC
 from binfeat_dask.data.new_rows import read_new_rows
 from binfeat_dask.errors import DataWarning, InputError
 from binfeat_dask.experiment.job import Job
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.workflows.progress import Voice
+from binfeat_dask.workflows.results import Results
 from binfeat_dask.workflows.winner import warn_if_unfinished
 
 _OF_TRAINING = ("positive", "drop", "keep", "groups", "where", "holdout", "baseline")

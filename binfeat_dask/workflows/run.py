@@ -7,7 +7,6 @@ from typing import Any
 
 import pandas as pd
 
-from binfeat_dask.analysis.results import Results
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment import schemes
 from binfeat_dask.experiment.axes import pipeline_of
@@ -21,6 +20,7 @@ from binfeat_dask.store.schemas import PIPELINE
 from binfeat_dask.store.writer import Holdings
 from binfeat_dask.workflows.fill import Filler
 from binfeat_dask.workflows.progress import Voice
+from binfeat_dask.workflows.results import Results
 
 
 def run(job: Job | str | Path, client: Any = None, *, quiet: bool = False) -> Results:
@@ -49,7 +49,7 @@ def run(job: Job | str | Path, client: Any = None, *, quiet: bool = False) -> Re
 
 
 def _load_summary_kernel() -> None:
-    import binfeat_dask.analysis._rank_sums  # noqa: F401
+    import binfeat_dask.metrics._rank_sums  # noqa: F401
 
 
 def _follow_up(results: Results, plans: list[Plan], filler: Filler, voice: Voice) -> None:

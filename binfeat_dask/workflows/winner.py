@@ -9,7 +9,6 @@ from binfeat_dask.analysis.choice import chosen_pipelines, complete_pipelines, h
 from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.out_of_fold import OutOfFold
 from binfeat_dask.analysis.performance import performance_table
-from binfeat_dask.analysis.results import Results
 from binfeat_dask.analysis.summary import DEFAULT_METRIC, labels_of, summarize
 from binfeat_dask.analysis.verdict import in_words
 from binfeat_dask.data.load import load_column
@@ -19,6 +18,7 @@ from binfeat_dask.store.data import names_positive, reload_plan, stored_job
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.workflows.fill import Filler
 from binfeat_dask.workflows.progress import Voice
+from binfeat_dask.workflows.results import Results
 
 _MOST_SUBGROUPS = 200
 

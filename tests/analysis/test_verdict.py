@@ -5,7 +5,7 @@ import statsmodels.api as sm
 from scipy.special import logit
 
 from binfeat_dask import Job, Results
-from binfeat_dask.analysis import judgement
+from binfeat_dask.analysis import stored_summary
 from binfeat_dask.analysis.calibration import calibration_slope
 from binfeat_dask.experiment.axes import pipeline_of
 from binfeat_dask.experiment.plan import plan_job
@@ -86,7 +86,7 @@ def test_the_stored_summary_serves_until_the_store_changes(tmp_path, monkeypatch
     results.store_summary()
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "summary.parquet"), summary)
     with monkeypatch.context() as patch:
-        patch.setattr(judgement, "summarize", lambda *_: pytest.fail("it was computed again"))
+        patch.setattr(stored_summary, "summarize", lambda *_: pytest.fail("it was computed again"))
         pd.testing.assert_frame_equal(Results(tmp_path).summary(), summary, check_exact=True)
         assert Results(tmp_path).verdicts() == verdicts
         results.store_summary()

@@ -6,7 +6,7 @@ from binfeat_dask.analysis.out_of_fold import OutOfFold
 from binfeat_dask.methods.registry import METHODS
 from binfeat_dask.report import curves
 from binfeat_dask.report.citations import DESCRIPTIONS, PAPERS
-from binfeat_dask.report.privacy import Censor
+from binfeat_dask.report.privacy import Redactor
 
 
 @pytest.fixture
@@ -49,9 +49,9 @@ def test_every_method_is_described_with_its_own_parameters_and_a_listed_paper():
 
 
 def test_ids_are_hidden_in_notes_but_small_numbers_stay():
-    censor = Censor(frozenset({"3", "P-17", "4711090"}), frozenset({"O'Brien"}), frozenset({"'age'"}), {})
-    assert censor.note("k lowered to 3 for P-17, 4711090 of O'Brien in /home/me/x.py") == (
+    redactor = Redactor(frozenset({"3", "P-17", "4711090"}), frozenset({"O'Brien"}), frozenset({"'age'"}), {})
+    assert redactor.note("k lowered to 3 for P-17, 4711090 of O'Brien in /home/me/x.py") == (
         "k lowered to 3 for [hidden] of [hidden] in x.py"
     )
     said = """In 'age', 'S9', "d'Arc" and 2 more aren't its rows' values."""
-    assert censor.message(said) == "In 'age', [hidden] and 2 more aren't its rows' values."
+    assert redactor.message(said) == "In 'age', [hidden] and 2 more aren't its rows' values."

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from binfeat_dask.analysis import features
+from binfeat_dask.analysis import selection
 from binfeat_dask.analysis.choice import chosen_pipelines
 from binfeat_dask.analysis.comparison import Comparison, compare_store
-from binfeat_dask.analysis.judgement import Judgement, judge_store, keep, recall, state_of
 from binfeat_dask.analysis.names import pipeline_name
+from binfeat_dask.analysis.stored_summary import SummaryWithVerdicts, judge_store, keep, recall, state_of
 from binfeat_dask.analysis.summary import DEFAULT_METRIC, best, by_size, summarize
 from binfeat_dask.analysis.verdict import Verdict
 from binfeat_dask.errors import InputError, suggest
@@ -32,7 +32,7 @@ class Results:
         self.folder = Path(folder).absolute()
         # Of the run that returned this.
         self.n_failed = n_failed
-        self._latest: tuple[str, Judgement] | None = None
+        self._latest: tuple[str, SummaryWithVerdicts] | None = None
         self._reader()
 
     def __repr__(self) -> str:
@@ -114,7 +114,7 @@ class Results:
         """For each dataset: the winner, what to expect of it, and whether plain pipelines do as well."""
         return self.judgement(by, average).verdicts
 
-    def judgement(self, by: str = DEFAULT_METRIC, average: str = "macro") -> Judgement:
+    def judgement(self, by: str = DEFAULT_METRIC, average: str = "macro") -> SummaryWithVerdicts:
         """The summary and the verdicts of one moment, so that they agree during a run too."""
         reader = self._reader()
         state = state_of(reader, by, average)
@@ -124,7 +124,7 @@ class Results:
         if (self.folder / RANDOM_FOLDS / MANIFEST).exists():
             random = summarize(Reader(self.folder / RANDOM_FOLDS), by, average)
             verdicts = [verdict.on_random_folds(random) for verdict in verdicts]
-        return Judgement(summary, verdicts)
+        return SummaryWithVerdicts(summary, verdicts)
 
     def store_summary(self) -> None:
         """Write the default summary and its verdicts, unless those stored are up to date."""
@@ -151,7 +151,7 @@ class Results:
         min_sensitivity: float | None = None,
     ) -> "PipelineClassifier":
         """The winner, or a pipeline named as in `pca+smote+rf`, fitted on all rows."""
-        from binfeat_dask.analysis.refit import refit
+        from binfeat_dask.workflows.refit import refit
 
         return refit(self._reader(), name, dataset, by, min_sensitivity)
 
@@ -175,12 +175,12 @@ class Results:
 
     def features(self) -> pd.DataFrame:
         """For each selector and `k`: in how many folds each feature was chosen, and its mean rank."""
-        return features.chosen_features(features.read_rankings(self._reader()))
+        return selection.chosen_features(selection.read_rankings(self._reader()))
 
     def stability(self) -> pd.DataFrame:
         """Nogueira's index for each selector and `k`: 1 if all folds chose alike, 0 by chance."""
-        return features.stability(features.read_rankings(self._reader()))
+        return selection.stability(selection.read_rankings(self._reader()))
 
     def agreement(self) -> pd.DataFrame:
         """The rank correlation between each two selectors."""
-        return features.agreement(features.read_rankings(self._reader()))
+        return selection.agreement(selection.read_rankings(self._reader()))

@@ -22,12 +22,12 @@ _VERDICTS, _SEAL = b"binfeat_verdicts", b"binfeat_seal"
 CORRECTED = ("corrected", "corrected_low", "corrected_high")
 
 
-class Judgement(NamedTuple):
+class SummaryWithVerdicts(NamedTuple):
     summary: pd.DataFrame
     verdicts: list[Verdict]
 
 
-def judge_store(reader: Reader, by: str, average: str) -> Judgement:
+def judge_store(reader: Reader, by: str, average: str) -> SummaryWithVerdicts:
     summary, names = summarize(reader, by, average), metric_names(by)
     verdicts = [
         judge(reader, name, summary[summary["dataset"] == name], names, is_micro(average))
@@ -39,7 +39,7 @@ def judge_store(reader: Reader, by: str, average: str) -> Judgement:
             figures[np.flatnonzero(summary["dataset"] == verdict.dataset)[0]] = verdict.corrected
     for column, values in zip(CORRECTED, figures.T, strict=True):
         summary.insert(summary.columns.get_loc("gain"), column, values)
-    return Judgement(summary, verdicts)
+    return SummaryWithVerdicts(summary, verdicts)
 
 
 def state_of(reader: Reader, by: str, average: str) -> str:
@@ -55,7 +55,7 @@ def _seal(state: str, summary: pd.DataFrame, verdicts: bytes) -> bytes:
     return digest(state, summary.to_csv(), verdicts.decode()).encode()
 
 
-def keep(reader: Reader, state: str, judgement: Judgement) -> None:
+def keep(reader: Reader, state: str, judgement: SummaryWithVerdicts) -> None:
     table = pa.Table.from_pandas(judgement.summary, preserve_index=False)
     verdicts = json.dumps([verdict.model_dump() for verdict in judgement.verdicts]).encode()
     ours = {_VERDICTS: verdicts, _SEAL: _seal(state, judgement.summary, verdicts)}
@@ -64,7 +64,7 @@ def keep(reader: Reader, state: str, judgement: Judgement) -> None:
     )
 
 
-def recall(reader: Reader, state: str) -> Judgement | None:
+def recall(reader: Reader, state: str) -> SummaryWithVerdicts | None:
     """None if the file is absent, damaged or out of date."""
     try:
         with (reader.folder / SUMMARY).open("rb") as file:
@@ -72,6 +72,6 @@ def recall(reader: Reader, state: str) -> Judgement | None:
         summary, metadata = table.to_pandas(), table.schema.metadata
         if metadata[_SEAL] != _seal(state, summary, metadata[_VERDICTS]):
             return None
-        return Judgement(summary, [Verdict(**fields) for fields in json.loads(metadata[_VERDICTS])])
+        return SummaryWithVerdicts(summary, [Verdict(**fields) for fields in json.loads(metadata[_VERDICTS])])
     except Exception:
         return None

@@ -5,22 +5,22 @@ from typing import Self
 
 import pandas as pd
 
-from binfeat_dask.analysis.judgement import Judgement
 from binfeat_dask.analysis.out_of_fold import OutOfFold
+from binfeat_dask.analysis.stored_summary import SummaryWithVerdicts
 from binfeat_dask.analysis.summary import labels_of
 from binfeat_dask.analysis.verdict import Verdict, in_words
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.report.blocks import Text, omitted
-from binfeat_dask.report.canvas import Album
-from binfeat_dask.report.privacy import Censor
+from binfeat_dask.report.canvas import FigureWriter
+from binfeat_dask.report.privacy import Redactor
 from binfeat_dask.store.data import reload_plan
 from binfeat_dask.store.manifest import StoredDataset
 from binfeat_dask.store.reader import Reader
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class DatasetResults:
     reader: Reader
     verdict: Verdict
     # Its rows of the summary, best first.
@@ -28,20 +28,22 @@ class Subject:
     # Its data and folds, or else why they could not be read again.
     plan: Plan | None
     obstacle: str
-    censor: Censor
-    album: Album
+    redactor: Redactor
+    figures: FigureWriter
     _scored: dict[tuple[str, ...], OutOfFold] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, reader: Reader, judgement: Judgement, verdict: Verdict, album: Album) -> Self:
+    def read(
+        cls, reader: Reader, judgement: SummaryWithVerdicts, verdict: Verdict, figures: FigureWriter
+    ) -> Self:
         name, plan, obstacle = verdict.dataset, None, ""
         summary = judgement.summary[judgement.summary["dataset"] == name]
         try:
             plan = reload_plan(reader, name, labels_of(summary)[0])
         except InputError as error:
             obstacle = str(error)
-        censor = Censor.read(reader, name, plan.dataset if plan else None)
-        return cls(reader, verdict, summary, plan, obstacle, censor, album)
+        redactor = Redactor.read(reader, name, plan.dataset if plan else None)
+        return cls(reader, verdict, summary, plan, obstacle, redactor, figures)
 
     @property
     def name(self) -> str:
@@ -68,4 +70,4 @@ class Subject:
         return self._scored[labels]
 
     def without(self, what: str, why: InputError | str) -> Text:
-        return omitted(what, self.censor.message(str(why)))
+        return omitted(what, self.redactor.message(str(why)))

@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from binfeat_dask.analysis.results import Results
 from binfeat_dask.cli.options import Format
 from binfeat_dask.cli.output import print_table, tell
 from binfeat_dask.cli.views import tell_sentences
 from binfeat_dask.workflows.predict import Prediction
+from binfeat_dask.workflows.results import Results
 from binfeat_dask.workflows.winner import holdout_sentences
 
 _MOST_FEATURES_ON_SCREEN = 20
