@@ -82,6 +82,19 @@ class BrokenExtractor(CountedExtractor):
         raise ArithmeticError("no map today")
 
 
+class GappyExtractor(CountedExtractor):
+    def fit(self, X, y=None):
+        return self
+
+    def transform(self, X):
+        return np.where(X > 0, X, np.nan)
+
+
+class ClassDropper:
+    def fit_resample(self, X, y):
+        return X[y != 0], y[y != 0]
+
+
 class LabelsOnly:
     def fit(self, X, y):
         self.model = GaussianNB().fit(X, y)

@@ -59,9 +59,8 @@ def run_here(job):
     for cell in cells_of(job):
         result = cell.evaluate()
         labels = dict(zip(["extractor", "oversampler", "classifier"], cell.place.labels, strict=True))
-        note = getattr(result, "note", None) or "; ".join(result.notes)
         records.append(
-            labels | {"cell": cell, "result": result, "note": note} | getattr(result, "measures", {})
+            labels | {"cell": cell, "result": result, "note": result.note} | getattr(result, "measures", {})
         )
     return pd.DataFrame(records)
 

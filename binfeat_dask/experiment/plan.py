@@ -41,7 +41,11 @@ class Plan:
     _roots: dict[Dataset, Node] = field(init=False, default_factory=dict)
 
     def data_of(self, pipeline: Pipeline) -> Dataset:
-        return (pipeline.is_baseline and self.dataset.baseline) or self.dataset
+        if not pipeline.is_baseline:
+            return self.dataset
+        if self.dataset.baseline is None:
+            raise InputError(f"{pipeline.labels[0]} needs its columns. Name them with --baseline.")
+        return self.dataset.baseline
 
     def root_of(self, pipeline: Pipeline) -> Node:
         if (data := self.data_of(pipeline)) not in self._roots:

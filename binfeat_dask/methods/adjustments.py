@@ -16,6 +16,12 @@ class Kind(StrEnum):
     COLUMNS_NOT_BINARY = "columns_not_binary"
     WEIGHTS_IGNORED = "weights_ignored"
     ZERO_COEFFICIENTS = "zero_coefficients"
+    ROWS_UNCHANGED = "rows_unchanged"
+    CLASS_REMOVED = "class_removed"
+    WEIGHTED_DRAW = "weighted_draw"
+    NO_SCORES = "no_scores"
+    # Any other warning, such as a plug-in's.
+    OTHER = "other"
 
 
 class AdjustedWarning(UserWarning):

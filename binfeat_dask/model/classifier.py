@@ -72,7 +72,8 @@ class PipelineClassifier(ClassifierMixin, BaseEstimator):
         data = plan.data_of(pipeline)
         tree = Tree(plan, whole_split(len(data.y), plan.seed), keeps_models=True)
         scored = tree.cell(pipeline).result()
-        self.model_, self.notes_, self.recalibration_ = scored.model, list(scored.notes), recalibration
+        self.model_, self.recalibration_ = scored.model, recalibration
+        self.notes_ = list(map(str, scored.adjustments))
         self.codebook_ = data.codebook
         self.columns_used_ = [
             name for equal in tree.selection(pipeline).result().columns.names for name in equal

@@ -1,6 +1,5 @@
 """A cell's own step: fit the classifier, predict the test rows and score them."""
 
-import hashlib
 import time
 import warnings
 from collections.abc import Callable
@@ -9,12 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from binfeat_dask.methods.adjustments import AdjustedWarning, Kind
 from binfeat_dask.metrics.scores import measure
 from binfeat_dask.steps.cutoff import Cutoff, class_shares
-from binfeat_dask.steps.outcome import noting
+from binfeat_dask.steps.outcome import adjusting
 from binfeat_dask.steps.resample import resampled_rows
 from binfeat_dask.steps.step import PREVALENCE, Step
-from binfeat_dask.steps.values import Fold, Resampling, Scored
+from binfeat_dask.steps.values import Adjustment, Fold, Resampling, Scored
 
 
 class _Problem(NamedTuple):
@@ -26,14 +26,6 @@ class _Problem(NamedTuple):
     X_test: np.ndarray
     # None once the columns are encoded.
     n_levels: np.ndarray | None
-
-
-class _Answer(NamedTuple):
-    y_pred: np.ndarray
-    scores: np.ndarray
-    are_probabilities: bool
-    shares: np.ndarray
-    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,11 +46,6 @@ class Model:
         return self.cutoff.decide(y_pred, scores, self.positive), scores
 
 
-# Selectors often agree, and a sampler may add nothing, so many of a fold's cells pose the same problem.
-_recent_answers: dict[bytes, _Answer] = {}
-_MOST_ANSWERS_KEPT = 512
-
-
 def classify(step: Step, seed: int, fold: Fold, resampling: Resampling | None = None) -> Scored:
     return classify_at(step, seed, None, fold, resampling)
 
@@ -71,27 +58,34 @@ def classify_at(
     _ = step.method.estimator
     started = time.perf_counter()
     problem = _pose(step, fold, resampling)
-    if step.method.plug_in or fold.replay:
-        answer, classifier = _solve(step.uncut, seed, problem, fold.classes)
-    else:
-        answer, classifier = _recall_or_solve(step.uncut, seed, problem, fold.classes), None
+    with adjusting(step, fold.classes) as adjustments:
+        levels = {"n_levels": problem.n_levels} if step.method.takes_codes else {}
+        classifier = step.build(fold.classes, random_state=seed, **levels)
+        shares = class_shares(classifier, problem.y, problem.weights, len(fold.classes))
+        _fit(classifier, problem, seed)
+        y_pred, scores, are_probabilities = _predict(classifier, problem.X_test, len(fold.classes))
+        if not (are_probabilities or hasattr(classifier, "decision_function")):
+            text = "it gives no scores, so its AUC is that of its calls alone"
+            adjustments.append(Adjustment(Kind.NO_SCORES, step.method.name, text))
     if cutoff is None:
         threshold = step.cut.get("threshold")
-        cutoff = Cutoff(shares=answer.shares) if threshold == PREVALENCE else Cutoff(threshold)
-    y_pred = cutoff.decide(answer.y_pred, answer.scores, fold.positive)
-    measures = measure(fold.y_test, y_pred, answer.scores, answer.are_probabilities, fold.positive)
+        cutoff = Cutoff(shares=shares) if threshold == PREVALENCE else Cutoff(threshold)
+    y_pred = cutoff.decide(y_pred, scores, fold.positive)
+    measures = measure(fold.y_test, y_pred, scores, are_probabilities, fold.positive)
     measures |= {
         "n_features": fold.X_train.shape[1],
         "n_synthetic": resampling.n_synthetic if resampling else 0,
         "n_novel": resampling.n_novel if resampling else 0,
         "seconds": time.perf_counter() - started,
     }
-    notes = (*fold.notes, *(resampling.notes if resampling else ()), *answer.notes, *cutoff.notes)
+    earlier = (*fold.adjustments, *(resampling.adjustments if resampling else ()))
     model = None
     if fold.replay:
         encoding = [fold.columns.encode] * (problem.n_levels is None)
         model = Model((*fold.replay, *encoding), classifier, cutoff, len(fold.classes), fold.positive)
-    return Scored(y_pred, answer.scores, measures, tuple(dict.fromkeys(notes)), model)
+    return Scored(
+        y_pred, scores, measures, tuple(dict.fromkeys([*earlier, *adjustments, *cutoff.adjustments])), model
+    )
 
 
 def _pose(step: Step, fold: Fold, resampling: Resampling | None) -> _Problem:
@@ -104,30 +98,6 @@ def _pose(step: Step, fold: Fold, resampling: Resampling | None) -> _Problem:
     if step.method.takes_codes:
         return _Problem(X, y, weights, fold.X_test, fold.columns.n_levels)
     return _Problem(encode(X), y, weights, encode(fold.X_test), None)
-
-
-def _recall_or_solve(step: Step, seed: int, problem: _Problem, classes: tuple[str, ...]) -> _Answer:
-    shapes = [None if part is None else (part.shape, part.dtype.str) for part in problem]
-    fingerprint = hashlib.sha256(repr((step.label, seed, classes, shapes)).encode())
-    for part in problem:
-        if part is not None:
-            fingerprint.update(np.ascontiguousarray(part).data)
-    key = fingerprint.digest()
-    answer = _recent_answers.pop(key, None) or _solve(step, seed, problem, classes)[0]
-    _recent_answers[key] = answer
-    if len(_recent_answers) > _MOST_ANSWERS_KEPT:
-        del _recent_answers[next(iter(_recent_answers))]
-    return answer
-
-
-def _solve(step: Step, seed: int, problem: _Problem, classes: tuple[str, ...]) -> tuple[_Answer, Any]:
-    with noting(step, classes) as notes:
-        levels = {"n_levels": problem.n_levels} if step.method.takes_codes else {}
-        classifier = step.build(classes, random_state=seed, **levels)
-        shares = class_shares(classifier, problem.y, problem.weights, len(classes))
-        _fit(classifier, problem, seed)
-        predicted = _predict(classifier, problem.X_test, len(classes))
-    return _Answer(*predicted, shares, tuple(notes)), classifier
 
 
 def _predict(classifier: Any, X: np.ndarray, n_classes: int) -> tuple[np.ndarray, np.ndarray, bool]:
@@ -157,9 +127,8 @@ def _fit(classifier: Any, problem: _Problem, seed: int) -> None:
     if has_fit_parameter(classifier, "sample_weight"):
         classifier.fit(X, y, sample_weight=weights)
     else:
-        warnings.warn(
-            "it takes no row weights, so it was fitted on a weighted draw of the rows", stacklevel=1
-        )
+        text = "it takes no row weights, so it was fitted on a weighted draw of the rows"
+        warnings.warn(AdjustedWarning(text, Kind.WEIGHTED_DRAW, {}), stacklevel=1)
         drawn = np.random.RandomState(seed).choice(len(y), len(y), p=weights / weights.sum())
         classifier.fit(X[drawn], y[drawn])
 

@@ -5,8 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from binfeat_dask.data.dataset import MISSING_BIT, Dataset, Kind
+from binfeat_dask.methods import adjustments
 from binfeat_dask.steps.encoding import Columns
-from binfeat_dask.steps.values import Fold, Split
+from binfeat_dask.steps.values import CLEAN, Adjustment, Fold, Split
+
+_ALL_CONSTANT = Adjustment(
+    adjustments.Kind.NO_VARIATION, CLEAN, "every column is constant in the training rows"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +47,6 @@ def clean(split: Split, dataset: Dataset, keeps_models: bool = False) -> Fold:
     n_levels = np.zeros(train.shape[1], int)
     n_levels[list(levels)] = [len(seen) for seen in levels.values()]
     varying = np.flatnonzero(train.min(axis=0) != train.max(axis=0))
-    notes = () if len(varying) else ("every column is constant in the training rows",)
     merged: dict[tuple[int, bytes], list[int]] = {}
     by_column = np.ascontiguousarray(patterns.T)
     for column in varying.tolist() or [0]:
@@ -63,7 +67,7 @@ def clean(split: Split, dataset: Dataset, keeps_models: bool = False) -> Fold:
         Columns(names, n_levels, is_binary, center, scale),
         dataset.classes,
         None if dataset.positive is None else dataset.classes.index(dataset.positive),
-        notes,
+        () if len(varying) else (_ALL_CONSTANT,),
         (cleaning,) if keeps_models else None,
     )
 

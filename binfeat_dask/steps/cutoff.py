@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from binfeat_dask.methods.adjustments import Kind
 from binfeat_dask.steps.step import Step
-from binfeat_dask.steps.values import Scored
+from binfeat_dask.steps.values import Adjustment, Scored
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,7 +16,7 @@ class Cutoff:
     score: float | None = None
     # Or else the class whose probability is highest over its share of the training rows.
     shares: np.ndarray | None = None
-    notes: tuple[str, ...] = ()
+    adjustments: tuple[Adjustment, ...] = ()
 
     def decide(self, y_pred: np.ndarray, scores: np.ndarray, positive: int | None) -> np.ndarray:
         if self.shares is not None:
@@ -42,7 +43,8 @@ def tune(step: Step, positive: int, truths: list[np.ndarray], *inner: Scored) ->
 
     is_positive = np.concatenate([[], *truths]) == positive
     if is_positive.all() or not is_positive.any():
-        return Cutoff(notes=(f"{step.method.name}: too few rows or groups to tune the threshold on",))
+        text = "too few rows or groups to tune the threshold on"
+        return Cutoff(adjustments=(Adjustment(Kind.TOO_FEW_ROWS, step.method.name, text),))
     scores = np.concatenate([scored.scores[:, positive] for scored in inner])
     false_alarms, sensitivity, cuts = (
         part[1:] for part in roc_curve(is_positive, scores, drop_intermediate=False)

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from binfeat_dask.methods.adjustments import Kind
 from binfeat_dask.steps.encoding import Columns
-from binfeat_dask.steps.outcome import noting
+from binfeat_dask.steps.outcome import adjusting
 from binfeat_dask.steps.resample import resampled_rows
 from binfeat_dask.steps.step import Step
-from binfeat_dask.steps.values import Fold, Ranking, Resampling
+from binfeat_dask.steps.values import Adjustment, Fold, Ranking, Resampling
 
 # Given labels, their maps would draw the classes apart in the training rows alone.
 _NEVER_GIVEN_LABELS = ("umap.", "openTSNE.", "binfeat_dask.methods._maps.")
@@ -18,7 +19,7 @@ _NEVER_GIVEN_LABELS = ("umap.", "openTSNE.", "binfeat_dask.methods._maps.")
 
 def extract(step: Step, seed: int, fold: Fold) -> Fold:
     X, y = fold.columns.encode(fold.X_train), fold.y_train.copy()
-    with noting(step, fold.classes) as notes:
+    with adjusting(step, fold.classes) as adjustments:
         extractor = step.build(fold.classes, random_state=seed)
         given = (X,) if step.method.path.startswith(_NEVER_GIVEN_LABELS) else (X, y)
         if hasattr(extractor, "fit_transform"):
@@ -28,7 +29,7 @@ def extract(step: Step, seed: int, fold: Fold) -> Fold:
             train = _dense(extractor.transform(X))
         columns = Columns.extracted(step.method.name.rpartition(".")[2], train.shape[1])
         extracted = fold.after(partial(_transform, extractor, fold.columns), train, columns)
-    return extracted.with_notes(*notes)
+    return extracted.adjusted(*adjustments)
 
 
 def _transform(extractor: Any, columns: Columns, X: np.ndarray) -> np.ndarray:
@@ -36,7 +37,11 @@ def _transform(extractor: Any, columns: Columns, X: np.ndarray) -> np.ndarray:
 
 
 def _dense(table: Any) -> np.ndarray:
-    return np.ascontiguousarray(table.toarray() if hasattr(table, "toarray") else table, dtype=np.float64)
+    dense = np.ascontiguousarray(table.toarray() if hasattr(table, "toarray") else table, dtype=np.float64)
+    # Some classifiers would take such values for gaps, and go on.
+    if not np.isfinite(dense).all():
+        raise ValueError("the columns that it made are not all finite numbers")
+    return dense
 
 
 def rank(step: Step, seed: int, depth: int, fold: Fold, resampling: Resampling | None = None) -> Ranking:
@@ -52,14 +57,17 @@ def rank(step: Step, seed: int, depth: int, fold: Fold, resampling: Resampling |
         X, y = resampled_rows(X, y, resampling)
         weights = resampling.weights
     n_levels = np.where(columns.is_binary, 2, columns.n_levels)
-    with noting(step, fold.classes) as notes:
+    with adjusting(step, fold.classes) as adjustments:
         selector = step.build(random_state=seed, n_levels=n_levels, k=min(depth, X.shape[1]))
         inner_folds = {"groups": groups} if has_fit_parameter(selector, "groups") else {}
         selector.fit(X, y, sample_weight=weights, **inner_folds)
     order = np.asarray(selector.order_)
-    earlier = resampling.notes if resampling else ()
+    earlier = resampling.adjustments if resampling else ()
+    rebalanced = resampling is not None and all(one.kind != Kind.ROWS_UNCHANGED for one in earlier)
+    # Whether the oversampler did nothing is settled by the rows that the classifier gets.
+    adjustments[:0] = (one for one in earlier if one.kind != Kind.ROWS_UNCHANGED)
     names, n_candidates = columns.take(order).names, sum(map(len, columns.names))
-    return Ranking(order, selector.scores_[order], names, n_candidates, (*earlier, *notes))
+    return Ranking(order, selector.scores_[order], names, n_candidates, tuple(adjustments), rebalanced)
 
 
 def groups_after(fold: Fold, resampling: Resampling) -> np.ndarray:
@@ -76,8 +84,10 @@ def groups_after(fold: Fold, resampling: Resampling) -> np.ndarray:
 
 def select(step: Step, fold: Fold, ranking: Ranking) -> Fold:
     kept = np.sort(ranking.order[: step.k])
-    notes = ranking.notes
+    fold = replace(fold.adjusted(*ranking.adjustments), rebalanced=fold.rebalanced or ranking.rebalanced)
     if len(kept) < step.k:
-        notes += (f"{step.method.name}: k = {step.k} is more than the {len(kept)} features, so all are kept",)
+        text = f"k = {step.k} is more than the {len(kept)} features, so all are kept"
+        numbers = {"asked": float(step.k), "used": float(len(kept))}
+        fold = fold.adjusted(Adjustment(Kind.SETTING_CHANGED, step.method.name, text, numbers))
     take = partial(np.take, indices=kept, axis=1)
-    return fold.after(take, take(fold.X_train), fold.columns.take(kept)).with_notes(*notes)
+    return fold.after(take, take(fold.X_train), fold.columns.take(kept))

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from binfeat_dask.methods.adjustments import AdjustedWarning, Kind
 from binfeat_dask.steps.step import Step
-from binfeat_dask.steps.values import Failure
+from binfeat_dask.steps.values import Adjustment, Failure
 
 _LONGEST_NOTE = 500
 _ABOUT_THE_CODE = (
@@ -27,22 +28,27 @@ def run_step(name: str, function: Callable[..., Any], *inputs: Any) -> Any:
     try:
         return function(*inputs)
     except (Exception, SystemExit) as error:
-        return Failure(_note(name, f"{type(error).__name__}: {error}"))
+        return Failure(_one_line(f"{name}: {type(error).__name__}: {error}"))
 
 
 @contextmanager
-def noting(step: Step, classes: tuple[str, ...]) -> Iterator[list[str]]:
-    """Gives a list that holds, once the block ends, what the step warned of."""
-    notes: list[str] = []
+def adjusting(step: Step, classes: tuple[str, ...]) -> Iterator[list[Adjustment]]:
+    """Gives a list to which, once the block ends, all that the step warned of is added."""
+    adjustments: list[Adjustment] = []
     with warnings.catch_warnings(record=True, action="always") as caught:
-        yield notes
-    said = (str(warning.message) for warning in caught if not issubclass(warning.category, _ABOUT_THE_CODE))
-    for message in dict.fromkeys(said):
-        if not step.method.plug_in:
-            # Our methods know a class by its position only.
-            message = re.sub(r"^class (\d+):", lambda found: f"class {classes[int(found[1])]}:", message)
-        notes.append(_note(step.method.name, message))
+        yield adjustments
+    said = (warning.message for warning in caught if not issubclass(warning.category, _ABOUT_THE_CODE))
+    adjustments += dict.fromkeys(_adjustment(step.method.name, warning, classes) for warning in said)
 
 
-def _note(name: str, message: str) -> str:
-    return f"{name}: {' '.join(message.split())}"[:_LONGEST_NOTE]
+def _adjustment(name: str, warning: Warning | str, classes: tuple[str, ...]) -> Adjustment:
+    if not isinstance(warning, AdjustedWarning):
+        return Adjustment(Kind.OTHER, name, _one_line(str(warning)))
+    # An estimator knows a class by its position only, unless a plug-in has labelled the rows anew.
+    text = re.sub(r"^class (\d+):", lambda found: f"class {classes[int(found[1])]}:", warning.text)
+    label = dict(enumerate(classes)).get(warning.label, warning.label)
+    return Adjustment(warning.kind, name, text, warning.numbers, None if label is None else str(label))
+
+
+def _one_line(message: str) -> str:
+    return " ".join(message.split())[:_LONGEST_NOTE]

@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from binfeat_dask.steps.outcome import noting
+from binfeat_dask.methods.adjustments import Kind
+from binfeat_dask.steps.outcome import adjusting
 from binfeat_dask.steps.step import Step
-from binfeat_dask.steps.values import Fold, Resampling
+from binfeat_dask.steps.values import Adjustment, Fold, Resampling
 
 
 def resample(step: Step, seed: int, fold: Fold) -> Resampling:
     X = fold.X_train if step.method.takes_codes else fold.columns.encode(fold.X_train)
     y = fold.y_train
-    with noting(step, fold.classes) as notes:
+    with adjusting(step, fold.classes) as adjustments:
         sampler = step.build(fold.classes, random_state=seed)
         # Other cells share these rows, and a plug-in may write to what it is given.
         made_X, made_y = sampler.fit_resample(X.copy() if step.method.plug_in else X, y.copy())
@@ -24,15 +25,24 @@ def resample(step: Step, seed: int, fold: Fold) -> Resampling:
     rows[is_new] = len(X) + np.arange(is_new.sum())
     new_X = made_X[is_new]
     novel = set(_row_keys(new_X)).difference(_row_keys(X)) if len(new_X) else ()
+    name, weights = step.method.name, getattr(sampler, "sample_weight_", None)
+    for code in np.setdiff1d(y, made_y):
+        text = "all its rows were removed, so it is never predicted"
+        adjustments.append(Adjustment(Kind.CLASS_REMOVED, name, text, label=fold.classes[code]))
+    same_rows = len(rows) == n_distinct_kept == len(X)
+    if same_rows and (weights is None or np.allclose(weights, 1)) and not fold.rebalanced:
+        adjustments.append(
+            Adjustment(Kind.ROWS_UNCHANGED, name, "it left the rows and their weights unchanged")
+        )
     return Resampling(
         rows,
         new_X,
         made_y[is_new],
-        getattr(sampler, "sample_weight_", None),
+        weights,
         encoded=len(new_X) > 0 and not step.method.takes_codes,
         n_synthetic=len(rows) - n_distinct_kept,
         n_novel=len(novel),
-        notes=tuple(notes),
+        adjustments=tuple(adjustments),
     )
 
 

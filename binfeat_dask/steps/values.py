@@ -6,7 +6,28 @@ from typing import Any
 
 import numpy as np
 
+from binfeat_dask.methods.adjustments import Kind
 from binfeat_dask.steps.encoding import Columns
+
+CLEAN = "clean"
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    """What a step did in place of what it was set to do."""
+
+    # A value of `Kind`.
+    kind: str
+    # The method's name, or `CLEAN`.
+    step: str
+    text: str
+    numbers: dict[str, float] = field(default_factory=dict, hash=False)
+    # The class concerned, if only one is.
+    label: str | None = None
+
+    def __str__(self) -> str:
+        step = "" if self.step == CLEAN else f"{self.step}: "
+        return step + ("" if self.label is None else f"class {self.label}: ") + self.text
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +51,11 @@ class Fold:
     classes: tuple[str, ...]
     # An index into `classes`; None when there are more than two.
     positive: int | None
-    notes: tuple[str, ...] = ()
+    adjustments: tuple[Adjustment, ...] = ()
     # The fitted steps that lead from the dataset's columns to these. Kept only when a model is wanted.
     replay: tuple[Callable[[np.ndarray], np.ndarray], ...] | None = None
+    # Whether its columns were selected on rows that an oversampler had changed.
+    rebalanced: bool = False
 
     def after(
         self, transform: Callable[[np.ndarray], np.ndarray], X_train: np.ndarray, columns: Columns
@@ -41,8 +64,8 @@ class Fold:
         replay = self.replay and (*self.replay, transform)
         return replace(self, X_train=X_train, X_test=transform(self.X_test), columns=columns, replay=replay)
 
-    def with_notes(self, *notes: str) -> "Fold":
-        return replace(self, notes=(*self.notes, *notes))
+    def adjusted(self, *adjustments: Adjustment) -> "Fold":
+        return replace(self, adjustments=(*self.adjustments, *adjustments))
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +79,7 @@ class Resampling:
     encoded: bool = False
     n_synthetic: int = 0
     n_novel: int = 0
-    notes: tuple[str, ...] = ()
+    adjustments: tuple[Adjustment, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +90,8 @@ class Ranking:
     names: tuple[tuple[str, ...], ...]
     # How many names there were to choose from.
     n_candidates: int
-    notes: tuple[str, ...] = ()
+    adjustments: tuple[Adjustment, ...] = ()
+    rebalanced: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,9 +103,19 @@ class Scored:
     scores: np.ndarray
     # Named as in the table of cells.
     measures: dict[str, object] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
+    adjustments: tuple[Adjustment, ...] = ()
     # The whole fitted pipeline, if its fold kept its steps.
     model: Any = None
+
+    @property
+    def note(self) -> str:
+        """The adjustments in words. An oversampler that says why it changed nothing need not also say so."""
+        explained = {one.step for one in self.adjustments if one.kind == Kind.NO_ROWS_ADDED}
+        return "; ".join(
+            str(one)
+            for one in self.adjustments
+            if one.kind != Kind.ROWS_UNCHANGED or one.step not in explained
+        )
 
 
 @dataclass(frozen=True)

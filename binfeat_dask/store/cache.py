@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from binfeat_dask.steps.encoding import Columns
-from binfeat_dask.steps.values import Fold, Ranking
+from binfeat_dask.steps.values import Adjustment, Fold, Ranking
 from binfeat_dask.store.files import replacing
 
-_TYPES = {kind.__name__: kind for kind in (Fold, Ranking, Columns)}
+_TYPES = {kind.__name__: kind for kind in (Fold, Ranking, Columns, Adjustment)}
 
 
 class Cache:
@@ -45,6 +45,10 @@ def _outline(value: Any, arrays: dict[str, Any]) -> Any:
         name = f"array{len(arrays)}"
         arrays[name] = value
         return {"array": name}
+    if isinstance(value, dict):
+        return {"dict": value}
+    if isinstance(value, tuple) and value and isinstance(value[0], Adjustment):
+        return [_outline(item, arrays) for item in value]
     if type(value).__name__ in _TYPES:
         parts = {field.name: _outline(getattr(value, field.name), arrays) for field in fields(value)}
         return {"type": type(value).__name__, "parts": parts}
@@ -56,6 +60,8 @@ def _rebuild(outline: Any, arrays: Any) -> Any:
         return tuple(_rebuild(item, arrays) for item in outline)
     if not isinstance(outline, dict):
         return outline
+    if "dict" in outline:
+        return outline["dict"]
     if "array" in outline:
         return arrays[outline["array"]]
     return _TYPES[outline["type"]](

@@ -93,11 +93,12 @@ def recover_batches(folder: Path) -> None:
             _move_in(folder, batch)
         elif batch.is_dir():
             shutil.rmtree(batch)
-    # Cells whose file was deleted are about to be run again, and their predictions would then be there twice.
+    # Cells whose file was deleted are about to be run again, and would then have their other rows twice.
     kept = scored_batches(files_of(folder, "cells"))
-    for name, file in scored_batches(files_of(folder, "predictions")).items():
-        if name not in kept:
-            file.unlink()
+    for table in ("predictions", "adjustments"):
+        for name, file in scored_batches(files_of(folder, table)).items():
+            if name not in kept:
+                file.unlink()
 
 
 def _move_in(folder: Path, batch: Path) -> None:

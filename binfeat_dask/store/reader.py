@@ -16,6 +16,19 @@ from binfeat_dask.store.manifest import Manifest
 from binfeat_dask.store.schemas import SCHEMAS
 
 SUMMARY = "summary.parquet"
+# Release 0.1.0 stored only notes. Of its oversamplers, these can only add rows.
+_WITH_OLDER_ADJUSTMENTS = """
+CREATE VIEW adjustments AS
+WITH older AS (FROM cells ANTI JOIN stored_adjustments USING (cell_id) WHERE status = 'ok')
+FROM stored_adjustments
+UNION ALL BY NAME
+SELECT cell_id, 'other' AS kind, note AS text FROM older WHERE note != ''
+UNION ALL BY NAME
+SELECT cell_id, 'rows_unchanged' AS kind, split_part(oversampler, '(', 1) AS step,
+    'it left the rows and their weights unchanged' AS text
+FROM older WHERE n_synthetic = 0 AND extractor NOT LIKE '%fit_on=resampled%' AND step IN
+    ('smote', 'adasyn', 'borderline', 'safe_level', 'rsls', 'dbsmote', 'ans', 'random_over', 'smoten')
+"""
 
 
 class Reader:
@@ -54,7 +67,8 @@ class Reader:
     def query(self, sql: str, parameters: Any = None) -> pa.Table:
         """Run SQL in which each of the store's tables is a view."""
         while True:
-            files = self._verified_files({table for table in SCHEMAS if table in sql.lower()})
+            named = {table for table in SCHEMAS if table in sql.lower()}
+            files = self._verified_files(named | {"cells"} if "adjustments" in named else named)
             if "summary" in sql.lower() and (self.folder / SUMMARY).exists():
                 files["summary"] = [self.folder / SUMMARY]
             try:
@@ -72,11 +86,14 @@ def _answer(files: dict[str, list[Path]], sql: str, parameters: Any) -> pa.Table
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
         connection.execute("SET enable_progress_bar = false")
         for table in {**SCHEMAS, **files}:
+            view = "stored_adjustments" if table == "adjustments" else table
             if paths := [glob.escape(str(file.absolute())) for file in files.get(table, ())]:
-                connection.read_parquet(paths, hive_partitioning=False).create_view(table)
+                connection.read_parquet(paths, hive_partitioning=False).create_view(view)
             else:
                 # The query does not name it, or a first run has yet to make it.
-                connection.from_arrow(SCHEMAS[table].empty_table()).create_view(table)
+                connection.from_arrow(SCHEMAS[table].empty_table()).create_view(view)
+        if "adjustments" in files:
+            connection.execute(_WITH_OLDER_ADJUSTMENTS)
         answer = connection.sql(sql, params=parameters)
         return pa.table({}) if answer is None else answer.to_arrow_table()
 
@@ -87,7 +104,7 @@ def _repair(table: str, file: Path) -> str:
     if table == "features" or file.stem.count("-") < 2:
         return "run the job into another --out"
     batch = file.stem.split("-")[-2]
-    return f"delete the files named *-{batch}-* in cells and predictions and run the job again"
+    return f"delete the files named *-{batch}-* in cells, predictions and adjustments and run the job again"
 
 
 def matrix_of(lists: pa.ChunkedArray) -> np.ndarray:

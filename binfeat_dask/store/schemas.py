@@ -35,6 +35,10 @@ _COLUMNS = {
         "score": pa.float64(),
         "scores": pa.list_(pa.float64()),
     },
+    "adjustments": {
+        **dict.fromkeys(["cell_id", "kind", "step", "label", "text"], pa.string()),
+        "numbers": pa.map_(pa.string(), pa.float64()),
+    },
     # Last, so that whoever sees a cell also sees all that belongs to it.
     "cells": {
         "cell_id": pa.string(),

@@ -77,9 +77,19 @@ def cells_table(cells: Sequence[Cell]) -> pa.Table:
         if isinstance(result, Failure):
             outcome: dict[str, Any] = {"status": result.status, "note": result.note}
         else:
-            outcome = {"status": "ok", "note": "; ".join(result.notes), **result.measures}
+            outcome = {"status": "ok", "note": result.note, **result.measures}
         records.append(record | _fold_of(place) | dict(zip(PIPELINE, place.labels, strict=True)) | outcome)
     return _from_records("cells", records)
+
+
+def adjustments_table(cells: Sequence[Cell]) -> pa.Table:
+    records = [
+        vars(adjustment) | {"cell_id": cell_id}
+        for cell_id, _, result in cells
+        if isinstance(result, Scored)
+        for adjustment in result.adjustments
+    ]
+    return _from_records("adjustments", records)
 
 
 def predictions_table(plan: Plan, cells: Sequence[tuple[str, Place, Scored]]) -> pa.Table:

@@ -21,7 +21,14 @@ from binfeat_dask.store.files import SCHEMA_FILE, STAGING, add_batch, recover_ba
 from binfeat_dask.store.manifest import MANIFEST, Manifest
 from binfeat_dask.store.reader import SUMMARY, Reader
 from binfeat_dask.store.schemas import SCHEMAS
-from binfeat_dask.store.tables import Cell, cells_table, features_table, predictions_table, rows_table
+from binfeat_dask.store.tables import (
+    Cell,
+    adjustments_table,
+    cells_table,
+    features_table,
+    predictions_table,
+    rows_table,
+)
 
 _BATCH_CELLS = 500
 # The most work that a kill can undo, after the steps that were running.
@@ -136,6 +143,8 @@ class Writer:
         parts = {("cells", prefix): cells_table(listed) for prefix, listed in files.items()}
         if scored:
             parts["predictions", "part"] = pa.concat_tables(map(predictions_table, scored, scored.values()))
+        if len(adjustments := adjustments_table(cells)):
+            parts["adjustments", "part"] = adjustments
         if features:
             parts["features", "part"] = pa.concat_tables(features)
         if parts:
@@ -177,8 +186,10 @@ def writing(folder: Path, job: dict[str, Any], plans: list[Plan]) -> Iterator[Wr
         finally:
             writer.flush()
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-            raise
-        raise RunError(f"the disk that holds {folder} is full. Free some space") from error
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise RunError(f"the disk that holds {folder} is full. Free some space") from error
+        raise RunError(
+            f"cannot write to {folder}: {error}. Mend that, or copy the folder elsewhere"
+        ) from error
     finally:
         lock.release()

@@ -139,7 +139,7 @@ def test_a_plug_in_that_writes_over_its_input_harms_no_other_cell():
     with_vandals = run_here(
         small_job(data=data, oversamplers="tests.plugins.Vandal,none", classifiers="tests.plugins.Vandal,svm")
     )
-    assert set(with_vandals.note) == {""}
+    assert all(isinstance(result, Scored) for result in with_vandals.result)
     alone = run_here(small_job(data=data, classifiers="svm"))
     assert (
         with_vandals.query("oversampler == 'none' and classifier == 'svm'").roc_auc.tolist()
@@ -169,14 +169,3 @@ def test_class_weights_are_given_by_the_users_labels():
     labels = np.array(["well", "ill"])[y]
     cells = run_here(small_job(data=(X, labels), classifiers="svm(class_weight=[{ill: 0.01}, {well: 0.01}])"))
     assert cells.groupby("classifier").sensitivity.mean().tolist() == [0, 1]
-
-
-def test_an_answer_is_reused_only_for_the_very_same_problem(monkeypatch):
-    job = small_job(
-        oversamplers="none,spread_subsample(spread=0),smote,class_balancer", classifiers="rf,svm,c45"
-    )
-    reused = run_here(job)
-    monkeypatch.setattr("binfeat_dask.steps.classify._MOST_ANSWERS_KEPT", 0)
-    monkeypatch.setattr("binfeat_dask.steps.classify._recent_answers", {})
-    for one, other in zip(reused.result, run_here(job).result, strict=True):
-        np.testing.assert_array_equal(one.scores, other.scores)

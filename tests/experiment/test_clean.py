@@ -52,7 +52,7 @@ def test_decoding_undoes_encoding_and_rounds_to_the_nearest_level(fold):
 def test_a_table_of_constants_keeps_one_and_says_so():
     fold = cleaned({"a": [1, 1, 0], "b": [0, 0, 1]}, [Kind.BINARY] * 2, 2, np.int8)
     assert fold.X_train.shape == (2, 1)
-    assert fold.notes == ("every column is constant in the training rows",)
+    assert list(map(str, fold.adjustments)) == ["every column is constant in the training rows"]
 
 
 @given(st.integers(0, 10**6), st.integers(2, 20), st.integers(1, 30))

@@ -45,7 +45,7 @@ def test_other_test_rows_change_nothing_that_is_fitted_or_predicted(grid):
     for one, other in zip(before, after, strict=True):
         np.testing.assert_array_equal(one.scores[:5], other.scores[:5])
         np.testing.assert_array_equal(one.y_pred[:5], other.y_pred[:5])
-        assert one.notes == other.notes
+        assert one.adjustments == other.adjustments
     assert all((one.scores[5:] != other.scores[5:]).any() for one, other in zip(before, after, strict=True))
 
 
