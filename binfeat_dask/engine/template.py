@@ -158,7 +158,8 @@ def _fork(pipes: list[int], is_timed: bool, inherited: list[socket.socket]) -> i
 def _serve(listener: socket.socket) -> None:
     gc.disable()
     # All methods need this, so it loads before the client can say which are wanted.
-    import binfeat_dask.methods._base  # noqa: F401
+    import binfeat_dask.compiled
+    import binfeat_dask.methods.validation  # noqa: F401
     from binfeat_dask.experiment.rehearsal import rehearse
 
     children: dict[socket.socket, int] = {}

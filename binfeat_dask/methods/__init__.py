@@ -3,8 +3,8 @@
 from binfeat_dask.lazy import lazy_exports
 from binfeat_dask.methods.registry import METHODS
 
-_PATHS = [method.path.split(".") for method in METHODS.values() if method.path.startswith(__name__)]
-_MODULES = {name: module for *_, module, name in _PATHS} | {"AdjustedWarning": "adjustments"}
+_PATHS = [method.path.removeprefix(f"{__name__}.").rpartition(".") for method in METHODS.values()]
+_MODULES = {name: module for module, _, name in _PATHS} | {"AdjustedWarning": "adjustments"}
 
 __all__ = list(_MODULES)
 __getattr__ = lazy_exports(__name__, _MODULES)

@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import re
 import sys
 from dataclasses import dataclass
 from enum import StrEnum
@@ -12,6 +13,8 @@ from typing import Any
 from binfeat_dask.errors import InputError, suggest
 
 NONE = "none"
+# Given labels, their maps would draw the classes apart in the training rows alone.
+_MAP_PACKAGES = ("umap.", "openTSNE.")
 
 
 class Axis(StrEnum):
@@ -26,6 +29,14 @@ class Method:
     axis: Axis
     path: str
     description: str = ""
+    # Its paper: the authors and year, a full stop, and the rest of the reference.
+    citation: str = ""
+    # What a report's methods paragraph calls it, where the description will not do.
+    title: str = ""
+    # The parameters whose defaults that paragraph gives.
+    reported: tuple[str, ...] = ()
+    # A package that the paragraph credits only if this method ran.
+    library: str = ""
     # Raise it when the method's results change, so that no store mixes the two.
     version: str = "1"
     # Takes categories as codes and numbers unscaled.
@@ -34,7 +45,22 @@ class Method:
     selects: bool = False
     # Ranks only as far as `k`.
     stops_at_k: bool = False
+    # If not, it is fitted without them.
+    takes_labels: bool = True
+    # Once fitted, it holds training rows, which whoever is given the model can read.
+    keeps_training_rows: bool = False
+    # Lays out the training rows as a picture, which is slow.
+    draws_map: bool = False
     plug_in: bool = False
+
+    @property
+    def in_words(self) -> str:
+        return self.title or self.description
+
+    @property
+    def cited_as(self) -> str:
+        """The authors and year."""
+        return re.split(r"(?<=\d{4})\. ", self.citation)[0]
 
     @property
     def estimator(self) -> type:
@@ -62,49 +88,236 @@ def _defaults(estimator: type) -> dict[str, Any]:
     return {p.name: p.default for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
 
 
-def _listed(axis: Axis, name: str, path: str, description: str, **traits: Any) -> Method:
-    return Method(
-        name, axis, f"{__package__}.{path}" if path.startswith("_") else path, description, **traits
-    )
+def _listed(axis: Axis, folder: str, name: str, path: str, *words: Any, **traits: Any) -> Method:
+    return Method(name, axis, f"{__package__}.{folder}.{path}", *words, **traits)
 
 
-_extractor = partial(_listed, Axis.EXTRACTOR)
-_selector = partial(_extractor, takes_codes=True, selects=True)
-_oversampler = partial(_listed, Axis.OVERSAMPLER)
+_extractor = partial(_listed, Axis.EXTRACTOR, "extractors", takes_labels=False)
+_map = partial(_extractor, draws_map=True, keeps_training_rows=True)
+_selector = partial(_listed, Axis.EXTRACTOR, "selectors", takes_codes=True, selects=True)
+_oversampler = partial(_listed, Axis.OVERSAMPLER, "samplers")
 _resampler = partial(_oversampler, takes_codes=True)
-_classifier = partial(_listed, Axis.CLASSIFIER)
+_classifier = partial(_listed, Axis.CLASSIFIER, "classifiers")
 
 _METHODS = [
-    _extractor("pca", "_linear.PrincipalComponents", "principal components"),
-    _extractor("ica", "_linear.IndependentComponents", "independent components"),
-    _extractor("tsne", "_maps.TSNEMap", "t-SNE", version="2"),
-    _extractor("umap", "_maps.UMAPMap", "UMAP", version="3"),
-    _extractor("logistic_pca", "_logistic_pca.LogisticComponents", "logistic PCA, for 0/1 columns"),
-    _selector("chi2", "_filters.ChiSquaredSelector", "selects by chi-squared"),
-    _selector("infogain", "_filters.InfoGainSelector", "selects by information gain"),
-    _selector("correlation", "_filters.CorrelationSelector", "selects by correlation with the class"),
-    _selector("relieff", "_relieff.ReliefFSelector", "selects by ReliefF"),
-    _selector("svm_rfe", "_svm_rfe.SVMRFESelector", "selects by eliminating a linear SVM's least weights"),
-    _selector("wrapper", "_wrapper.WrapperSelector", "selects forward, around C4.5", stops_at_k=True),
-    _oversampler("smote", "_guarded.GuardedSMOTE", "SMOTE"),
-    _oversampler("adasyn", "_guarded.GuardedADASYN", "ADASYN"),
-    _oversampler("borderline", "_guarded.GuardedBorderlineSMOTE", "Borderline-SMOTE"),
-    _oversampler("safe_level", "_safe_level.SafeLevelSMOTE", "Safe-Level SMOTE"),
-    _oversampler("rsls", "_safe_level.RelocatingSafeLevelSMOTE", "Relocating Safe-Level SMOTE"),
-    _oversampler("dbsmote", "_dbsmote.DBSMOTE", "density-based SMOTE"),
-    _oversampler("ans", "_ans.AdaptiveNeighborSMOTE", "Adaptive Neighbour SMOTE"),
-    _resampler("random_over", "_guarded.GuardedRandomOverSampler", "copies of random rows"),
-    _resampler("smoten", "_smoten.NominalSMOTE", "SMOTE-N, for 0/1 columns and categories"),
-    _resampler("resample", "_resamplers.Resample", "a bootstrap, balanced unless bias=0"),
-    _resampler("spread_subsample", "_resamplers.SpreadSubsample", "random undersampling"),
-    _resampler("class_balancer", "_resamplers.ClassBalancer", "row weights that balance the classes"),
-    _classifier("knn", "_knn.NearestNeighborsClassifier", "k nearest neighbours, ties shared"),
-    _classifier("c45", "_c45.C45Classifier", "C4.5, as Weka's J48", takes_codes=True),
-    _classifier("rf", "_forest.ForestClassifier", "random forest"),
-    _classifier("svm", "_svm.SupportVectorClassifier", "support vector machine", version="3"),
-    _classifier("logistic", "_logistic.LogisticClassifier", "logistic regression"),
-    _classifier("naive_bayes", "_naive_bayes.NaiveBayesClassifier", "naive Bayes, Bernoulli on 0/1 columns"),
-    _classifier("boosting", "_boosting.BoostingClassifier", "histogram gradient boosting"),
+    _extractor(
+        "pca",
+        "pca.PrincipalComponents",
+        "principal components",
+        title="principal component analysis",
+        reported=("n_components",),
+    ),
+    _extractor(
+        "ica",
+        "ica.IndependentComponents",
+        "independent components",
+        "Hyvärinen 1999. Fast and robust fixed-point algorithms for independent component analysis. IEEE "
+        "Transactions on Neural Networks 10.",
+        title="independent component analysis",
+        reported=("n_components",),
+    ),
+    _map(
+        "tsne",
+        "tsne.TSNEMap",
+        "t-SNE",
+        "van der Maaten and Hinton 2008. Visualizing data using t-SNE. Journal of Machine Learning "
+        "Research 9.",
+        reported=("n_components", "perplexity"),
+        library="openTSNE",
+        version="2",
+    ),
+    _map(
+        "umap",
+        "umap.UMAPMap",
+        "UMAP",
+        "McInnes et al. 2018. UMAP: uniform manifold approximation and projection for dimension reduction. "
+        "arXiv:1802.03426.",
+        reported=("n_components", "n_neighbors", "min_dist"),
+        version="3",
+    ),
+    _extractor(
+        "logistic_pca",
+        "logistic_pca.LogisticComponents",
+        "logistic PCA, for 0/1 columns",
+        "Landgraf and Lee 2020. Dimensionality reduction for binary data through the projection of natural "
+        "parameters. Journal of Multivariate Analysis 180.",
+        title="logistic PCA",
+        reported=("m",),
+    ),
+    _selector(
+        "chi2",
+        "chi2.ChiSquaredSelector",
+        "selects by chi-squared",
+        "Liu and Setiono 1995. Chi2: feature selection and discretization of numeric attributes. ICTAI.",
+        title="selection by chi-squared",
+    ),
+    _selector(
+        "infogain",
+        "infogain.InfoGainSelector",
+        "selects by information gain",
+        "Quinlan 1986. Induction of decision trees. Machine Learning 1.",
+        title="selection by information gain",
+    ),
+    _selector(
+        "correlation",
+        "correlation.CorrelationSelector",
+        "selects by correlation with the class",
+        title="selection by correlation with the class",
+    ),
+    _selector(
+        "relieff",
+        "relieff.ReliefFSelector",
+        "selects by ReliefF",
+        "Kononenko 1994. Estimating attributes: analysis and extensions of RELIEF. ECML.",
+        title="selection by ReliefF",
+        reported=("n_neighbors",),
+    ),
+    _selector(
+        "svm_rfe",
+        "svm_rfe.SVMRFESelector",
+        "selects by eliminating a linear SVM's least weights",
+        "Guyon et al. 2002. Gene selection for cancer classification using support vector machines. Machine"
+        " Learning 46.",
+        title="recursive feature elimination with a linear SVM",
+    ),
+    _selector(
+        "wrapper",
+        "wrapper.WrapperSelector",
+        "selects forward, around C4.5",
+        "Kohavi and John 1997. Wrappers for feature subset selection. Artificial Intelligence 97.",
+        title="forward selection around C4.5",
+        stops_at_k=True,
+    ),
+    _oversampler(
+        "smote",
+        "smote.GuardedSMOTE",
+        "SMOTE",
+        "Chawla et al. 2002. SMOTE: synthetic minority over-sampling technique. Journal of Artificial "
+        "Intelligence Research 16.",
+        reported=("k_neighbors",),
+    ),
+    _oversampler(
+        "adasyn",
+        "adasyn.GuardedADASYN",
+        "ADASYN",
+        "He et al. 2008. ADASYN: adaptive synthetic sampling approach for imbalanced learning. IJCNN.",
+        reported=("n_neighbors",),
+    ),
+    _oversampler(
+        "borderline",
+        "borderline.GuardedBorderlineSMOTE",
+        "Borderline-SMOTE",
+        "Han et al. 2005. Borderline-SMOTE: a new over-sampling method in imbalanced data sets learning. "
+        "ICIC.",
+        reported=("k_neighbors",),
+    ),
+    _oversampler(
+        "safe_level",
+        "safe_level.SafeLevelSMOTE",
+        "Safe-Level SMOTE",
+        "Bunkhumpornpat et al. 2009. Safe-Level-SMOTE: safe-level-synthetic minority over-sampling "
+        "technique for handling the class imbalanced problem. PAKDD.",
+        reported=("k_neighbors",),
+    ),
+    _oversampler(
+        "rsls",
+        "rsls.RelocatingSafeLevelSMOTE",
+        "Relocating Safe-Level SMOTE",
+        "Siriseriwan and Sinapiromsaran 2016. The effective redistribution for imbalance dataset: "
+        "relocating safe-level SMOTE with minority outcast handling. Chiang Mai Journal of Science 43.",
+        reported=("k_neighbors",),
+    ),
+    _oversampler(
+        "dbsmote",
+        "dbsmote.DBSMOTE",
+        "density-based SMOTE",
+        "Bunkhumpornpat et al. 2012. DBSMOTE: density-based synthetic minority over-sampling technique. "
+        "Applied Intelligence 36.",
+        title="DBSMOTE",
+    ),
+    _oversampler(
+        "ans",
+        "ans.AdaptiveNeighborSMOTE",
+        "Adaptive Neighbour SMOTE",
+        "Siriseriwan and Sinapiromsaran 2017. Adaptive neighbor synthetic minority oversampling technique "
+        "under 1NN outcast handling. Songklanakarin Journal of Science and Technology 39.",
+    ),
+    _resampler(
+        "random_over",
+        "random_over.GuardedRandomOverSampler",
+        "copies of random rows",
+        title="random oversampling",
+    ),
+    _resampler(
+        "smoten",
+        "smoten.NominalSMOTE",
+        "SMOTE-N, for 0/1 columns and categories",
+        "Chawla et al. 2002. SMOTE: synthetic minority over-sampling technique. Journal of Artificial "
+        "Intelligence Research 16.",
+        title="SMOTE-N",
+        reported=("k_neighbors",),
+    ),
+    _resampler(
+        "resample",
+        "biased_draw.Resample",
+        "a bootstrap, balanced unless bias=0",
+        title="bootstrap resampling",
+        reported=("bias",),
+    ),
+    _resampler(
+        "spread_subsample", "spread_subsample.SpreadSubsample", "random undersampling", reported=("spread",)
+    ),
+    _resampler("class_balancer", "class_balancer.ClassBalancer", "row weights that balance the classes"),
+    _classifier(
+        "knn",
+        "knn.NearestNeighborsClassifier",
+        "k nearest neighbours, ties shared",
+        "Cover and Hart 1967. Nearest neighbor pattern classification. IEEE Transactions on Information "
+        "Theory 13.",
+        title="k nearest neighbours",
+        reported=("n_neighbors",),
+        keeps_training_rows=True,
+    ),
+    _classifier(
+        "c45",
+        "c45.C45Classifier",
+        "C4.5, as Weka's J48",
+        "Quinlan 1993. C4.5: Programs for Machine Learning. Morgan Kaufmann.",
+        title="C4.5 decision tree",
+        reported=("confidence",),
+        takes_codes=True,
+    ),
+    _classifier(
+        "rf",
+        "forest.ForestClassifier",
+        "random forest",
+        "Breiman 2001. Random forests. Machine Learning 45.",
+        reported=("n_estimators",),
+    ),
+    _classifier(
+        "svm",
+        "svm.SupportVectorClassifier",
+        "support vector machine",
+        "Cortes and Vapnik 1995. Support-vector networks. Machine Learning 20.",
+        reported=("kernel", "C"),
+        keeps_training_rows=True,
+        version="3",
+    ),
+    _classifier("logistic", "logistic.LogisticClassifier", "logistic regression", reported=("C",)),
+    _classifier(
+        "naive_bayes",
+        "naive_bayes.NaiveBayesClassifier",
+        "naive Bayes, Bernoulli on 0/1 columns",
+        title="naive Bayes",
+    ),
+    _classifier(
+        "boosting",
+        "boosting.BoostingClassifier",
+        "histogram gradient boosting",
+        "Friedman 2001. Greedy function approximation: a gradient boosting machine. Annals of Statistics 29.",
+        title="gradient boosting",
+        reported=("max_iter",),
+    ),
 ]
 METHODS = {method.name: method for method in _METHODS}
 
@@ -152,7 +365,11 @@ def _plug_in(path: str, axis: Axis) -> Method:
         raise InputError(f"{module_name} has no class {name!r}. {suggest(name, classes)}")
     if absent := [needed for needed in _NEEDED[axis] if not hasattr(estimator, needed)]:
         raise InputError(f"{path} has no {absent[0]}() method, which every {axis} needs. Name another class.")
-    return Method(path, axis, path, version=_plug_in_version(estimator), plug_in=True)
+    version, takes_labels = _plug_in_version(estimator), not path.startswith(_MAP_PACKAGES)
+    # What it keeps is not known, so the worst is assumed.
+    return Method(
+        path, axis, path, version=version, takes_labels=takes_labels, keeps_training_rows=True, plug_in=True
+    )
 
 
 def _plug_in_version(estimator: type) -> str:

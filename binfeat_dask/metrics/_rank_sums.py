@@ -1,15 +1,12 @@
 """The sums behind AUC and average precision, under many weightings of the rows at once."""
 
 import numpy as np
-from numba import njit
+
+from binfeat_dask.compiled import kernel
 
 
 # With its types given, importing this loads the compiled code.
-@njit(
-    "void(f8[:, ::1], f8[::1], f8[:, ::1], intp[:, ::1], b1[::1], u1[:, ::1], b1)",
-    cache=True,
-    error_model="numpy",
-)
+@kernel("void(f8[:, ::1], f8[::1], f8[:, ::1], intp[:, ::1], b1[::1], u1[:, ::1], b1)")
 def add_rank_sums(
     total: np.ndarray,
     scale: np.ndarray,

@@ -7,8 +7,8 @@ import pandas as pd
 
 from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.verdict import Rival
+from binfeat_dask.methods.registry import METHODS
 from binfeat_dask.report.blocks import capital, shown, span
-from binfeat_dask.report.citations import DESCRIPTIONS
 from binfeat_dask.report.dataset_results import DatasetResults
 
 _OUTCOMES = {
@@ -78,8 +78,8 @@ def _chance(dataset: DatasetResults) -> float | None:
 def _steps_in_words(dataset: DatasetResults, winner: tuple[str, ...]) -> str:
     steps = (step for label in winner for step in dataset.reader.manifest.chains[label])
     return ", then ".join(
-        DESCRIPTIONS[step.method].name + step.label.removeprefix(step.method).replace("(", " (", 1)
-        if step.method in DESCRIPTIONS
+        METHODS[step.method].in_words + step.label.removeprefix(step.method).replace("(", " (", 1)
+        if step.method in METHODS
         else step.label
         for step in steps
     )

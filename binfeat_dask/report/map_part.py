@@ -12,7 +12,7 @@ from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.axes import pipeline_of
 from binfeat_dask.experiment.node import Node
 from binfeat_dask.experiment.plan import Plan
-from binfeat_dask.methods.registry import NONE
+from binfeat_dask.methods.registry import METHODS, NONE
 from binfeat_dask.report import canvas
 from binfeat_dask.report.blocks import Block, Gallery, Part
 from binfeat_dask.report.dataset_results import DatasetResults
@@ -20,7 +20,7 @@ from binfeat_dask.steps.values import Fold, Resampling
 from binfeat_dask.store.cache import Cache
 
 # Too slow to fit for a picture, so they are drawn only from the cache.
-_MAPS = {"tsne", "umap"}
+_MAPS = {method.name for method in METHODS.values() if method.draws_map}
 _TITLE = "A training fold"
 
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from binfeat_dask.data.wording import count
 from binfeat_dask.methods.registry import METHODS, NONE
 from binfeat_dask.report.blocks import Part, Text, capital, listed
-from binfeat_dask.report.citations import DESCRIPTIONS, PAPERS
+from binfeat_dask.report.citations import PAPERS
 from binfeat_dask.report.data_part import class_sizes
 from binfeat_dask.report.dataset_results import DatasetResults
 from binfeat_dask.steps.step import BASELINE
@@ -34,6 +34,7 @@ def methods_part(
     ]
     text = " ".join(sentence for paragraph in paragraphs for sentence in paragraph)
     references = [f"{paper}. {title}" for paper, title in PAPERS.items() if paper in text]
+    references.sort(key=str.casefold)
     return Part("Methods", [*map(Text, paragraphs), Text(references, "references")])
 
 
@@ -86,19 +87,21 @@ def _of_grid(datasets: list[DatasetResults], manifest: Manifest) -> list[str]:
 def _of_method(manifest: Manifest, method: str, steps: list[StoredStep]) -> str:
     if method == BASELINE:
         return f"a model of named columns only ({listed([step.label for step in steps])})"
-    if method not in DESCRIPTIONS:
+    if method not in METHODS:
         return listed([step.label for step in steps])
-    name, paper, settings = DESCRIPTIONS[method]
+    entry = METHODS[method]
     labels = list(dict.fromkeys(step.selector or step.label for step in steps))
     more = f" and {len(labels) - _MOST_VARIANTS} more" * (len(labels) > _MOST_VARIANTS)
-    details = [*filter(None, [paper]), ", ".join(labels[:_MOST_VARIANTS]) + more]
+    details = [*filter(None, [entry.cited_as]), ", ".join(labels[:_MOST_VARIANTS]) + more]
     if sizes := sorted({step.k for step in steps if step.k}):
         details.append(f"keeping {listed(list(map(str, sizes)))} features")
-    unset = [key for key in settings if any(f"({key}=" not in x and f" {key}=" not in x for x in labels)]
+    unset = [
+        key for key in entry.reported if any(f"({key}=" not in x and f" {key}=" not in x for x in labels)
+    ]
     # Another version of the method may have had other defaults.
-    if unset and manifest.method_versions[method] == METHODS[method].version:
-        details.append("default " + ", ".join(f"{key}={METHODS[method].defaults[key]}" for key in unset))
-    return f"{name} ({'; '.join(details)})"
+    if unset and manifest.method_versions[method] == entry.version:
+        details.append("default " + ", ".join(f"{key}={entry.defaults[key]}" for key in unset))
+    return f"{entry.in_words} ({'; '.join(details)})"
 
 
 def _of_scoring(

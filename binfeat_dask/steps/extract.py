@@ -13,15 +13,12 @@ from binfeat_dask.steps.resample import resampled_rows
 from binfeat_dask.steps.step import Step
 from binfeat_dask.steps.values import Adjustment, Fold, Ranking, Resampling
 
-# Given labels, their maps would draw the classes apart in the training rows alone.
-_NEVER_GIVEN_LABELS = ("umap.", "openTSNE.", "binfeat_dask.methods._maps.")
-
 
 def extract(step: Step, seed: int, fold: Fold) -> Fold:
     X, y = fold.columns.encode(fold.X_train), fold.y_train.copy()
     with adjusting(step, fold.classes) as adjustments:
         extractor = step.build(fold.classes, random_state=seed)
-        given = (X,) if step.method.path.startswith(_NEVER_GIVEN_LABELS) else (X, y)
+        given = (X, y) if step.method.takes_labels else (X,)
         if hasattr(extractor, "fit_transform"):
             train = _dense(extractor.fit_transform(*given))
         else:
@@ -72,7 +69,7 @@ def rank(step: Step, seed: int, depth: int, fold: Fold, resampling: Resampling |
 
 def groups_after(fold: Fold, resampling: Resampling) -> np.ndarray:
     """Of the resampled rows. A synthetic row stays with the nearest training row of its class."""
-    from binfeat_dask.methods._neighbors import nearest
+    from binfeat_dask.methods.numerics.neighbors import nearest
 
     encode, groups = fold.columns.encode, np.empty(len(resampling.new_y), fold.groups.dtype)
     for code in np.unique(resampling.new_y):

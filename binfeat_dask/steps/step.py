@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from binfeat_dask.errors import InputError, suggest
+from binfeat_dask.methods.parameters import check_parameters
 from binfeat_dask.methods.registry import NONE, Axis, Method
 
 BASELINE = "baseline"
@@ -98,7 +99,8 @@ class Step:
             if self.method.selects and (fit_on := self.parameters.get("fit_on", FIT_ON[0])) not in FIT_ON:
                 raise InputError(f"fit_on cannot be {fit_on!r}. {suggest(str(fit_on), FIT_ON)}")
             estimator = self.build(classes)
-            if hasattr(estimator, "_parameter_constraints"):
+            check_parameters(estimator)
+            if self.method.plug_in and hasattr(estimator, "_parameter_constraints"):
                 estimator._validate_params()
             scikit_learns = hasattr(estimator, "__sklearn_tags__")
             if self.method.axis == Axis.CLASSIFIER and scikit_learns and is_regressor(estimator):

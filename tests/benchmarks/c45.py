@@ -5,7 +5,7 @@ import timeit
 
 import numpy as np
 
-from binfeat_dask.methods._c45 import C45Classifier
+from binfeat_dask.methods.classifiers.c45 import C45Classifier
 from tests.benchmarks.forest import table
 from tests.benchmarks.weka import time_weka, weka_is_installed
 

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 
-from binfeat_dask.methods._forest import ForestClassifier
+from binfeat_dask.methods.classifiers.forest import ForestClassifier
 from tests.benchmarks.timing import best_seconds
 
 # rows, columns, classes, and the share of ones if the table is 0/1

@@ -10,10 +10,10 @@ from sklearn.neighbors import kneighbors_graph
 from threadpoolctl import threadpool_limits
 
 from binfeat_dask.methods import C45Classifier, ForestClassifier
-from binfeat_dask.methods._neighbors import count_differing_bits, distance_blocks, nearest
-from binfeat_dask.methods._svm_rbf import _Products
-from binfeat_dask.methods._tsne_gradient import gradient
-from binfeat_dask.methods._umap_layout import descend
+from binfeat_dask.methods.classifiers.svm.rbf_solver import _Products
+from binfeat_dask.methods.extractors.tsne.gradient import gradient
+from binfeat_dask.methods.extractors.umap.descent import descend
+from binfeat_dask.methods.numerics.neighbors import count_differing_bits, distance_blocks, nearest
 from tests.benchmarks.forest import table
 from tests.benchmarks.timing import best_seconds
 

@@ -1,6 +1,6 @@
 """Our wrapper against Weka's in a warm JVM: J48, one 5-fold cross-validation a subset, on one core."""
 
-from binfeat_dask.methods._wrapper import WrapperSelector
+from binfeat_dask.methods.selectors.wrapper import WrapperSelector
 from tests.benchmarks.c45 import J48, best_cpu_seconds, levels_of
 from tests.benchmarks.forest import table
 from tests.benchmarks.weka import time_weka, weka_is_installed

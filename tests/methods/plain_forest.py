@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from binfeat_dask.methods._base import draw_seed
+from binfeat_dask.methods.validation import draw_seed
 
 
 def split_mix(state):

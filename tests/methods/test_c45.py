@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from binfeat_dask.methods._c45 import C45Classifier, rules_of
-from binfeat_dask.methods._c45_prune import pessimistic_errors
+from binfeat_dask.methods.classifiers.c45 import C45Classifier, rules_of
+from binfeat_dask.methods.classifiers.c45.pruning import pessimistic_errors
 from tests.methods.reference import SETS, load_reference
 
 SETTINGS = {
@@ -172,5 +172,5 @@ def test_sorting_a_few_columns_at_a_time_gives_the_same_tree(monkeypatch):
     y = X.sum(axis=1) > 3
     X[random.random(X.shape) < 0.05] = np.nan
     expected = C45Classifier(n_levels=n_levels).fit(X, y).to_text()
-    monkeypatch.setattr("binfeat_dask.methods._c45_table._CELLS_SORTED_AT_ONCE", 600)
+    monkeypatch.setattr("binfeat_dask.methods.classifiers.c45.cases._CELLS_SORTED_AT_ONCE", 600)
     assert C45Classifier(n_levels=n_levels).fit(X, y).to_text() == expected

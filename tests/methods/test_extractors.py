@@ -8,7 +8,7 @@ from scipy.sparse import csr_matrix
 from scipy.spatial.distance import cdist, pdist, squareform
 from scipy.stats import entropy
 from sklearn.datasets import load_digits, make_blobs
-from sklearn.decomposition import PCA
+from sklearn.decomposition import PCA, FastICA
 from sklearn.manifold import trustworthiness
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -20,9 +20,9 @@ from binfeat_dask.methods import (
     TSNEMap,
     UMAPMap,
 )
-from binfeat_dask.methods._tsne_gradient import gradient
-from binfeat_dask.methods._umap_graph import fuzzy_graph, similarity_curve
-from binfeat_dask.methods._umap_layout import power
+from binfeat_dask.methods.extractors.tsne.gradient import gradient
+from binfeat_dask.methods.extractors.umap.descent import power
+from binfeat_dask.methods.extractors.umap.similarities import fuzzy_graph, similarity_curve
 
 
 @pytest.fixture(scope="module")
@@ -53,10 +53,26 @@ def test_ica_unmixes_independent_sources():
 
 
 @pytest.mark.filterwarnings("ignore::binfeat_dask.methods.AdjustedWarning")
-def test_icas_contrast_is_scikit_learns_default(digits, monkeypatch):
-    found = IndependentComponents(random_state=0).fit(digits[0]).axes_
-    monkeypatch.setattr("binfeat_dask.methods._linear._log_cosh", "logcosh")
-    np.testing.assert_array_equal(found, IndependentComponents(random_state=0).fit(digits[0]).axes_)
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("n_components", [3, 0.95])
+def test_ica_finds_scikit_learns_rotation(digits, n_components):
+    pca = PrincipalComponents(n_components=n_components).fit(digits[0])
+    scores = (digits[0] - pca.mean_) @ pca.axes_
+    theirs = FastICA(whiten=False, max_iter=30, random_state=0).fit(scores / scores.std(axis=0))
+    ours = IndependentComponents(n_components=n_components, max_iter=30, random_state=0).fit(digits[0])
+    assert ours.n_iter_ == theirs.n_iter_
+    np.testing.assert_allclose(ours.axes_, pca.axes_ / scores.std(axis=0) @ theirs.components_.T, atol=1e-6)
+
+
+def test_ica_needs_no_svd_of_its_rotation(digits, monkeypatch):
+    """LAPACK fails on a rare one, and which depends on the processor."""
+
+    def failing(*_, **__):
+        raise np.linalg.LinAlgError("SVD did not converge")
+
+    monkeypatch.setattr("scipy.linalg.pinv", failing)
+    found = IndependentComponents(n_components=3, random_state=0).fit_transform(digits[0])
+    np.testing.assert_allclose(np.cov(found.T, bias=True), np.eye(3), atol=1e-6)
 
 
 def test_ica_that_does_not_converge_says_so_and_still_whitens(digits):
@@ -82,7 +98,7 @@ def test_tsnes_tree_gives_the_sum_over_all_pairs_within_three_percent(spread, pl
     _, by_tree = gradient(moved, no_attraction, fixed)
     if placing:
         np.testing.assert_array_equal(gradient(moved[-1:], no_attraction[-1:], fixed)[1], by_tree[-1:])
-    monkeypatch.setattr("binfeat_dask.methods._tsne_gradient._MOST_ROWS_FOR_ALL_PAIRS", len(points))
+    monkeypatch.setattr("binfeat_dask.methods.extractors.tsne.gradient._MOST_ROWS_FOR_ALL_PAIRS", len(points))
     _, exact = gradient(moved, no_attraction, fixed)
     assert 0 < np.linalg.norm(by_tree - exact) < 0.03 * np.linalg.norm(exact)
 

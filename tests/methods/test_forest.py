@@ -8,7 +8,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from binfeat_dask import Job
 from binfeat_dask.methods import ForestClassifier
-from binfeat_dask.methods._forest import _tabulate
+from binfeat_dask.methods.classifiers.forest import _tabulate
 from tests.methods.plain_forest import plain_forest_shares
 
 
@@ -124,7 +124,7 @@ def test_growing_in_several_blocks_changes_nothing(monkeypatch):
     X, y = TABLES["wine"]()
     forest = ForestClassifier(n_estimators=30, random_state=0)
     expected = forest.fit(X, y).predict_proba(X + 0.3)
-    monkeypatch.setattr("binfeat_dask.methods._forest._BLOCK_LEAVES", 20)
+    monkeypatch.setattr("binfeat_dask.methods.classifiers.forest._BLOCK_LEAVES", 20)
     np.testing.assert_array_equal(forest.fit(X, y).predict_proba(X + 0.3), expected)
     assert len(forest.blocks_) > 5
 

@@ -4,10 +4,10 @@ from scipy.spatial.distance import cdist
 from scipy.stats import ortho_group
 from sklearn.neighbors import KNeighborsClassifier
 
-from binfeat_dask.methods._base import AdjustedWarning
-from binfeat_dask.methods._knn import NearestNeighborsClassifier
-from binfeat_dask.methods._neighbors import keep_least, near_blocks, nearest
-from binfeat_dask.methods._screening import is_worth_screening
+from binfeat_dask.methods.adjustments import AdjustedWarning
+from binfeat_dask.methods.classifiers.knn import NearestNeighborsClassifier
+from binfeat_dask.methods.numerics.neighbors import keep_least, near_blocks, nearest
+from binfeat_dask.methods.numerics.screening import is_worth_screening
 
 
 def bits(n_rows, n_columns, seed=0):
@@ -143,7 +143,7 @@ def test_screening_changes_no_neighbour_distance_or_vote(change, monkeypatch):
 
     assert is_worth_screening(X, queries, 20)
     screened = answers()
-    monkeypatch.setattr("binfeat_dask.methods._neighbors.is_worth_screening", lambda *_: False)
+    monkeypatch.setattr("binfeat_dask.methods.numerics.neighbors.is_worth_screening", lambda *_: False)
     for fast, plain in zip(screened, answers(), strict=True):
         np.testing.assert_array_equal(fast, plain)
 

@@ -11,11 +11,14 @@ from hypothesis import strategies as st
 from imblearn.over_sampling import ADASYN, SMOTE, BorderlineSMOTE
 from scipy.stats import ortho_group
 
-from binfeat_dask.methods._ans import AdaptiveNeighborSMOTE
-from binfeat_dask.methods._base import AdjustedWarning
-from binfeat_dask.methods._dbsmote import DBSMOTE
-from binfeat_dask.methods._guarded import GuardedADASYN, GuardedBorderlineSMOTE, GuardedSMOTE
-from binfeat_dask.methods._safe_level import RelocatingSafeLevelSMOTE, SafeLevelSMOTE
+from binfeat_dask.methods.adjustments import AdjustedWarning
+from binfeat_dask.methods.samplers.adasyn import GuardedADASYN
+from binfeat_dask.methods.samplers.ans import AdaptiveNeighborSMOTE
+from binfeat_dask.methods.samplers.borderline import GuardedBorderlineSMOTE
+from binfeat_dask.methods.samplers.dbsmote import DBSMOTE
+from binfeat_dask.methods.samplers.rsls import RelocatingSafeLevelSMOTE
+from binfeat_dask.methods.samplers.safe_level import SafeLevelSMOTE
+from binfeat_dask.methods.samplers.smote import GuardedSMOTE
 
 OURS = [SafeLevelSMOTE, RelocatingSafeLevelSMOTE, DBSMOTE, AdaptiveNeighborSMOTE]
 ALL = [*OURS, GuardedSMOTE, GuardedBorderlineSMOTE, GuardedADASYN]

@@ -11,10 +11,11 @@ from scipy.stats import chisquare, kstest
 from sklearn.cluster import DBSCAN
 from sklearn.metrics import adjusted_rand_score
 
-from binfeat_dask.methods._ans import AdaptiveNeighborSMOTE, draw_partners
-from binfeat_dask.methods._dbsmote import DBSMOTE
-from binfeat_dask.methods._neighbors import distance_grid
-from binfeat_dask.methods._safe_level import RelocatingSafeLevelSMOTE, SafeLevelSMOTE
+from binfeat_dask.methods.numerics.neighbors import distance_grid
+from binfeat_dask.methods.samplers.ans import AdaptiveNeighborSMOTE, draw_partners
+from binfeat_dask.methods.samplers.dbsmote import DBSMOTE
+from binfeat_dask.methods.samplers.rsls import RelocatingSafeLevelSMOTE
+from binfeat_dask.methods.samplers.safe_level import SafeLevelSMOTE
 
 SLACK = 1e-7
 

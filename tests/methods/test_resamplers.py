@@ -6,8 +6,10 @@ import pytest
 from scipy.stats import chisquare
 from sklearn.utils.class_weight import compute_sample_weight
 
-from binfeat_dask.methods._base import AdjustedWarning
-from binfeat_dask.methods._resamplers import ClassBalancer, Resample, SpreadSubsample
+from binfeat_dask.methods.adjustments import AdjustedWarning
+from binfeat_dask.methods.samplers.biased_draw import Resample
+from binfeat_dask.methods.samplers.class_balancer import ClassBalancer
+from binfeat_dask.methods.samplers.spread_subsample import SpreadSubsample
 
 FILTERS = {
     "Resample": Resample(bias=0),

@@ -8,13 +8,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from binfeat_dask.methods._base import AdjustedWarning
-from binfeat_dask.methods._filters import ChiSquaredSelector, CorrelationSelector, InfoGainSelector
-from binfeat_dask.methods._relieff import ReliefFSelector
-from binfeat_dask.methods._svm_rfe import SVMRFESelector
+from binfeat_dask.methods.adjustments import AdjustedWarning
+from binfeat_dask.methods.selectors.chi2 import ChiSquaredSelector
+from binfeat_dask.methods.selectors.correlation import CorrelationSelector
+from binfeat_dask.methods.selectors.infogain import InfoGainSelector
+from binfeat_dask.methods.selectors.relieff import ReliefFSelector
+from binfeat_dask.methods.selectors.svm_rfe import SVMRFESelector
 from tests.methods.reference import SETS, load_reference
 
-pytestmark = pytest.mark.filterwarnings("ignore::binfeat_dask.methods._base.AdjustedWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::binfeat_dask.methods.adjustments.AdjustedWarning")
 
 ALL = [ChiSquaredSelector, InfoGainSelector, CorrelationSelector, ReliefFSelector, SVMRFESelector]
 WITHOUT_TIES = ["ring", "glass", "labor", "credit", "credit_balanced", "iono_holes"]

@@ -7,7 +7,7 @@ from sklearn.datasets import make_classification
 from sklearn.svm import SVC
 
 from binfeat_dask.methods import SupportVectorClassifier
-from binfeat_dask.methods._svm_rbf import apply_gaussian
+from binfeat_dask.methods.classifiers.svm.rbf_solver import apply_gaussian
 from binfeat_dask.steps.classify import _predict
 
 
@@ -51,7 +51,7 @@ def test_decision_values_are_svcs_within_the_default_tolerance(n_columns, change
     ours = SupportVectorClassifier().fit(X, y)
     # SVC's own kernel loses its digits far from the origin.
     origin = X[0].astype(float)
-    exact = SVC(tol=1e-8, gamma=ours._gamma).fit(X - origin, y)
+    exact = SVC(tol=1e-8, gamma=ours.gamma_).fit(X - origin, y)
     np.testing.assert_allclose(
         ours.decision_function(X_test), exact.decision_function(X_test - origin), atol=2e-3
     )
@@ -82,7 +82,7 @@ def test_sparse_rows_give_exactly_svcs_answer():
 
 
 def test_svc_takes_over_if_the_solver_gives_up(monkeypatch):
-    monkeypatch.setattr("binfeat_dask.methods._svm_rbf._MOST_STEPS_A_ROW", 0)
+    monkeypatch.setattr("binfeat_dask.methods.classifiers.svm.rbf_solver._MOST_STEPS_A_ROW", 0)
     X, y, X_test = table()
     ours, theirs = both(X, y)
     np.testing.assert_array_equal(ours.decision_function(X_test), theirs.decision_function(X_test))
@@ -109,9 +109,9 @@ def test_rows_spread_too_widely_for_products_are_not_solved_by_them():
     X, y, X_test = table(n_columns=60)
     near = SupportVectorClassifier().fit(X, y)
     far = np.vstack([X, X + np.eye(60)[0] * 1e8]), np.append(y, y)
-    svm = SupportVectorClassifier(gamma=near._gamma).fit(*far)
+    svm = SupportVectorClassifier(gamma=near.gamma_).fit(*far)
     np.testing.assert_allclose(svm.decision_function(X_test), near.decision_function(X_test), atol=3e-3)
-    assert not SupportVectorClassifier(gamma=near._gamma, cache_size=0.1).fit(*far)._solved_here
+    assert not SupportVectorClassifier(gamma=near.gamma_, cache_size=0.1).fit(*far)._solved_here
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])

@@ -7,11 +7,11 @@ from sklearn.preprocessing import minmax_scale
 from sklearn.svm import SVC
 from sklearn.utils.class_weight import compute_sample_weight
 
-from binfeat_dask.methods import _smo, _svm_wide
-from binfeat_dask.methods._base import AdjustedWarning
-from binfeat_dask.methods._svm_rfe import ShrinkingSVM, SVMRFESelector
-from binfeat_dask.methods._svm_tall import TallSVM
-from binfeat_dask.methods._svm_wide import WideSVM
+from binfeat_dask.methods.adjustments import AdjustedWarning
+from binfeat_dask.methods.numerics import smo
+from binfeat_dask.methods.selectors.svm_rfe import ShrinkingSVM, SVMRFESelector, wide
+from binfeat_dask.methods.selectors.svm_rfe.tall import TallSVM
+from binfeat_dask.methods.selectors.svm_rfe.wide import WideSVM
 from tests.methods.reference import load_reference
 
 
@@ -60,7 +60,7 @@ def test_the_ranking_is_scikit_learns(shape):
 
 def test_the_other_solver_takes_over_if_the_wide_one_gives_up(monkeypatch):
     X, y = table(30, 20)
-    monkeypatch.setattr(_svm_wide, "optimise_pairs", lambda *_: (_smo.OUT_OF_STEPS, 0))
+    monkeypatch.setattr(wide, "optimise_pairs", lambda *_: (smo.OUT_OF_STEPS, 0))
     assert (SVMRFESelector().fit(X, y).order_ == libsvm_order(X, y)).all()
 
 

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, balanced_accuracy_score
 
-from binfeat_dask.methods import _c45_memo
-from binfeat_dask.methods._base import AdjustedWarning
-from binfeat_dask.methods._c45 import C45Classifier
-from binfeat_dask.methods._wrapper import WrapperSelector
+from binfeat_dask.methods.adjustments import AdjustedWarning
+from binfeat_dask.methods.classifiers.c45 import C45Classifier, memo
+from binfeat_dask.methods.selectors.wrapper import WrapperSelector
 from tests.methods.reference import load_reference
 from tests.methods.test_c45 import mixed_table
 
@@ -64,7 +63,7 @@ def test_result_is_that_of_a_plain_loop(n_classes, weighted, missing, metric):
 
 
 def test_forgetting_changes_nothing(monkeypatch):
-    monkeypatch.setattr(_c45_memo, "_MOST_BYTES", 4000)
+    monkeypatch.setattr(memo, "_MOST_BYTES", 4000)
     X, y, n_levels = mixed_table(0, 400)
     assert_equals_plain_loop(X, y, np.ones(len(y)), n_levels)
 

@@ -3,9 +3,7 @@ import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from binfeat_dask.analysis.out_of_fold import OutOfFold
-from binfeat_dask.methods.registry import METHODS
 from binfeat_dask.report import curves
-from binfeat_dask.report.citations import DESCRIPTIONS, PAPERS
 from binfeat_dask.report.privacy import Redactor
 
 
@@ -39,13 +37,6 @@ def test_equal_risks_share_a_bin():
     risk = np.repeat([0.0, 0.5], [80, 20])
     predicted, observed = curves.reliability(np.arange(100) >= 95, risk, 100)
     assert (predicted.tolist(), observed.tolist()) == ([0, 0.5], [0, 0.25])
-
-
-def test_every_method_is_described_with_its_own_parameters_and_a_listed_paper():
-    assert DESCRIPTIONS.keys() == METHODS.keys()
-    for name, (_, paper, settings) in DESCRIPTIONS.items():
-        assert paper is None or paper in PAPERS
-        assert set(settings) <= METHODS[name].defaults.keys()
 
 
 def test_ids_are_hidden_in_notes_but_small_numbers_stay():

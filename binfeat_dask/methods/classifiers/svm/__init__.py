@@ -1,0 +1,142 @@
+"""scikit-learn's SVC, with a faster solver for its default kernel."""
+
+from itertools import combinations
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.svm import SVC
+from sklearn.utils.class_weight import compute_class_weight
+
+from binfeat_dask.methods.classifiers.svm.rbf_solver import apply_gaussian, solve
+from binfeat_dask.methods.numerics.neighbors import distance_blocks, grid_below
+from binfeat_dask.methods.parameters import (
+    CLASS_WEIGHTS,
+    FLAG,
+    FUNCTION,
+    POSITIVE,
+    SEED,
+    check_parameters,
+    integers,
+    reals,
+    words,
+)
+from binfeat_dask.methods.validation import checked_rows, checked_training
+
+
+class SupportVectorClassifier(SVC):
+    """The C-SVC (Cortes and Vapnik 1995), one class against one, with `SVC`'s parameters and attributes.
+
+    With the RBF kernel on dense rows, the dual is solved here, to the same `tol`, keeping at most
+    `cache_size` megabytes of the kernel matrix. Other kernels, sparse rows, weights of 0, `probability`,
+    `max_iter` and `verbose` go to `SVC` itself, which alone uses `shrinking`.
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [7], [8], [9]], ["a", "a", "a", "b", "b", "b"]
+    >>> SupportVectorClassifier().fit(X, y).predict([[1.5], [7.5]]).tolist()
+    ['a', 'b']
+    """
+
+    # With two classes, a decision value other than 0 tells a caller what `predict` would say.
+    predicts_by_sign = True
+    parameter_rules = {
+        "C": [reals("(0, inf]")],
+        "kernel": [words("rbf", "linear", "poly", "sigmoid", "precomputed"), FUNCTION],
+        "degree": [integers(0)],
+        "gamma": [words("scale", "auto"), reals("[0, inf)")],
+        "coef0": [reals("(-inf, inf)")],
+        "class_weight": CLASS_WEIGHTS,
+        "max_iter": [integers(-1)],
+        "decision_function_shape": [words("ovr", "ovo")],
+        "random_state": SEED,
+        **dict.fromkeys(["tol", "cache_size"], (POSITIVE,)),
+        **dict.fromkeys(["shrinking", "break_ties"], (FLAG,)),
+    }
+    _solved_here = False
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        check_parameters(self)
+        self._solved_here = self._suits(X) and self._fit_pairs(*checked_training(self, X, y), sample_weight)
+        return self if self._solved_here else super().fit(X, y, sample_weight)
+
+    def _suits(self, X: Any) -> bool:
+        is_refused = self.break_ties and self.decision_function_shape == "ovo"
+        needs_libsvm = hasattr(self, "predict_proba") or self.max_iter != -1 or self.verbose
+        return self.kernel == "rbf" and not (sparse.issparse(X) or needs_libsvm or is_refused)
+
+    def _fit_pairs(self, X: np.ndarray, y: np.ndarray, sample_weight: Any) -> bool:
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        self.class_weight_ = compute_class_weight(self.class_weight, classes=self.classes_, y=y)
+        weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, np.float64)
+        if (n_classes := len(self.classes_)) < 2 or weights.shape != y.shape:
+            return False
+        costs, variance = self.C * self.class_weight_[labels] * weights, X.var()
+        named = {"scale": 1 / (X.shape[1] * variance) if variance else 1, "auto": 1 / X.shape[1]}
+        self.gamma_ = float(named[self.gamma] if isinstance(self.gamma, str) else self.gamma)
+        if not (np.isfinite(numbers := np.append(costs, self.gamma_)).all() and numbers.min() > 0):
+            return False
+        members = [np.flatnonzero(labels == label) for label in range(n_classes)]
+        # As in SVC, a row has one coefficient against each other class, in order.
+        coefficients, solutions = np.zeros((n_classes - 1, len(X))), []
+        for first, second in combinations(range(n_classes), 2):
+            rows = np.append(members[first], members[second])
+            signs = np.where(labels[rows] == first, 1.0, -1.0)
+            solution = solve(X[rows], signs, costs[rows], self.gamma_, float(self.tol), self.cache_size)
+            if solution is None:
+                return False
+            coefficients[np.where(signs > 0, second - 1, first), rows] = solution.multipliers
+            solutions.append(solution)
+        by_class = np.concatenate(members)
+        self.support_ = by_class[coefficients[:, by_class].any(axis=0)].astype(np.int32)
+        self.support_vectors_ = X[self.support_]
+        # As in SVC, a pair's decision is positive for its first class, but for the second of only two.
+        sign = -1 if n_classes == 2 else 1
+        self.dual_coef_ = sign * coefficients.take(self.support_, axis=1)
+        self.intercept_ = sign * np.array([solution.intercept for solution in solutions])
+        self._support_sizes = np.bincount(labels[self.support_], minlength=n_classes).astype(np.int32)
+        self.n_iter_ = np.array([solution.n_steps for solution in solutions], np.int32)
+        self.fit_status_, self.shape_fit_ = 0, X.shape
+        return len(self.support_) > 0
+
+    @property
+    def n_support_(self) -> np.ndarray:
+        return self._support_sizes if self._solved_here else super().n_support_
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        if not self._solved_here:
+            return super().decision_function(X)
+        decisions = self._pair_decisions(X)
+        if len(self.classes_) == 2:
+            return decisions.ravel()
+        if self.decision_function_shape == "ovo":
+            return decisions
+        sums = np.zeros((len(decisions), len(self.classes_)))
+        for pair, decision in zip(combinations(range(sums.shape[1]), 2), decisions.T, strict=True):
+            sums[:, pair] += decision[:, None] * [1, -1]
+        # SVC's rule: the sums, squeezed within a third of a vote, only settle ties.
+        return self._votes(decisions >= 0) + sums / (3 * (np.abs(sums) + 1))
+
+    def predict(self, X: Any) -> np.ndarray:
+        if not self._solved_here:
+            return super().predict(X)
+        if len(self.classes_) == 2:
+            return self.classes_.take(self.decision_function(X) >= 0)
+        votes = self.decision_function(X) if self.break_ties else self._votes(self._pair_decisions(X) > 0)
+        return self.classes_[votes.argmax(axis=1)]
+
+    def _pair_decisions(self, X: Any) -> np.ndarray:
+        X, sizes, ends = checked_rows(self, X), self._support_sizes, np.cumsum(self._support_sizes)
+        # Each class's share of its decision against each other class.
+        shares = np.empty((len(X), len(ends), len(ends) - 1))
+        for rows, block in distance_blocks(self.support_vectors_, X, grid_below(1 / self.gamma_)):
+            apply_gaussian(block, self.gamma_)
+            for label, own in enumerate(map(slice, ends - sizes, ends)):
+                # Not a matrix product, which rounds a row differently in different batches.
+                shares[rows, label] = (block[:, None, own] * self.dual_coef_[:, own]).sum(axis=2)
+        first, second = np.triu_indices(len(ends), 1)
+        return shares[:, first, second - 1] + shares[:, second, first] + self.intercept_
+
+    def _votes(self, first_wins: np.ndarray) -> np.ndarray:
+        winners = np.where(first_wins, *np.triu_indices(len(self.classes_), 1))
+        return (winners[:, :, None] == np.arange(len(self.classes_))).sum(axis=1)

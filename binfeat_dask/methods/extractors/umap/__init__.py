@@ -1,0 +1,112 @@
+"""UMAP as a transformer."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from binfeat_dask.methods.adjustments import at_most
+from binfeat_dask.methods.extractors.neighbor_map import NeighborMap
+from binfeat_dask.methods.extractors.umap.descent import descend, place
+from binfeat_dask.methods.extractors.umap.similarities import fuzzy_graph, memberships, similarity_curve
+from binfeat_dask.methods.numerics.neighbors import EUCLIDEAN, METRICS
+from binfeat_dask.methods.parameters import (
+    COUNT,
+    SEED,
+    integers,
+    reals,
+)
+
+
+class UMAPMap(NeighborMap):
+    """UMAP (McInnes et al. 2018), on exact neighbours. Labels are never used.
+
+    In two dimensions it is a vectorised form of umap-learn's; other sizes are laid out by umap-learn.
+
+    New rows are optimised against the fixed map as umap-learn's are, except that none depends on the others.
+
+    Parameters
+    ----------
+    n_components : int, default=2
+    n_neighbors : int, default=15
+        Counts the row itself. Lowered, with a note, if there are too few rows.
+    min_dist : float, default=0.1
+    n_epochs : int or None, default=None
+        None is 500, or 200 above 10,000 rows.
+    metric : {"euclidean", "hamming", "jaccard"}, default="euclidean"
+        As in `NearestNeighborsClassifier`.
+    random_state : int, RandomState or None, default=None
+
+    Attributes
+    ----------
+    embedding_ : ndarray of shape (n_samples, n_components)
+    notes_ : list of str
+    """
+
+    parameter_rules = {
+        "n_components": [COUNT],
+        "n_neighbors": [integers(2)],
+        "min_dist": [reals("[0, 1]")],
+        "n_epochs": [COUNT, None],
+        "metric": METRICS,
+        "random_state": SEED,
+    }
+
+    def __init__(
+        self,
+        *,
+        n_components: int = 2,
+        n_neighbors: int = 15,
+        min_dist: float = 0.1,
+        n_epochs: int | None = None,
+        metric: str = EUCLIDEAN,
+        random_state: Any = None,
+    ) -> None:
+        self.n_components = n_components
+        self.n_neighbors = n_neighbors
+        self.min_dist = min_dist
+        self.n_epochs = n_epochs
+        self.metric = metric
+        self.random_state = random_state
+
+    def _lay_out(self, start: np.ndarray, seed: int) -> np.ndarray:
+        n_rows = len(self.rows_)
+        self.n_neighbors_ = at_most(self, "n_neighbors", max(2, n_rows - 1))
+        self._curve, self._seed = similarity_curve(self.min_dist), seed
+        indices, distances = self._neighbors(self.n_neighbors_ - 1)
+        if self.n_components != 2:
+            return self._lay_out_by_umap_learn(start, indices, distances)
+        n_epochs = self.n_epochs or (500 if n_rows <= 10_000 else 200)
+        return descend(fuzzy_graph(indices, distances), start, *self._curve, n_epochs, seed)
+
+    def _lay_out_by_umap_learn(
+        self, start: np.ndarray, indices: np.ndarray, distances: np.ndarray
+    ) -> np.ndarray:
+        # The import warns that TensorFlow, which only its parametric form needs, is absent.
+        with warnings.catch_warnings(action="ignore", category=ImportWarning):
+            from umap import UMAP
+
+        with_self = (
+            np.column_stack([np.arange(len(start)), indices]),
+            np.column_stack([np.zeros(len(start)), distances]),
+        )
+        umap = UMAP(
+            n_components=self.n_components,
+            n_neighbors=self.n_neighbors_,
+            min_dist=self.min_dist,
+            n_epochs=self.n_epochs,
+            init=start,
+            precomputed_knn=with_self,
+            force_approximation_algorithm=True,
+            compatibility_layout=True,
+            random_state=self._seed,
+            n_jobs=1,
+        )
+        # It warns that its own `transform` will not work, and of a count of neighbours already noted.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            return umap.fit_transform(self.rows_)
+
+    def _place(self, X: np.ndarray) -> np.ndarray:
+        indices, distances = self._neighbors(self.n_neighbors_, X)
+        weights = memberships(distances - distances[:, :1], self.n_neighbors_)
+        return place(self.embedding_, indices, weights, *self._curve, self._seed)

@@ -1,0 +1,1 @@
+"""Methods that add, copy, drop or weight training rows."""

@@ -1,0 +1,1 @@
+"""Methods that rank the columns and keep the best."""
