@@ -15,11 +15,12 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from binfeat_dask.analysis.findings import CLAIMS
-from binfeat_dask.experiment.axes import pipeline_of
+from binfeat_dask.experiment.axes import parse_pipeline
+from binfeat_dask.experiment.follow_ups import on_holdout
 from binfeat_dask.experiment.plan import plan_job
-from binfeat_dask.experiment.schemes import on_holdout
+from binfeat_dask.experiment.tree import cells_by_split
 from tests.analysis.stores import fill
-from tests.support import bits, small_job
+from tests.support import bits, evaluate, small_job
 
 N_TABLES, N_PLANTED, N_FRESH = 100, 10, 4000
 TABLE = {"n_rows": 100, "n_columns": 12, "minority": 0.3}
@@ -52,10 +53,8 @@ def with_signal(seed):
         (verdict,) = fill(Path(folder), job, [plan]).verdicts()
     X, y = bits(**TABLE | {"n_rows": N_FRESH}, signal=0.3, seed=[seed, 1])
     dataset = replace(plan.dataset, holdout=replace(plan.dataset, X=X, y=y))
-    (refit,) = on_holdout(replace(plan, dataset=dataset), pipeline_of(verdict.winner)).cells(
-        (), lambda _: None
-    )
-    fresh, (corrected, low, high) = refit.evaluate().measures["balanced_accuracy"], verdict.corrected
+    ((refit,),) = cells_by_split(on_holdout(replace(plan, dataset=dataset), parse_pipeline(verdict.winner)))
+    fresh, (corrected, low, high) = evaluate(refit).measures["balanced_accuracy"], verdict.corrected
     return {"raw": verdict.score, "corrected": corrected, "fresh": fresh, "covered": low <= fresh <= high}
 
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from contextlib import redirect_stderr, redirect_stdout
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,9 @@ import pandas as pd
 
 from binfeat_dask import Job
 from binfeat_dask.cli.app import main
+from binfeat_dask.engine.executor import run_in_order
 from binfeat_dask.experiment.plan import plan_job
+from binfeat_dask.experiment.tree import cells_by_split
 
 ROOT = Path(__file__).resolve().parents[1]
 BINFEAT = str(Path(sys.executable).with_name("binfeat"))
@@ -50,14 +53,18 @@ def small_job(**options):
 def cells_of(job):
     """Each cell's node, for a job of one dataset."""
     (plan,) = plan_job(job)
-    return list(plan.cells((), lambda _: None))
+    return list(chain(*cells_by_split(plan)))
+
+
+def evaluate(node):
+    """Its result or its failure, computed in this process."""
+    return run_in_order([node])[0]
 
 
 def run_here(job):
     """A row for each cell, with its labels, its result and that result's measures."""
-    records = []
-    for cell in cells_of(job):
-        result = cell.evaluate()
+    records, cells = [], cells_of(job)
+    for cell, result in zip(cells, run_in_order(cells), strict=True):
         labels = dict(zip(["extractor", "oversampler", "classifier"], cell.place.labels, strict=True))
         records.append(
             labels | {"cell": cell, "result": result, "note": result.note} | getattr(result, "measures", {})

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from binfeat_dask.analysis.summary import is_micro, metric_names, summarize
 from binfeat_dask.analysis.verdict import Verdict, judge
 from binfeat_dask.experiment.identity import digest
-from binfeat_dask.store.files import files_of, write_table
+from binfeat_dask.store.atomic import files_of, write_table
 from binfeat_dask.store.reader import SUMMARY, Reader
 from binfeat_dask.store.schemas import METADATA
 

@@ -9,7 +9,7 @@ import pandas as pd
 from binfeat_dask.errors import InputError, suggest
 from binfeat_dask.methods.registry import NONE
 from binfeat_dask.metrics.scores import METRICS, OF_COUNTS, OF_RANKS, of_counts
-from binfeat_dask.steps.step import BASELINE
+from binfeat_dask.steps.pipeline import BASELINE
 from binfeat_dask.store.manifest import Manifest, StoredDataset
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.store.schemas import PIPELINE

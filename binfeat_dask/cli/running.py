@@ -1,7 +1,6 @@
 """The commands that read data and run grids."""
 
 import shlex
-from contextlib import nullcontext
 from typing import Annotated, Any
 
 import typer
@@ -9,7 +8,6 @@ import typer
 import binfeat_dask
 from binfeat_dask.cli import grid_options as grid
 from binfeat_dask.cli.options import Form, Format, Source, with_data_options
-from binfeat_dask.engine.template import Template
 from binfeat_dask.errors import InputError
 
 FAILED_CELLS = 1
@@ -42,9 +40,13 @@ def run(
 
         print_table(binfeat_dask.dry_run(grid.job_from(source, **options)), form)
         return
-    with nullcontext() if scheduler else Template.head_start():
-        job = grid.job_from(source, **options)
-        results = binfeat_dask.run(job)
+    job = grid.job_from(source, **options)
+    if not (job.scheduler or job.cluster):
+        from binfeat_dask.engine import forkserver
+
+        # Its imports then overlap ours.
+        forkserver.start(step.method for step in job.steps())
+    results = binfeat_dask.run(job)
 
     from binfeat_dask.analysis.summary import DEFAULT_METRIC
     from binfeat_dask.cli.views import show_summary, tell_sentences

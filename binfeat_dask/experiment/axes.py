@@ -1,13 +1,16 @@
 """From the axes as a job or the command line writes them to the grid's pipelines."""
 
 import ast
+import csv
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import chain, product
 from typing import Any
 
 from binfeat_dask.errors import InputError
 from binfeat_dask.methods.registry import NONE, Axis, find_method
-from binfeat_dask.steps.step import BASELINE, WORDS, Baseline, Pipeline, Step, chain_label
+from binfeat_dask.steps.pipeline import BASELINE, Pipeline, chain_label
+from binfeat_dask.steps.step import WORDS, Step
 
 Chain = tuple[Step, ...]
 # Holds the name of a step that was written as a call, which may have a parameter named "method".
@@ -34,21 +37,29 @@ def expand_axis(entries: str | list[Any], axis: Axis) -> list[Chain]:
 
 def combine(extractors: list[Chain], oversamplers: list[Chain], classifiers: list[Chain]) -> list[Pipeline]:
     """The whole grid, in an order that keeps pipelines with a common beginning together."""
-    pairs = {}
-    for extractor, oversampler in product(extractors, oversamplers):
+    pipelines = []
+    for extractor, oversampler, (classifier,) in product(extractors, oversamplers, classifiers):
         if not oversampler:
             # With nothing to balance the rows, a selector's two orders are one pipeline.
             extractor = tuple(step.without("fit_on") if step.method.selects else step for step in extractor)
-        pairs[chain_label(extractor), chain_label(oversampler)] = (extractor, oversampler)
-    return [Pipeline(*pair, classifier) for pair, classifier in product(pairs.values(), classifiers)]
+        pipelines.append(Pipeline(extractor, oversampler[0] if oversampler else None, classifier))
+    return list(dict.fromkeys(pipelines))
 
 
-def pipeline_of(labels: Sequence[str]) -> Pipeline:
-    """The pipeline that a cell's three labels stand for."""
-    if labels[0].startswith(f"{BASELINE}("):
-        baseline = Baseline.of(labels[0][len(BASELINE) + 1 : -1].split(", "))
-        return pipeline_of([NONE, *labels[1:]])._replace(extractor=(baseline,))
-    return Pipeline(*(expand_axis(label, axis)[0] for label, axis in zip(labels, Axis, strict=True)))
+def parse_pipeline(written: Sequence[str]) -> Pipeline:
+    """From the extractor, oversampler and classifier that a user wrote. A store's come from its manifest."""
+    first, *rest = written
+    if first.startswith(f"{BASELINE}("):
+        (columns,) = csv.reader([first[len(BASELINE) + 1 : -1]], skipinitialspace=True)
+        return replace(parse_pipeline([NONE, *rest]), baseline=tuple(columns))
+    extractors, oversampler, (classifier,) = (
+        expand_axis(text, axis)[0] for text, axis in zip(written, Axis, strict=True)
+    )
+    return Pipeline(extractors, oversampler[0] if oversampler else None, classifier)
+
+
+def step_of(name: str, parameters: dict[str, Any], axis: Axis) -> Step:
+    return Step(find_method(name, axis), _plain(parameters))
 
 
 def _points(entry: Any, axis: Axis) -> Iterable[Chain]:

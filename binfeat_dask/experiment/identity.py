@@ -1,8 +1,20 @@
-"""Ids and seeds. They hash what a step is, never when or where it ran."""
+"""What decides a result. Ids and seeds hash what a step is, never when or where it ran."""
 
 import hashlib
 import json
+from functools import cache
+from importlib.metadata import version
 from typing import Any
+
+import binfeat_dask
+
+# Another release of any of these may give a cell another result.
+LIBRARIES = ("imbalanced-learn", "numba", "numpy", "openTSNE", "scikit-learn", "scipy", "umap-learn")
+
+
+@cache
+def versions() -> dict[str, str]:
+    return {"binfeat": binfeat_dask.__version__} | {name: version(name) for name in LIBRARIES}
 
 
 def digest(*parts: Any) -> str:

@@ -13,7 +13,8 @@ from binfeat_dask.data.spec import DataSpec, default_name
 from binfeat_dask.errors import InputError, suggest
 from binfeat_dask.experiment.axes import Chain, combine, expand_axis
 from binfeat_dask.methods.registry import STUDY_1, Axis
-from binfeat_dask.steps.step import Pipeline, Step
+from binfeat_dask.steps.pipeline import Pipeline
+from binfeat_dask.steps.step import Step
 
 CONTROLS = ("logistic(class_weight=balanced)", "rf(threshold=prevalence)", "boosting(threshold=prevalence)")
 _PLACES = ("workers", "scheduler", "cluster")

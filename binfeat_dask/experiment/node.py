@@ -1,29 +1,29 @@
-"""One run of one step on one split."""
+"""One run of one step on one split. Only the engine runs it."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from binfeat_dask.errors import InputError
-from binfeat_dask.steps.outcome import run_step
-from binfeat_dask.steps.values import Failure, Split
-
-if TYPE_CHECKING:
-    from binfeat_dask.experiment.plan import Plan
+from binfeat_dask.data.dataset import Dataset
+from binfeat_dask.methods.registry import Method
+from binfeat_dask.steps.values import Split
 
 
 @dataclass(frozen=True, eq=False)
 class Place:
     """Where in the store's tables a node's result goes."""
 
-    plan: "Plan"
+    dataset_name: str
+    dataset: Dataset
     split: Split
     # A cell's extractor, oversampler and classifier; a ranking's selector and the oversampler that it saw.
     labels: tuple[str, ...]
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Node:
+    # Nodes with one id have one result.
     id: str
     # What the dashboard and notes call the step.
     name: str
@@ -31,25 +31,27 @@ class Node:
     function: Callable[..., Any] | None
     parents: tuple["Node", ...] = ()
     value: Any = None
+    # The method that it fits, which is loaded before a time limit starts to count.
+    method: Method | None = None
     place: Place | None = None
     is_cell: bool = False
     # Whether its result is worth keeping in the cache.
     is_costly: bool = False
-    # How many nodes that take its result have yet to be submitted.
-    n_waiting: float = 0
 
-    def evaluate(self) -> Any:
-        """Its result, computed in this process, and once."""
-        if self.function:
-            inputs = [parent.evaluate() for parent in self.parents]
-            self.value, self.function = run_step(self.name, self.function, *inputs), None
-        return self.value
 
-    def result(self) -> Any:
-        """As `evaluate`, on one thread as a worker would, but a failure is raised."""
-        from threadpoolctl import threadpool_limits
+def lineage(nodes: Iterable[Node]) -> list[Node]:
+    """The nodes and all that they descend from, each once."""
+    found: dict[str, Node] = {}
+    unseen = list(nodes)
+    for node in unseen:
+        if node.id not in found:
+            found[node.id] = node
+            unseen += node.parents
+    return list(found.values())
 
-        with threadpool_limits(1):
-            if isinstance(value := self.evaluate(), Failure):
-                raise InputError(f"{value.note}. Name another pipeline.")
-        return value
+
+def count_uses(wanted: list[Node]) -> Counter[str]:
+    """How often each node's result is needed: by its children, and by the caller."""
+    return Counter(
+        node.id for node in (*wanted, *(parent for node in lineage(wanted) for parent in node.parents))
+    )

@@ -1,24 +1,19 @@
-"""A dataset's grid: its folds, its pipelines and the cells that they make."""
+"""What to run on a dataset: its splits and its pipelines. Each pair of them is a cell."""
 
-from collections import Counter
-from collections.abc import Callable, Container, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from binfeat_dask.data.dataset import Dataset
 from binfeat_dask.errors import InputError
-from binfeat_dask.experiment.axes import pipeline_of
-from binfeat_dask.experiment.identity import digest
+from binfeat_dask.experiment.axes import parse_pipeline
 from binfeat_dask.experiment.job import CONTROLS, Job
-from binfeat_dask.experiment.node import Node
-from binfeat_dask.experiment.splits import assign_folds, splits_of
-from binfeat_dask.experiment.tree import Tree
+from binfeat_dask.experiment.splits import NEVER_TESTED, deal_splits
 from binfeat_dask.methods.registry import NONE
-from binfeat_dask.steps.step import Baseline, Pipeline, Step
-from binfeat_dask.steps.values import Fold
+from binfeat_dask.steps.pipeline import Pipeline
+from binfeat_dask.steps.step import Step
+from binfeat_dask.steps.values import Fold, Split
 
 # Raise it when cleaning, encoding or scoring changes, as with a method's version.
 PROTOCOL_VERSION = "1"
@@ -30,81 +25,50 @@ CROSS_VALIDATION = "cross_validation"
 class Plan:
     name: str
     dataset: Dataset
-    # The fold of each row in each repeat.
-    folds: np.ndarray
+    splits: list[Split]
     seed: int
     pipelines: list[Pipeline]
-    # Why these folds are run. A store holds the plans of one scheme.
-    scheme: str = CROSS_VALIDATION
+    # Why these splits are run. A store holds the plans of one purpose.
+    purpose: str = CROSS_VALIDATION
     # For an audit: the dataset's rows, already prepared together.
     prepared: Fold | None = None
-    _roots: dict[Dataset, Node] = field(init=False, default_factory=dict)
 
     def data_of(self, pipeline: Pipeline) -> Dataset:
-        if not pipeline.is_baseline:
+        if not pipeline.baseline:
             return self.dataset
         if self.dataset.baseline is None:
             raise InputError(f"{pipeline.labels[0]} needs its columns. Name them with --baseline.")
         return self.dataset.baseline
 
-    def root_of(self, pipeline: Pipeline) -> Node:
-        if (data := self.data_of(pipeline)) not in self._roots:
-            root_id = digest(self.name, data.content_hash, self.seed, PROTOCOL_VERSION)
-            # Folds are planned one at a time, so more children may always come.
-            self._roots[data] = Node(root_id, "data", None, value=self.prepared or data, n_waiting=np.inf)
-        return self._roots[data]
+    @property
+    def n_repeats(self) -> int:
+        return 1 + max(split.repeat for split in self.splits)
 
     @property
     def n_folds(self) -> int:
-        return int(self.folds.max()) + 1
+        return 1 + max(split.fold for split in self.splits)
 
     @property
     def n_cells(self) -> int:
-        return len(self.pipelines) * len(self.folds) * self.n_folds
+        return len(self.pipelines) * len(self.splits)
+
+    @property
+    def folds(self) -> np.ndarray:
+        """The fold that tests each row in each repeat."""
+        folds = np.full((self.n_repeats, len(self.dataset.y)), NEVER_TESTED, np.int32)
+        for split in self.splits:
+            folds[split.repeat, split.test] = split.fold
+        return folds
 
     @cached_property
     def steps(self) -> list[Step]:
-        return list(
-            {step.label: step for pipeline in self.pipelines for part in pipeline for step in part}.values()
-        )
+        return list(dict.fromkeys(step for pipeline in self.pipelines for step in pipeline.steps))
 
     @cached_property
     def largest_k(self) -> dict[str, int]:
         """For each selector, whatever its `k`."""
         selectors = sorted((step for step in self.steps if step.method.selects), key=lambda step: step.k)
         return {step.without("k", "fit_on").label: step.k for step in selectors}
-
-    def cells(self, done: Container[str], cached: Callable[[str], Any]) -> Iterator[Node]:
-        """The cells still to run. A step for which `cached` gives a result needs no parents."""
-        for split in splits_of(self.folds, self.seed):
-            tree = Tree(self, split)
-            cells = [cell for cell in map(tree.cell, self.pipelines) if cell.id not in done]
-            for cell in cells:
-                _count_children(cell, cached)
-            yield from cells
-
-    def count(self, done: Container[str], cached: Callable[[str], Any]) -> tuple[int, Counter[str]]:
-        """How many cells are still to run, and how many shared steps of each name."""
-        n_cells, steps, seen = 0, Counter[str](), set[str]()
-        for cell in self.cells(done, cached):
-            n_cells += 1
-            above = list(cell.parents)
-            while above:
-                node = above.pop()
-                if node.function and node.id not in seen:
-                    seen.add(node.id)
-                    steps[node.name] += 1
-                    above += node.parents
-        return n_cells, steps
-
-
-def _count_children(node: Node, cached: Callable[[str], Any]) -> None:
-    if node.is_costly and (value := cached(node.id)) is not None:
-        node.function, node.parents, node.value = None, (), value
-    for parent in node.parents:
-        parent.n_waiting += 1
-        if parent.n_waiting == 1:
-            _count_children(parent, cached)
 
 
 def plan_job(job: Job) -> list[Plan]:
@@ -114,10 +78,10 @@ def plan_job(job: Job) -> list[Plan]:
     for name, spec in job.datasets.items():
         dataset = job.load(name)
         try:
-            folds = assign_folds(
+            splits = deal_splits(
                 dataset, job.folds if spec.folds is None else spec.folds, job.repeats, job.seed
             )
-            plans.append(Plan(name, dataset, folds, job.seed, pipelines + _baselines(spec.baseline)))
+            plans.append(Plan(name, dataset, splits, job.seed, pipelines + _baselines(spec.baseline)))
             for step in plans[-1].steps:
                 step.check(dataset.classes)
         except InputError as error:
@@ -130,4 +94,4 @@ def plan_job(job: Job) -> list[Plan]:
 
 
 def _baselines(columns: list[str]) -> list[Pipeline]:
-    return [pipeline_of([Baseline.of(columns).label, NONE, CONTROLS[0]])] if columns else []
+    return [replace(parse_pipeline([NONE, NONE, CONTROLS[0]]), baseline=tuple(columns))] if columns else []

@@ -1,6 +1,5 @@
 """Which rows train and which are tested, in each repeat and fold."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +13,10 @@ _USUAL_FOLDS = 10
 _INNER_FOLDS = 5
 # The fold of a row that only ever trains.
 NEVER_TESTED = -1
+
+
+def deal_splits(dataset: Dataset, folds: int | None, repeats: int, seed: int) -> list[Split]:
+    return splits_of(assign_folds(dataset, folds, repeats, seed), seed)
 
 
 def assign_folds(dataset: Dataset, folds: int | None, repeats: int, seed: int) -> np.ndarray:
@@ -35,24 +38,14 @@ def assign_folds(dataset: Dataset, folds: int | None, repeats: int, seed: int) -
 
 
 def _deal(y: np.ndarray, groups: np.ndarray | None, n_folds: int, seed: int) -> np.ndarray:
-    if groups is None:
-        return _deal_rows(y, n_folds, seed)
-    from sklearn.model_selection import StratifiedGroupKFold
+    from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
-    splitter = StratifiedGroupKFold(n_folds, shuffle=True, random_state=seed)
+    splitter = (StratifiedKFold if groups is None else StratifiedGroupKFold)(
+        n_folds, shuffle=True, random_state=seed
+    )
     folds_of_rows = np.empty(len(y), np.int32)
     for fold, (_, test) in enumerate(splitter.split(y, y, groups)):
         folds_of_rows[test] = fold
-    return folds_of_rows
-
-
-def _deal_rows(y: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
-    """`StratifiedKFold`'s folds. Importing scikit-learn for them would take a tenth of a short run."""
-    random, folds_of_rows, n_dealt = np.random.RandomState(seed), np.empty(len(y), np.int32), 0
-    for label in dict.fromkeys(y.tolist()):
-        rows = np.flatnonzero(y == label)
-        folds_of_rows[rows] = random.permutation(np.sort((n_dealt + np.arange(len(rows))) % n_folds))
-        n_dealt += len(rows)
     return folds_of_rows
 
 
@@ -102,12 +95,14 @@ def _count_folds(dataset: Dataset, groups: np.ndarray, wanted: int | None) -> in
     return wanted or min(_USUAL_FOLDS, most)
 
 
-def splits_of(assigned: np.ndarray, seed: int) -> Iterator[Split]:
+def splits_of(assigned: np.ndarray, seed: int) -> list[Split]:
+    """From the fold that tests each row in each repeat."""
+    splits, rows = [], np.arange(assigned.shape[1], dtype=np.int32)
     for repeat, folds_of_rows in enumerate(assigned):
         for fold in range(folds_of_rows.max() + 1):
-            random = np.random.RandomState(seed_from(seed, repeat, fold))
-            train = random.permutation(np.flatnonzero(folds_of_rows != fold))
-            yield Split(repeat, fold, train, np.flatnonzero(folds_of_rows == fold))
+            random, is_tested = np.random.RandomState(seed_from(seed, repeat, fold)), folds_of_rows == fold
+            splits.append(Split(repeat, fold, random.permutation(rows[~is_tested]), rows[is_tested]))
+    return splits
 
 
 def whole_split(n_rows: int, seed: int) -> Split:

@@ -1,37 +1,38 @@
 """The nodes of one split, in which pipelines share the steps that they begin with."""
 
-from collections.abc import Callable
-from functools import cached_property, partial
+from collections import Counter
+from collections.abc import Callable, Container, Iterator
+from dataclasses import replace
+from functools import cache, cached_property, partial
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from binfeat_dask.experiment.identity import digest, seed_from
-from binfeat_dask.experiment.node import Node, Place
+from binfeat_dask.experiment.node import Node, Place, lineage
+from binfeat_dask.experiment.plan import PROTOCOL_VERSION, Plan
 from binfeat_dask.experiment.splits import inner_splits
 from binfeat_dask.steps.classify import classify, classify_at
 from binfeat_dask.steps.clean import clean, divide
 from binfeat_dask.steps.cutoff import tune
 from binfeat_dask.steps.extract import extract, rank, select
+from binfeat_dask.steps.pipeline import Pipeline, chain_label
 from binfeat_dask.steps.resample import resample
-from binfeat_dask.steps.step import Pipeline, Step, chain_label
-from binfeat_dask.steps.values import Fold, Split
-
-if TYPE_CHECKING:
-    from binfeat_dask.experiment.plan import Plan
+from binfeat_dask.steps.step import Step
+from binfeat_dask.steps.values import Split
 
 
 class Tree:
     def __init__(
-        self, plan: "Plan", split: Split, *, is_stored: bool = True, keeps_models: bool = False
+        self, plan: Plan, split: Split, *, is_stored: bool = True, keeps_models: bool = False
     ) -> None:
         self.plan, self.split = plan, split
         self._is_stored, self._keeps_models = is_stored, keeps_models
         self._nodes: dict[str, Node] = {}
-        self._cleaned: dict[Node, Node] = {}
+        self._cleaned: dict[tuple[str, ...], Node] = {}
         self._beginnings: dict[tuple[str, ...], tuple[Node, ...]] = {}
 
     def cell(self, pipeline: Pipeline) -> Node:
-        step, inputs = pipeline.classifier[0], self.beginning(pipeline)
+        step, inputs = pipeline.classifier, self.beginning(pipeline)
         traits = {"place": self._place(pipeline.labels), "is_cell": self._is_stored}
         if step.is_tuned:
             return self._node(step, classify_at, (self._cutoff(pipeline), *inputs), **traits)
@@ -41,8 +42,8 @@ class Tree:
         """The extracted fold, and its resampling if there is one."""
         labels = pipeline.labels[:2]
         if labels not in self._beginnings:
-            fold = self._first_step(self.plan.root_of(pipeline))
-            for position, step in enumerate(() if pipeline.is_baseline else pipeline.extractor):
+            fold = self._first_step(pipeline)
+            for position, step in enumerate(pipeline.extractors):
                 if step.method.selects:
                     fold = self._selection(pipeline, position, fold)
                 else:
@@ -52,17 +53,20 @@ class Tree:
 
     def selection(self, pipeline: Pipeline) -> Node:
         """The fold in those of the user's columns that reach the model."""
-        selectors = tuple(takewhile(lambda step: step.method.selects, pipeline.extractor))
-        return self.beginning(pipeline if pipeline.is_baseline else pipeline._replace(extractor=selectors))[0]
+        selectors = tuple(takewhile(lambda step: step.method.selects, pipeline.extractors))
+        return self.beginning(replace(pipeline, extractors=selectors))[0]
 
-    def _first_step(self, root: Node) -> Node:
-        if root not in self._cleaned:
-            split = self.split
-            identity = digest(root.id, split.repeat, split.fold, split.train.tolist(), split.test.tolist())
+    def _first_step(self, pipeline: Pipeline) -> Node:
+        if pipeline.baseline not in self._cleaned:
+            plan, split, data = self.plan, self.split, self.plan.data_of(pipeline)
+            root_id = digest(plan.name, data.content_hash, plan.seed, PROTOCOL_VERSION)
+            root = Node(root_id, "data", None, value=plan.prepared or data)
+            rows = split.train.tolist(), split.test.tolist()
+            identity = digest(root_id, split.repeat, split.fold, *rows, *["with models"] * self._keeps_models)
             cleaning = partial(clean, split, keeps_models=self._keeps_models)
-            function = partial(divide, split) if isinstance(root.value, Fold) else cleaning
-            self._cleaned[root] = Node(identity, "clean", function, (root,))
-        return self._cleaned[root]
+            function = partial(divide, split) if plan.prepared else cleaning
+            self._cleaned[pipeline.baseline] = Node(identity, "clean", function, (root,))
+        return self._cleaned[pipeline.baseline]
 
     @cached_property
     def _inner_trees(self) -> list["Tree"]:
@@ -71,22 +75,24 @@ class Tree:
 
     def _cutoff(self, pipeline: Pipeline) -> Node:
         """Inner folds redo every step, so that their test rows are as new to them as the outer ones."""
-        step, dataset = pipeline.classifier[0], self.plan.dataset
-        uncut = pipeline._replace(classifier=(step.uncut,))
+        step, dataset = pipeline.classifier, self.plan.dataset
+        uncut = replace(pipeline, classifier=step.uncut)
         inner = tuple(tree.cell(uncut) for tree in self._inner_trees)
         truths = [dataset.y[tree.split.test] for tree in self._inner_trees]
         function = partial(tune, step, dataset.classes.index(str(dataset.positive)), truths)
         return self._shared(Node(digest(self._id(step, inner), "tune"), "tune", function, inner))
 
     def _with_resampling(self, pipeline: Pipeline, fold: Node) -> tuple[Node, ...]:
-        return fold, *(self._node(step, resample, (fold,)) for step in pipeline.oversampler)
+        return (
+            (fold, self._node(pipeline.oversampler, resample, (fold,))) if pipeline.oversampler else (fold,)
+        )
 
     def _selection(self, pipeline: Pipeline, position: int, fold: Node) -> Node:
-        step = pipeline.extractor[position]
+        step = pipeline.extractors[position]
         ranker = step.without("k", "fit_on")
         depth = self.plan.largest_k[ranker.label]
         inputs = self._with_resampling(pipeline, fold) if step.fits_on_resampled else (fold,)
-        steps = (*pipeline.extractor[:position], step.without("k"))
+        steps = (*pipeline.extractors[:position], step.without("k"))
         saw_resampling = any(step.fits_on_resampled for step in steps)
         # A deeper ranking only adds to a shallower one, so the selection's id leaves the depth out.
         ranking_id = self._id(ranker, inputs)
@@ -96,7 +102,8 @@ class Tree:
                 step.method.name,
                 partial(rank, ranker, self._seed(ranker), depth),
                 inputs,
-                place=self._place((chain_label(steps), chain_label(pipeline.oversampler * saw_resampling))),
+                method=step.method,
+                place=self._place((chain_label(steps), chain_label(pipeline.chains[1] * saw_resampling))),
                 is_costly=True,
             )
         )
@@ -105,7 +112,7 @@ class Tree:
         )
 
     def _place(self, labels: tuple[str, ...]) -> Place | None:
-        return Place(self.plan, self.split, labels) if self._is_stored else None
+        return Place(self.plan.name, self.plan.dataset, self.split, labels) if self._is_stored else None
 
     def _node(
         self, step: Step, function: Callable[..., Any], parents: tuple[Node, ...], **traits: Any
@@ -113,7 +120,7 @@ class Tree:
         name = step.method.name.rpartition(".")[2]
         # Whatever its threshold, a classifier is the same model.
         run = partial(function, step, self._seed(step.uncut))
-        return self._shared(Node(self._id(step, parents), name, run, parents, **traits))
+        return self._shared(Node(self._id(step, parents), name, run, parents, method=step.method, **traits))
 
     def _shared(self, node: Node) -> Node:
         return self._nodes.setdefault(node.id, node)
@@ -123,3 +130,34 @@ class Tree:
 
     def _seed(self, step: Step) -> int:
         return seed_from(self.plan.seed, self.split.repeat, self.split.fold, step.label)
+
+
+def cells_by_split(
+    plan: Plan, done: Container[str] = (), cached: Callable[[str], Any] | None = None
+) -> Iterator[list[Node]]:
+    """The cells still to run. A step for which `cached` gives a result needs no parents."""
+    for split in plan.splits:
+        cells = [cell for cell in map(Tree(plan, split).cell, plan.pipelines) if cell.id not in done]
+        yield with_cached(cells, cached) if cached else cells
+
+
+def with_cached(nodes: list[Node], cached: Callable[[str], Any]) -> list[Node]:
+    @cache
+    def shortened(node: Node) -> Node:
+        if node.is_costly and (value := cached(node.id)) is not None:
+            return replace(node, function=None, parents=(), value=value)
+        parents = tuple(map(shortened, node.parents))
+        return node if parents == node.parents else replace(node, parents=parents)
+
+    return list(map(shortened, nodes))
+
+
+def count_steps(
+    plan: Plan, done: Container[str] = (), cached: Callable[[str], Any] | None = None
+) -> tuple[int, Counter[str]]:
+    """How many cells are still to run, and how many shared steps of each name."""
+    n_cells, steps = 0, Counter[str]()
+    for cells in cells_by_split(plan, done, cached):
+        n_cells += len(cells)
+        steps.update(node.name for node in reversed(lineage(cells)) if node.function and not node.is_cell)
+    return n_cells, steps

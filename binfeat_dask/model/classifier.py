@@ -11,11 +11,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from binfeat_dask.data.new_rows import NewRows, read_new_rows
 from binfeat_dask.data.spec import DataSpec
+from binfeat_dask.engine.executor import Executor
 from binfeat_dask.errors import DataWarning
-from binfeat_dask.experiment.axes import pipeline_of
+from binfeat_dask.experiment.axes import parse_pipeline
 from binfeat_dask.experiment.job import Job
 from binfeat_dask.experiment.plan import Plan, plan_job
-from binfeat_dask.experiment.splits import splits_of, whole_split
+from binfeat_dask.experiment.splits import whole_split
 from binfeat_dask.experiment.tree import Tree
 from binfeat_dask.methods.registry import NONE
 from binfeat_dask.model.risk import Recalibration
@@ -46,38 +47,36 @@ class PipelineClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Cross-validates first, in this process, for the scores that risks are recalibrated on."""
-        pipeline = pipeline_of([self.extractor, self.oversampler, self.classifier])
+        pipeline = parse_pipeline([self.extractor, self.oversampler, self.classifier])
         job = Job.from_arrays(
             X,
             y,
-            extractors=NONE if pipeline.is_baseline else self.extractor,
+            extractors=NONE if pipeline.baseline else self.extractor,
             oversamplers=self.oversampler,
             classifiers=self.classifier,
-            baseline=pipeline.extractor[0].parameters["columns"] if pipeline.is_baseline else None,
+            baseline=list(pipeline.baseline) or None,
             positive=None if self.positive is None else str(self.positive),
             seed=self.seed,
         )
         plan = replace(plan_job(job)[0], pipelines=[pipeline])
-        splits = list(splits_of(plan.folds, plan.seed))
-        scored = [Tree(plan, split).cell(pipeline).result() for split in splits]
+        splits = plan.splits
+        scored = Executor().results(Tree(plan, split).cell(pipeline) for split in splits)
         recalibration = Recalibration.fit(
             np.vstack([fold.scores for fold in scored]),
             plan.dataset.y[np.concatenate([split.test for split in splits])],
             not np.isnan(scored[0].measures["brier"]),
         )
-        return self._fit_plan(plan, recalibration)
+        return self._fit_plan(plan, recalibration, Executor())
 
-    def _fit_plan(self, plan: Plan, recalibration: Recalibration) -> Self:
+    def _fit_plan(self, plan: Plan, recalibration: Recalibration, executor: Executor) -> Self:
         (pipeline,) = plan.pipelines
         data = plan.data_of(pipeline)
         tree = Tree(plan, whole_split(len(data.y), plan.seed), keeps_models=True)
-        scored = tree.cell(pipeline).result()
+        scored, selected = executor.results([tree.cell(pipeline), tree.selection(pipeline)])
         self.model_, self.recalibration_ = scored.model, recalibration
         self.notes_ = list(map(str, scored.adjustments))
         self.codebook_ = data.codebook
-        self.columns_used_ = [
-            name for equal in tree.selection(pipeline).result().columns.names for name in equal
-        ]
+        self.columns_used_ = [name for equal in selected.columns.names for name in equal]
         are_numbers = all(re.fullmatch(r"0|-?[1-9]\d{0,17}", label) for label in data.classes)
         self.classes_ = np.array(data.classes).astype(int if are_numbers else object)
         self.feature_names_in_, self.n_features_in_ = np.array(data.columns, object), len(data.columns)

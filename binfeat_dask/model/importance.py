@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from binfeat_dask.engine.executor import Executor
 from binfeat_dask.experiment.identity import digest, seed_from
 from binfeat_dask.experiment.plan import Plan
-from binfeat_dask.experiment.splits import splits_of, whole_split
+from binfeat_dask.experiment.splits import whole_split
 from binfeat_dask.experiment.tree import Tree
 from binfeat_dask.methods.registry import METHODS
 from binfeat_dask.metrics.scores import measure
@@ -19,9 +20,9 @@ from binfeat_dask.steps.classify import Model
 from binfeat_dask.steps.clean import clean
 from binfeat_dask.steps.extract import rank
 from binfeat_dask.steps.step import Step
-from binfeat_dask.steps.values import Split
-from binfeat_dask.store.data import reload_plan
-from binfeat_dask.store.files import write_table
+from binfeat_dask.steps.values import Fold, Split
+from binfeat_dask.store.atomic import write_table
+from binfeat_dask.store.data import reload_plan, stored_job
 from binfeat_dask.store.reader import Reader
 
 MOST_COLUMNS = 200
@@ -35,14 +36,15 @@ def importance(reader: Reader, name: str, labels: tuple[str, ...]) -> pd.DataFra
     path = reader.folder / "importance" / f"{digest(name, labels)}.parquet"
     if path.exists():
         return pd.read_parquet(path)
-    table = _compute(reload_plan(reader, name, labels))
+    with Executor(stored_job(reader, name)[0]) as executor:
+        table = _compute(reload_plan(reader, name, labels), executor)
     if os.access(reader.folder, os.W_OK):
         path.parent.mkdir(exist_ok=True)
         write_table(path, pa.Table.from_pandas(table, preserve_index=False))
     return table
 
 
-def _compute(plan: Plan) -> pd.DataFrame:
+def _compute(plan: Plan, executor: Executor) -> pd.DataFrame:
     (pipeline,) = plan.pipelines
     data = plan.data_of(pipeline)
     # Equal columns can only be shuffled together.
@@ -53,13 +55,14 @@ def _compute(plan: Plan) -> pd.DataFrame:
     n_folds = plan.n_folds if data.groups else min(max(n_folds, _FEWEST_FOLDS), plan.n_folds)
     losses: dict[tuple[str, ...], np.ndarray] = defaultdict(lambda: np.zeros((n_folds, len(_METRICS))))
     defined = np.zeros((n_folds, len(_METRICS)), bool)
-    for split in islice(splits_of(plan.folds, plan.seed), n_folds):
+    for split in islice(plan.splits, n_folds):
         random = np.random.default_rng(seed_from(plan.seed, split.fold, "importance"))
         rows = _some_test_rows(split, data.y, math.ceil(_MOST_ROWS_A_CLASS / n_folds), random)
         tree = Tree(plan, split, keeps_models=True)
-        test = _Test(tree.cell(pipeline).result().model, data.X[rows], data.y[rows])
+        scored, selected = executor.results([tree.cell(pipeline), tree.selection(pipeline)])
+        test = _Test(scored.model, data.X[rows], data.y[rows])
         defined[split.fold] = np.isfinite(test.scores)
-        candidates = _candidates(tree)
+        candidates = _candidates(selected)
         for names in (names for names in features if names[0] in candidates):
             losses[names][split.fold] = test.loss([position[name] for name in names], random)
     table = pd.DataFrame({"feature": [", ".join(names) for names in losses]}, dtype="str")
@@ -76,13 +79,11 @@ def _some_test_rows(split: Split, y: np.ndarray, most: int, random: np.random.Ge
     return np.concatenate([rows[y[rows] == code][:most] for code in np.unique(y)])
 
 
-def _candidates(tree: Tree) -> set[str]:
+def _candidates(fold: Fold) -> set[str]:
     """The columns that reach the model or, of too many, those most correlated with the training labels."""
-    (pipeline,) = tree.plan.pipelines
-    fold = tree.selection(pipeline)
-    names = fold.result().columns.names
+    names = fold.columns.names
     if len(names) > MOST_COLUMNS:
-        names = rank(Step(METHODS["correlation"]), 0, MOST_COLUMNS, fold.result()).names[:MOST_COLUMNS]
+        names = rank(Step(METHODS["correlation"]), 0, MOST_COLUMNS, fold).names[:MOST_COLUMNS]
     # A model reads the first of the columns that are equal in its training rows.
     return {equal[0] for equal in names}
 

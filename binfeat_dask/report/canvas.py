@@ -15,7 +15,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
 from binfeat_dask.report.blocks import Picture
-from binfeat_dask.store.files import replacing
+from binfeat_dask.store.atomic import replacing
 from binfeat_dask.text import printable
 
 # Okabe and Ito's colours. A series also has a marker of its own, so that none depends on colour.

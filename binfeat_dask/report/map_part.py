@@ -8,16 +8,18 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from binfeat_dask.analysis.summary import is_baseline, labels_of
+from binfeat_dask.engine.executor import Executor
 from binfeat_dask.errors import InputError
-from binfeat_dask.experiment.axes import pipeline_of
 from binfeat_dask.experiment.node import Node
 from binfeat_dask.experiment.plan import Plan
+from binfeat_dask.experiment.tree import cells_by_split
 from binfeat_dask.methods.registry import METHODS, NONE
 from binfeat_dask.report import canvas
 from binfeat_dask.report.blocks import Block, Gallery, Part
 from binfeat_dask.report.dataset_results import DatasetResults
 from binfeat_dask.steps.values import Fold, Resampling
 from binfeat_dask.store.cache import Cache
+from binfeat_dask.store.data import stored_job
 
 # Too slow to fit for a picture, so they are drawn only from the cache.
 _MAPS = {method.name for method in METHODS.values() if method.draws_map}
@@ -31,7 +33,8 @@ def map_part(dataset: DatasetResults) -> Part:
     try:
         for labels in _candidates(dataset):
             if nodes := _first_fold(dataset, dataset.plan, labels):
-                return Part(_TITLE, [_picture(dataset, labels, *(node.result() for node in nodes))])
+                with Executor(stored_job(dataset.reader, dataset.plan.name)[0]) as executor:
+                    return Part(_TITLE, [_picture(dataset, labels, *executor.results(nodes))])
     except InputError as error:
         return Part(_TITLE, [dataset.without(what, error)])
     why = "its map is no longer in the store's cache, and would take long to fit again."
@@ -51,12 +54,14 @@ def _candidates(dataset: DatasetResults) -> Iterator[tuple[str, ...]]:
 
 def _first_fold(dataset: DatasetResults, plan: Plan, labels: tuple[str, ...]) -> tuple[Node, ...]:
     """Its extraction and resampling, or nothing if that would mean fitting a map."""
-    pipeline = pipeline_of(labels)
-    one = replace(plan, pipelines=[pipeline._replace(classifier=(pipeline.classifier[0].uncut,))])
+    pipeline = dataset.reader.manifest.pipeline(labels)
+    one = replace(plan, pipelines=[replace(pipeline, classifier=pipeline.classifier.uncut)])
     # A ranking is cached under the depth that the whole grid needed.
     extractors = {other[0]: other for other in dataset.stored.pipelines}
-    one.largest_k = replace(plan, pipelines=[pipeline_of(other) for other in extractors.values()]).largest_k
-    cell = next(one.cells((), Cache(dataset.reader.folder).get))
+    one.largest_k = replace(
+        plan, pipelines=[dataset.reader.manifest.pipeline(other) for other in extractors.values()]
+    ).largest_k
+    (cell,) = next(cells_by_split(one, (), Cache(dataset.reader.folder).get))
     return () if _fits_a_map(cell) else cell.parents
 
 

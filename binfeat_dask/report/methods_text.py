@@ -9,7 +9,7 @@ from binfeat_dask.report.blocks import Part, Text, capital, listed
 from binfeat_dask.report.citations import PAPERS
 from binfeat_dask.report.data_part import class_sizes
 from binfeat_dask.report.dataset_results import DatasetResults
-from binfeat_dask.steps.step import BASELINE
+from binfeat_dask.steps.pipeline import BASELINE
 from binfeat_dask.store.manifest import Manifest, StoredStep
 from binfeat_dask.store.schemas import PIPELINE
 

@@ -23,10 +23,10 @@ from binfeat_dask.report.methods_text import methods_part
 from binfeat_dask.report.ranking_part import heat_maps_part, ranking_part
 from binfeat_dask.report.selection_part import Selections, selection_part
 from binfeat_dask.report.winner_part import Request, performance, reliance
-from binfeat_dask.store.files import replacing
+from binfeat_dask.store.atomic import replacing
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.text import printable
-from binfeat_dask.workflows.progress import Voice
+from binfeat_dask.workflows.progress import RunLog
 from binfeat_dask.workflows.results import Results
 from binfeat_dask.workflows.winner import holdout_sentences
 
@@ -69,7 +69,7 @@ def write_report(
         # Opened first, so that a place that cannot be written is refused before the work.
         # On sums this small, more threads only wait for each other.
         with replacing(path) as file, drawing(), threadpool_limits(1):
-            contents = _contents(results, by, average, folder, importance, request, Voice(quiet))
+            contents = _contents(results, by, average, folder, importance, request, RunLog(quiet))
             file.write(_render(contents).encode())
     except OSError as error:
         raise InputError(f"cannot write the report: {error}. Name another --out or --figures.") from error
@@ -83,7 +83,7 @@ def _contents(
     figures: Path | None,
     importance: bool,
     request: Request,
-    voice: Voice,
+    log: RunLog,
 ) -> dict[str, Any]:
     judgement, status = results.judgement(by, average), results.status().set_index("dataset")
     reader, taken = Reader(results.folder), set[str]()
@@ -98,11 +98,11 @@ def _contents(
         of_winner = {}
         for dataset, verdict in zip(datasets, judgement.verdicts, strict=True):
             if winner := verdict.winner:
-                voice.say(f"{dataset.name}: examining the winner.")
+                log.say(f"{dataset.name}: examining the winner.")
                 blocks = performance(dataset, winner, request)
                 of_winner[dataset.name] = blocks + (reliance(dataset, winner) if importance else [])
     comparison, chapters = comparing.result(), []
-    voice.say("Drawing the figures.")
+    log.say("Drawing the figures.")
     for dataset, verdict in zip(datasets, judgement.verdicts, strict=True):
         parts = [data_part(dataset)]
         if winner := verdict.winner:

@@ -1,6 +1,5 @@
 """Running one step: its errors and warnings become values."""
 
-import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -45,9 +44,10 @@ def _adjustment(name: str, warning: Warning | str, classes: tuple[str, ...]) -> 
     if not isinstance(warning, AdjustedWarning):
         return Adjustment(Kind.OTHER, name, _one_line(str(warning)))
     # An estimator knows a class by its position only, unless a plug-in has labelled the rows anew.
-    text = re.sub(r"^class (\d+):", lambda found: f"class {classes[int(found[1])]}:", warning.text)
     label = dict(enumerate(classes)).get(warning.label, warning.label)
-    return Adjustment(warning.kind, name, text, warning.numbers, None if label is None else str(label))
+    return Adjustment(
+        warning.kind, name, warning.text, warning.numbers, None if label is None else str(label)
+    )
 
 
 def _one_line(message: str) -> str:

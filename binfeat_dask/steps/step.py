@@ -1,16 +1,16 @@
-"""A method with the parameters that the user set, and the pipelines made of such steps."""
+"""A method with the parameters that the user set."""
 
 import inspect
 import keyword
+import warnings
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from binfeat_dask.errors import InputError, suggest
 from binfeat_dask.methods.parameters import check_parameters
-from binfeat_dask.methods.registry import NONE, Axis, Method
+from binfeat_dask.methods.registry import Axis, Method
 
-BASELINE = "baseline"
 FIT_ON = ("original", "resampled")
 PREVALENCE, TUNED = "prevalence", "tuned"
 WORDS = {"true": True, "false": False, "inf": float("inf"), "nan": float("nan")}
@@ -26,6 +26,12 @@ class Step:
     def label(self) -> str:
         settings = ", ".join(f"{name}={_written(value)}" for name, value in sorted(self.parameters.items()))
         return f"{self.method.name}({settings})" if settings else self.method.name
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Step) and (self.method, self.label) == (other.method, other.label)
+
+    def __hash__(self) -> int:
+        return hash(self.label)
 
     @property
     def k(self) -> int:
@@ -99,9 +105,7 @@ class Step:
             if self.method.selects and (fit_on := self.parameters.get("fit_on", FIT_ON[0])) not in FIT_ON:
                 raise InputError(f"fit_on cannot be {fit_on!r}. {suggest(str(fit_on), FIT_ON)}")
             estimator = self.build(classes)
-            check_parameters(estimator)
-            if self.method.plug_in and hasattr(estimator, "_parameter_constraints"):
-                estimator._validate_params()
+            _check_parameters(estimator)
             scikit_learns = hasattr(estimator, "__sklearn_tags__")
             if self.method.axis == Axis.CLASSIFIER and scikit_learns and is_regressor(estimator):
                 raise InputError("it predicts numbers, not classes. Name a classifier.")
@@ -129,19 +133,17 @@ class Step:
             raise InputError("this cut-off needs two classes. Set one against the rest with --positive.")
 
 
-class Baseline(Step):
-    """Stands on the extractor axis for the columns that --baseline names."""
+def _check_parameters(estimator: Any) -> None:
 
-    @classmethod
-    def of(cls, columns: list[str]) -> "Baseline":
-        return cls(Method(BASELINE, Axis.EXTRACTOR, ""), {"columns": columns})
-
-    @cached_property
-    def label(self) -> str:
-        return f"{BASELINE}({', '.join(self.parameters['columns'])})"
-
-    def check(self, classes: tuple[str, ...] = ()) -> None:
-        """Its columns were found when the data was read."""
+    check_parameters(estimator)
+    if type(estimator).__module__.startswith(("sklearn.", "imblearn.")):
+        # These check their parameters as a fit begins, before they miss the data.
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                estimator.fit(None, None)
+        except Exception as error:
+            if isinstance(error, TypeError) and isinstance(error, ValueError):
+                raise
 
 
 def _of_the_grid(method: Method) -> dict[str, Any]:
@@ -161,23 +163,3 @@ def _written(value: Any) -> str:
     """A value as it would be typed on the command line."""
     bare = isinstance(value, str) and value.isidentifier() and not keyword.iskeyword(value)
     return value if bare and value not in WORDS else repr(value)
-
-
-def chain_label(steps: tuple[Step, ...]) -> str:
-    return ">".join(step.label for step in steps) or NONE
-
-
-class Pipeline(NamedTuple):
-    """Each part is a chain of steps. Only the extractor's can be longer than one; an empty one is `none`."""
-
-    extractor: tuple[Step, ...]
-    oversampler: tuple[Step, ...]
-    classifier: tuple[Step, ...]
-
-    @property
-    def labels(self) -> tuple[str, ...]:
-        return tuple(map(chain_label, self))
-
-    @property
-    def is_baseline(self) -> bool:
-        return bool(self.extractor) and isinstance(self.extractor[0], Baseline)

@@ -9,7 +9,7 @@ import numpy as np
 
 from binfeat_dask.steps.encoding import Columns
 from binfeat_dask.steps.values import Adjustment, Fold, Ranking
-from binfeat_dask.store.files import replacing
+from binfeat_dask.store.atomic import replacing
 
 _TYPES = {kind.__name__: kind for kind in (Fold, Ranking, Columns, Adjustment)}
 

@@ -9,13 +9,12 @@ import numpy as np
 
 from binfeat_dask.data.dataset import Dataset, Kind
 from binfeat_dask.errors import InputError
-from binfeat_dask.experiment.axes import pipeline_of
 from binfeat_dask.experiment.job import Job
 from binfeat_dask.experiment.plan import Plan
-from binfeat_dask.steps.step import Baseline
-from binfeat_dask.store.files import replacing
+from binfeat_dask.steps.pipeline import baseline_label
+from binfeat_dask.store.atomic import replacing
 from binfeat_dask.store.manifest import StoredDataset
-from binfeat_dask.store.reader import Reader, matrix_of
+from binfeat_dask.store.reader import Reader
 
 _APART = ("X", "y", "baseline", "holdout")
 
@@ -60,7 +59,7 @@ def stored_job(reader: Reader, name: str, extractor: str = "") -> tuple[Job, boo
         job
         for job in (run["job"] for run in reversed(reader.manifest.runs))
         if name in job["datasets"]
-        and (not is_baseline or Baseline.of(job["datasets"][name]["baseline"]).label == extractor)
+        and (not is_baseline or baseline_label(job["datasets"][name]["baseline"]) == extractor)
     )
     settings = {key: job[key] for key in ("name", "seed", "timeout")}
     return Job(**settings, datasets={name: job["datasets"][name]}), name in job.get("from_python", ())
@@ -75,9 +74,9 @@ def reload_plan(reader: Reader, name: str, labels: tuple[str, ...]) -> Plan:
     """One pipeline on the data and folds that it was scored on. Refused if they have changed."""
     stored = reader.manifest.datasets[name]
     job, from_python = stored_job(reader, name, labels[0])
-    pipeline = pipeline_of(labels)
+    pipeline = reader.manifest.pipeline(labels)
     if from_python:
-        baseline = _kept_data(reader.folder, stored.baselines[labels[0]]) if pipeline.is_baseline else None
+        baseline = _kept_data(reader.folder, stored.baselines[labels[0]]) if pipeline.baseline else None
         dataset = replace(_kept_data(reader.folder, stored.data_hash), baseline=baseline)
     else:
         # The training rows do not depend on a file of held-out ones.
@@ -90,9 +89,7 @@ def reload_plan(reader: Reader, name: str, labels: tuple[str, ...]) -> Plan:
                 f"this needs the training data again: {error} If it has moved, run the job from its new "
                 "place into the same --out, which computes nothing twice."
             ) from error
-    rows = reader.query("SELECT folds FROM rows WHERE dataset = ? ORDER BY row", [name])
-    folds = matrix_of(rows["folds"]).T
-    plan = Plan(name, dataset, folds, stored.seed, [pipeline], reader.manifest.scheme)
+    plan = Plan(name, dataset, reader.splits(name), stored.seed, [pipeline], reader.manifest.purpose)
     if conflict := stored.difference(StoredDataset.of(plan)):
         raise InputError(
             f"the results in {reader.folder} were made {conflict}, so they do not hold for a new fit. "

@@ -1,26 +1,27 @@
 """What a store was made from, and so what may be added to it."""
 
 import json
-from collections.abc import Container
+from collections.abc import Container, Sequence
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from binfeat_dask.errors import InputError
-from binfeat_dask.experiment.identity import digest
+from binfeat_dask.experiment.axes import expand_axis, step_of
+from binfeat_dask.experiment.follow_ups import holdout_folder
+from binfeat_dask.experiment.identity import LIBRARIES, digest, versions
 from binfeat_dask.experiment.plan import CROSS_VALIDATION, PROTOCOL_VERSION, Plan
-from binfeat_dask.experiment.schemes import holdout_folder
-from binfeat_dask.steps.step import chain_label
-from binfeat_dask.store.files import replacing
+from binfeat_dask.methods.registry import Axis
+from binfeat_dask.steps.pipeline import BASELINE, Pipeline, baseline_label
+from binfeat_dask.steps.step import Step
+from binfeat_dask.store.atomic import replacing
 from binfeat_dask.store.schemas import FORMAT_VERSION
 
 MANIFEST = "manifest.json"
-_PACKAGES = (
-    "binfeat-dask dask distributed imbalanced-learn numba numpy openTSNE pandas pyarrow scikit-learn scipy "
-    "umap-learn"
-)
+_PACKAGES = sorted(["binfeat-dask", "dask", "distributed", "pandas", "pyarrow", *LIBRARIES])
 
 
 class StoredDataset(BaseModel):
@@ -47,7 +48,7 @@ class StoredDataset(BaseModel):
             data_hash=dataset.content_hash,
             folds_hash=digest(plan.folds.tolist()),
             seed=plan.seed,
-            repeats=len(plan.folds),
+            repeats=plan.n_repeats,
             folds=plan.n_folds,
             n_samples=len(dataset.y),
             classes=list(dataset.classes),
@@ -57,12 +58,15 @@ class StoredDataset(BaseModel):
             baselines={
                 pipeline.labels[0]: plan.data_of(pipeline).content_hash
                 for pipeline in plan.pipelines
-                if pipeline.is_baseline
+                if pipeline.baseline
             },
             holdout=holdout_folder(plan.name, dataset),
         )
 
     def difference(self, new: "StoredDataset") -> str | None:
+        return self.other_settings(new) or (None if self.folds_hash == new.folds_hash else "on other folds")
+
+    def other_settings(self, new: "StoredDataset") -> str | None:
         if self.positive != new.positive:
             return f"with the positive class {self.positive!r}, not {new.positive!r}"
         if self.data_hash != new.data_hash:
@@ -72,7 +76,7 @@ class StoredDataset(BaseModel):
         for setting in ("folds", "repeats", "seed"):
             if getattr(self, setting) != getattr(new, setting):
                 return f"with {setting} = {getattr(self, setting)}, not {getattr(new, setting)}"
-        return None if self.folds_hash == new.folds_hash else "on folds that another scikit-learn dealt"
+        return None
 
 
 class StoredStep(BaseModel):
@@ -81,14 +85,32 @@ class StoredStep(BaseModel):
     # For a selector: how many columns it keeps, and its label without that.
     k: int | None = None
     selector: str | None = None
+    # None if release 0.1.0 stored it, or if JSON cannot hold one of them, such as infinity.
+    parameters: dict[str, Any] | None = None
+
+    @classmethod
+    def of(cls, step: Step) -> Self:
+        stored = cls(method=step.method.name, label=step.label)
+        if step.method.selects:
+            stored.k, stored.selector = step.k, step.without("k").label
+        with suppress(ValueError):
+            stored.parameters = json.loads(json.dumps(step.parameters, allow_nan=False))
+        return stored
+
+    def step(self, axis: Axis) -> Step:
+        if self.parameters is None:
+            return expand_axis(self.label, axis)[0][0]
+        return step_of(self.method, self.parameters, axis)
 
 
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     protocol_version: str = PROTOCOL_VERSION
-    scheme: str = CROSS_VALIDATION
+    purpose: str = Field(default=CROSS_VALIDATION, alias="scheme")
     datasets: dict[str, StoredDataset] = {}
     method_versions: dict[str, str] = {}
+    # The versions of those that made its results.
+    libraries: dict[str, str] = {}
     # The steps behind each label in the table of cells.
     chains: dict[str, list[StoredStep]] = {}
     # Each different resolved job that was run here, with the packages that ran it.
@@ -115,15 +137,36 @@ class Manifest(BaseModel):
 
     def write(self, folder: Path) -> None:
         with replacing(folder / MANIFEST) as file:
-            file.write(self.model_dump_json(indent=1).encode())
+            file.write(self.model_dump_json(indent=1, by_alias=True).encode())
+
+    def pipeline(self, labels: Sequence[str]) -> Pipeline:
+        """The one behind a cell's labels. Refused if one of its methods can no longer be found."""
+        extractors, oversampler, (classifier,) = (
+            tuple(stored.step(axis) for stored in self.chains[label] if stored.method != BASELINE)
+            for label, axis in zip(labels, Axis, strict=True)
+        )
+        baselines = (spec["baseline"] for run in self.runs[::-1] for spec in run["job"]["datasets"].values())
+        is_baseline = any(stored.method == BASELINE for stored in self.chains[labels[0]])
+        columns = (
+            next(named for named in baselines if baseline_label(named) == labels[0]) if is_baseline else ()
+        )
+        return Pipeline(extractors, oversampler[0] if oversampler else None, classifier, tuple(columns))
+
+    def changed_libraries(self) -> dict[str, str]:
+        """The version that made the results, of each library that is now at another."""
+        # Release 0.1.0 kept them only with each run.
+        then = self.libraries or (self.runs[-1]["packages"] if self.runs else {})
+        return {
+            name: then[name] for name in LIBRARIES if then.get(name, versions()[name]) != versions()[name]
+        }
 
     def conflict(self, plans: list[Plan], begun: Container[tuple[str, ...]]) -> str | None:
         """Why the plans' cells could not be compared with these. `begun` holds dataset and pipeline."""
         if self.protocol_version != PROTOCOL_VERSION:
             return "by a binfeat that cleaned or scored folds in another way"
         for plan in plans:
-            if self.datasets and plan.scheme != self.scheme:
-                return f"for another purpose ({self.scheme.replace('_', ' ')})"
+            if self.datasets and plan.purpose != self.purpose:
+                return f"for another purpose ({self.purpose.replace('_', ' ')})"
             stored = self.datasets.get(plan.name)
             if stored and (difference := stored.difference(StoredDataset.of(plan))):
                 return f"for dataset {plan.name!r} {difference}"
@@ -140,24 +183,28 @@ class Manifest(BaseModel):
                 return f"by version {old} of {method.name}, which is now at version {method.version}"
         return None
 
-    def add(self, job: dict[str, Any], plans: list[Plan], begun: Container[tuple[str, ...]]) -> None:
+    def add(
+        self, job: dict[str, Any], plans: list[Plan], begun: Container[tuple[str, ...]], has_results: bool
+    ) -> None:
+        self.libraries = {name: versions()[name] for name in LIBRARIES} | (
+            self.changed_libraries() if has_results else {}
+        )
+        chains: dict[str, tuple[Step, ...]] = {}
         for plan in plans:
             new = StoredDataset.of(plan)
             if earlier := self.datasets.get(plan.name):
                 kept = [pipeline for pipeline in earlier.pipelines if (plan.name, *pipeline) in begun]
                 new.pipelines = list(dict.fromkeys([*kept, *new.pipelines]))
                 new.baselines = earlier.baselines | new.baselines
-            self.scheme = plan.scheme
+            self.purpose = plan.purpose
             self.datasets[plan.name] = new
             self.method_versions |= {step.method.name: step.method.version for step in plan.steps}
-            for steps in {part for pipeline in plan.pipelines for part in pipeline}:
-                self.chains[chain_label(steps)] = [
-                    StoredStep(
-                        method=step.method.name, label=step.label, k=step.k, selector=step.without("k").label
-                    )
-                    if step.method.selects
-                    else StoredStep(method=step.method.name, label=step.label)
-                    for step in steps
-                ]
-        run = {"job": job, "packages": {package: version(package) for package in _PACKAGES.split()}}
+            for pipeline in plan.pipelines:
+                for label, steps in zip(pipeline.labels, pipeline.chains, strict=True):
+                    chains[label] = steps
+                if pipeline.baseline:
+                    del chains[pipeline.labels[0]]
+                    self.chains[pipeline.labels[0]] = [StoredStep(method=BASELINE, label=pipeline.labels[0])]
+        self.chains |= {label: list(map(StoredStep.of, steps)) for label, steps in chains.items()}
+        run = {"job": job, "packages": {package: version(package) for package in _PACKAGES}}
         self.runs = [*(other for other in self.runs if other != run), run]

@@ -11,7 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from binfeat_dask.errors import InputError
-from binfeat_dask.store.files import SCHEMA_FILE, files_of, is_damaged, scored_batches
+from binfeat_dask.experiment.splits import splits_of
+from binfeat_dask.steps.values import Split
+from binfeat_dask.store.atomic import SCHEMA_FILE, files_of, is_damaged, scored_batches
 from binfeat_dask.store.manifest import Manifest
 from binfeat_dask.store.schemas import SCHEMAS
 
@@ -64,6 +66,18 @@ class Reader:
                     )
         return files
 
+    def splits(self, dataset: str) -> list[Split]:
+        """Those that the dataset's cells were run on; none if its first run has yet to store them."""
+        table = self.query("FROM splits WHERE dataset = ? ORDER BY repeat, fold", [dataset])
+        if len(table):
+            return [
+                Split(repeat.as_py(), fold.as_py(), train.values.to_numpy(), test.values.to_numpy())
+                for _, repeat, fold, train, test in zip(*table.columns, strict=True)
+            ]
+        # Release 0.1.0 stored only each row's folds.
+        folds = self.query("SELECT folds FROM rows WHERE dataset = ? ORDER BY row", [dataset])["folds"]
+        return splits_of(matrix_of(folds).T, self.manifest.datasets[dataset].seed) if len(folds) else []
+
     def query(self, sql: str, parameters: Any = None) -> pa.Table:
         """Run SQL in which each of the store's tables is a view."""
         while True:
@@ -99,7 +113,7 @@ def _answer(files: dict[str, list[Path]], sql: str, parameters: Any) -> pa.Table
 
 
 def _repair(table: str, file: Path) -> str:
-    if table == "rows" or file.name == SCHEMA_FILE or file.name.startswith("failed-"):
+    if table in ("rows", "splits") or file.name == SCHEMA_FILE or file.name.startswith("failed-"):
         return "delete it and run the job again"
     if table == "features" or file.stem.count("-") < 2:
         return "run the job into another --out"

@@ -17,6 +17,7 @@ _COLUMNS = {
         "group": pa.string(),
         "folds": pa.list_(pa.int32()),
     },
+    "splits": {**_FOLD, "train": pa.list_(pa.int32()), "test": pa.list_(pa.int32())},
     "features": {
         **_FOLD,
         "selector": pa.string(),

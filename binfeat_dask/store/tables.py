@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from binfeat_dask.data.dataset import Dataset
 from binfeat_dask.experiment.node import Place
 from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.steps.values import Failure, Ranking, Scored
@@ -33,7 +34,7 @@ def _from_records(name: str, records: Sequence[dict[str, Any]]) -> pa.Table:
 
 
 def _fold_of(place: Place) -> dict[str, Any]:
-    return {"dataset": place.plan.name, "repeat": place.split.repeat, "fold": place.split.fold}
+    return {"dataset": place.dataset_name, "repeat": place.split.repeat, "fold": place.split.fold}
 
 
 def rows_table(plan: Plan) -> pa.Table:
@@ -49,6 +50,10 @@ def rows_table(plan: Plan) -> pa.Table:
             "folds": plan.folds.T.tolist(),
         },
     )
+
+
+def splits_table(plan: Plan) -> pa.Table:
+    return _from_records("splits", [vars(split) | {"dataset": plan.name} for split in plan.splits])
 
 
 def features_table(place: Place, ranking: Ranking, after_rank: int) -> pa.Table:
@@ -72,7 +77,7 @@ def features_table(place: Place, ranking: Ranking, after_rank: int) -> pa.Table:
 def cells_table(cells: Sequence[Cell]) -> pa.Table:
     records = []
     for cell_id, place, result in cells:
-        dataset = place.plan.dataset
+        dataset = place.dataset
         record = {"cell_id": cell_id, "positive": dataset.positive, "classes": dataset.classes}
         if isinstance(result, Failure):
             outcome: dict[str, Any] = {"status": result.status, "note": result.note}
@@ -92,8 +97,7 @@ def adjustments_table(cells: Sequence[Cell]) -> pa.Table:
     return _from_records("adjustments", records)
 
 
-def predictions_table(plan: Plan, cells: Sequence[tuple[str, Place, Scored]]) -> pa.Table:
-    dataset = plan.dataset
+def predictions_table(dataset: Dataset, cells: Sequence[tuple[str, Place, Scored]]) -> pa.Table:
     rows = np.concatenate([place.split.test for _, place, _ in cells])
     y_pred = np.concatenate([scored.y_pred for *_, scored in cells])
     scores = np.concatenate([scored.scores for *_, scored in cells])

@@ -1,6 +1,5 @@
 """Adding a run's results to a store. Only the client writes, and only one client at a time."""
 
-import errno
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -11,14 +10,23 @@ from typing import Any
 import pyarrow as pa
 from filelock import FileLock, Timeout
 
-from binfeat_dask.errors import InputError, RunError
-from binfeat_dask.experiment.identity import digest
+from binfeat_dask.data.dataset import Dataset
+from binfeat_dask.errors import InputError
+from binfeat_dask.experiment.identity import digest, versions
 from binfeat_dask.experiment.node import Node, Place
 from binfeat_dask.experiment.plan import Plan
+from binfeat_dask.experiment.tree import cells_by_split
 from binfeat_dask.steps.values import Failure, Ranking, Scored
+from binfeat_dask.store.atomic import (
+    SCHEMA_FILE,
+    STAGING,
+    add_batch,
+    explaining_failure,
+    recover_batches,
+    write_table,
+)
 from binfeat_dask.store.cache import Cache
-from binfeat_dask.store.files import SCHEMA_FILE, STAGING, add_batch, recover_batches, write_table
-from binfeat_dask.store.manifest import MANIFEST, Manifest
+from binfeat_dask.store.manifest import MANIFEST, Manifest, StoredDataset
 from binfeat_dask.store.reader import SUMMARY, Reader
 from binfeat_dask.store.schemas import SCHEMAS
 from binfeat_dask.store.tables import (
@@ -28,6 +36,7 @@ from binfeat_dask.store.tables import (
     features_table,
     predictions_table,
     rows_table,
+    splits_table,
 )
 
 _BATCH_CELLS = 500
@@ -35,8 +44,11 @@ _BATCH_CELLS = 500
 _BATCH_SECONDS = 5
 
 
-class Holdings:
-    """What a folder has already, if it is a store that the plans may be added to."""
+class StoreContents:
+    """What a folder has already, if it is a store that the plans may be added to.
+
+    The plans take the splits that it holds, so that a dataset's cells are all run on the same rows.
+    """
 
     def __init__(self, folder: Path, plans: list[Plan]) -> None:
         self.manifest = Manifest()
@@ -47,10 +59,20 @@ class Holdings:
         # How deep each fold's rankings go.
         self.ranked: dict[tuple[Any, ...], int] = {}
         if (folder / MANIFEST).exists():
-            self._read(Reader(folder))
+            self._read(Reader(folder), plans)
         elif taken := [name for name in (*SCHEMAS, "cache", SUMMARY) if (folder / name).exists()]:
             raise InputError(
                 f"{folder} is not a store, yet holds {taken[0]!r}. Name another folder with --out."
+            )
+        # A cached step would pass for one made now, as a cell would.
+        self.has_results = bool(self.done) or any(Cache(folder).folder.glob("[0-9a-f]" * 16 + ".npz"))
+        changed = self.manifest.changed_libraries() if self.has_results else {}
+        if changed and any(cells for plan in plans for cells in cells_by_split(plan, self.done)):
+            then = " ".join(f"{name}=={version}" for name, version in changed.items())
+            now = ", ".join(f"{name} {versions()[name]}" for name in changed)
+            raise InputError(
+                f"the results in {folder} were made with other libraries than {now}, so this job cannot add "
+                f"to them. They stay readable. Name another folder with --out, or pip install {then}."
             )
         if conflict := self.manifest.conflict(plans, self.scored):
             raise InputError(
@@ -58,12 +80,16 @@ class Holdings:
                 "They stay readable. Name another folder with --out."
             )
 
-    def _read(self, reader: Reader) -> None:
+    def _read(self, reader: Reader, plans: list[Plan]) -> None:
         def rows(sql: str) -> Iterator[tuple[Any, ...]]:
             return zip(*(column.to_pylist() for column in reader.query(sql).columns), strict=True)
 
         reader.verify(SCHEMAS)
         self.manifest = reader.manifest
+        for plan in plans:
+            stored = self.manifest.datasets.get(plan.name)
+            if stored and not stored.other_settings(StoredDataset.of(plan)):
+                plan.splits = reader.splits(plan.name) or plan.splits
         self.done = {cell_id for (cell_id,) in rows("SELECT cell_id FROM cells WHERE status = 'ok'")}
         for *pipeline, scored in rows(
             "SELECT dataset, extractor, oversampler, classifier, bool_or(status = 'ok') "
@@ -86,14 +112,16 @@ class Writer:
             Manifest.read(folder)
             _lay_out(folder)
             recover_batches(folder)
-        holdings = Holdings(folder, plans)
-        self.done, self._ranked = holdings.done, holdings.ranked
-        holdings.manifest.add(job, plans, holdings.tried)
-        holdings.manifest.write(folder)
+        contents = StoreContents(folder, plans)
+        self.done, self._ranked = contents.done, contents.ranked
+        contents.manifest.add(job, plans, contents.tried, contents.has_results)
+        contents.manifest.write(folder)
         _lay_out(folder)
         for plan in plans:
-            if not any((folder / "rows").glob(f"{digest(plan.name)}-*")):
-                add_batch(folder, {("rows", digest(plan.name)): rows_table(plan)})
+            tables = {"rows": rows_table, "splits": splits_table}
+            prefix = digest(plan.name)
+            if absent := [table for table in tables if not any((folder / table).glob(f"{prefix}-*"))]:
+                add_batch(folder, {(table, prefix): tables[table](plan) for table in absent})
         self._forget_failures(plans)
         self._cells: list[Cell] = []
         self._features: list[pa.Table] = []
@@ -103,7 +131,9 @@ class Writer:
     def _forget_failures(self, plans: list[Plan]) -> None:
         """They are about to be tried again. Those of other pipelines stay."""
         if files := list((self.folder / "cells").glob("failed-*.parquet")):
-            retried = {_failed_prefix(plan, pipeline.labels) for plan in plans for pipeline in plan.pipelines}
+            retried = {
+                _failed_prefix(plan.name, pipeline.labels) for plan in plans for pipeline in plan.pipelines
+            }
             for file in files:
                 if file.stem.rsplit("-", 2)[0] in retried:
                     file.unlink()
@@ -113,9 +143,11 @@ class Writer:
             self._to_cache.append((node.id, result))
         if node.place and node.is_cell:
             self._cells.append((node.id, node.place, result))
+            if isinstance(result, Scored):
+                self.done.add(node.id)
         elif node.place and isinstance(result, Ranking):
             place = node.place
-            key = (place.plan.name, place.split.repeat, place.split.fold, *place.labels)
+            key = (place.dataset_name, place.split.repeat, place.split.fold, *place.labels)
             if len(result.order) > (stored := self._ranked.get(key, 0)):
                 self._features.append(features_table(place, result, stored))
                 self._ranked[key] = len(result.order)
@@ -134,11 +166,13 @@ class Writer:
         cells, features, self._cells, self._features = self._cells, self._features, [], []
         to_cache, self._to_cache = self._to_cache, []
         files: dict[str, list[Cell]] = defaultdict(list)
-        scored: dict[Plan, list[tuple[str, Place, Scored]]] = defaultdict(list)
+        scored: dict[Dataset, list[tuple[str, Place, Scored]]] = defaultdict(list)
         for cell_id, place, result in cells:
             if isinstance(result, Scored):
-                scored[place.plan].append((cell_id, place, result))
-            prefix = "part" if isinstance(result, Scored) else _failed_prefix(place.plan, place.labels)
+                scored[place.dataset].append((cell_id, place, result))
+            prefix = (
+                "part" if isinstance(result, Scored) else _failed_prefix(place.dataset_name, place.labels)
+            )
             files[prefix].append((cell_id, place, result))
         parts = {("cells", prefix): cells_table(listed) for prefix, listed in files.items()}
         if scored:
@@ -154,8 +188,8 @@ class Writer:
         self._last_write = time.monotonic()
 
 
-def _failed_prefix(plan: Plan, labels: tuple[str, ...]) -> str:
-    return f"failed-{digest(plan.name, labels)}"
+def _failed_prefix(dataset: str, labels: tuple[str, ...]) -> str:
+    return f"failed-{digest(dataset, labels)}"
 
 
 def _lay_out(folder: Path) -> None:
@@ -180,16 +214,11 @@ def writing(folder: Path, job: dict[str, Any], plans: list[Plan]) -> Iterator[Wr
             f"cannot write to {folder}: {error.strerror}. Name another folder with --out."
         ) from error
     try:
-        writer = Writer(folder, job, plans)
-        try:
-            yield writer
-        finally:
-            writer.flush()
-    except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            raise RunError(f"the disk that holds {folder} is full. Free some space") from error
-        raise RunError(
-            f"cannot write to {folder}: {error}. Mend that, or copy the folder elsewhere"
-        ) from error
+        with explaining_failure(folder):
+            writer = Writer(folder, job, plans)
+            try:
+                yield writer
+            finally:
+                writer.flush()
     finally:
         lock.release()

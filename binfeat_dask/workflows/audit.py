@@ -7,13 +7,13 @@ import pandas as pd
 
 from binfeat_dask.analysis.summary import summarize
 from binfeat_dask.errors import InputError
-from binfeat_dask.experiment.audit import PROTOCOLS, RIGHT, Trial, audit_trials
+from binfeat_dask.experiment.follow_ups import AUDIT
 from binfeat_dask.experiment.job import Job
-from binfeat_dask.experiment.schemes import AUDIT
+from binfeat_dask.experiment.leaks import PROTOCOLS, RIGHT, Trial, audit_trials
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.store.schemas import PIPELINE
-from binfeat_dask.workflows.fill import Filler
-from binfeat_dask.workflows.progress import Voice
+from binfeat_dask.workflows.cells import CellRunner
+from binfeat_dask.workflows.progress import RunLog
 from binfeat_dask.workflows.run import as_job, prepare
 
 _METRICS = ["accuracy", "balanced_accuracy", "roc_auc"]
@@ -33,18 +33,19 @@ def audit(
     job = as_job(job)
     unnamed = [axis for axis in _USUAL if getattr(job, axis) is None]
     usual = _EVERY_MISTAKE if len(unnamed) == len(_USUAL) else _USUAL
-    voice = Voice(quiet)
+    log = RunLog(quiet)
     job = job.model_copy(update={axis: usual[axis] for axis in unnamed})
-    plans = prepare(job, voice)
-    trials = [trial for plan in plans for trial in audit_trials(plan, shuffles, voice.say)]
-    # Two trials can come to the same rows and folds, such as two selectors that agree.
-    merged = {trial.plan.name: trial.plan for trial in trials}
-    for trial in trials:
-        known = merged[trial.plan.name].pipelines
-        known += [trial.rest] * all(other.labels != trial.rest.labels for other in known)
     folder = job.store_folder / AUDIT
-    with Filler(job, client, voice) as filler:
-        filler.fill(folder, list(merged.values()))
+    with CellRunner(job, client, log) as runner:
+        runner.expect(job.steps())
+        plans, run = prepare(job, log), runner.executor.results
+        trials = [trial for plan in plans for trial in audit_trials(plan, shuffles, run, log.say)]
+        # Two trials can come to the same rows and folds, such as two selectors that agree.
+        merged = {trial.plan.name: trial.plan for trial in trials}
+        for trial in trials:
+            known = merged[trial.plan.name].pipelines
+            known += [trial.rest] * (trial.rest not in known)
+        runner.run(folder, list(merged.values()))
     return _tabulate(Reader(folder), trials)
 
 

@@ -16,7 +16,7 @@ from binfeat_dask.data.new_rows import read_new_rows
 from binfeat_dask.errors import DataWarning, InputError
 from binfeat_dask.experiment.job import Job
 from binfeat_dask.store.reader import Reader
-from binfeat_dask.workflows.progress import Voice
+from binfeat_dask.workflows.progress import RunLog
 from binfeat_dask.workflows.results import Results
 from binfeat_dask.workflows.winner import warn_if_unfinished
 
@@ -44,7 +44,7 @@ def predict(
     **data: Any,
 ) -> Prediction:
     """Refit the winner, or a named pipeline, on all rows and score a file. `data` says how to read that."""
-    voice, reader = Voice(quiet), Reader(results.folder)
+    log, reader = RunLog(quiet), Reader(results.folder)
     if unused := [name for name in _OF_TRAINING if data.get(name)]:
         raise InputError(f"--{unused[0]} was settled in training, and every new row is scored. Leave it out.")
     if not Path(file).is_file():
@@ -55,15 +55,15 @@ def predict(
     changes = [str(warning.message) for warning in caught if warning.category is DataWarning]
     dataset, codebook = dataset or next(iter(reader.manifest.datasets)), model.codebook_
     if pipeline is None:
-        warn_if_unfinished(results, [dataset], voice)
+        warn_if_unfinished(results, [dataset], log)
     new = read_new_rows(codebook, spec, insist=insist, used=model.columns_used_)
     positive = f"risk is that of {codebook.positive}" if codebook.positive else "each class has its risk"
     name = pipeline_name((model.extractor, model.oversampler, model.classifier))
     for line in (f"Refitted {name} on all rows; {positive}.", *changes, *model.notes_, *new.notices):
-        voice.say(line)
+        log.say(line)
     trained = reader.query("SELECT id FROM rows WHERE dataset = ?", [dataset])["id"].to_pylist()
     if n_seen := len(set(trained).intersection(new.ids or ())):
-        voice.say(
+        log.say(
             f"Warning: {n_seen:,} ids are also in the training data. A sample seen before scores too well."
         )
 

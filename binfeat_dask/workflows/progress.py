@@ -16,7 +16,7 @@ _SECONDS_BETWEEN_LINES = 10
 _SHARE_BEFORE_ESTIMATES = 0.01
 
 
-class Voice:
+class RunLog:
     def __init__(self, quiet: bool) -> None:
         self.console = Console(
             stderr=True, quiet=quiet, markup=False, emoji=False, highlight=False, soft_wrap=True
@@ -39,7 +39,7 @@ class Voice:
                 self.say(f"  Held out: {len(part.y):,} rows.")
             for line in (*part.notices, *(f"Warning: {warning}" for warning in part.warnings)):
                 self.say(indent + line)
-        repeats = f" × {len(plan.folds)} repeats" if len(plan.folds) > 1 else ""
+        repeats = f" × {plan.n_repeats} repeats" if plan.n_repeats > 1 else ""
         self.say(
             f"  {len(plan.pipelines):,} pipelines × {plan.n_folds} folds{repeats} = {plan.n_cells:,} cells"
         )
@@ -51,20 +51,20 @@ class Voice:
                 self.say(f"  {lacking} of these folds lack a class, so their AUC is left undefined.")
 
 
-class Meter:
+class CellCounter:
     """Counts cells. Time left is judged by rows, since a cell of a tall table takes longer."""
 
-    def __init__(self, voice: Voice, bar: Progress, to_run: dict[Plan, int]) -> None:
-        self._voice, self._bar = voice, bar
+    def __init__(self, log: RunLog, bar: Progress, to_run: dict[Plan, int]) -> None:
+        self._log, self._bar = log, bar
         self.n_cells, self.n_done, self.n_failed = sum(to_run.values()), 0, 0
         self._work, self._work_done = sum(len(plan.dataset.y) * count for plan, count in to_run.items()), 0
         self._task = bar.add_task("", total=self._work)
         self._started = self._last_line = time.monotonic()
 
-    def count(self, plan: Plan, failed: bool) -> None:
+    def count(self, n_rows: int, failed: bool) -> None:
         self.n_done += 1
         self.n_failed += failed
-        self._work_done += len(plan.dataset.y)
+        self._work_done += n_rows
 
     def show(self) -> None:
         now = time.monotonic()
@@ -77,7 +77,7 @@ class Meter:
             line += f", about {_clock((now - self._started) * (self._work / self._work_done - 1))} left"
         self._bar.update(self._task, completed=self._work_done, description=line)
         if self._bar.disable and now - self._last_line >= _SECONDS_BETWEEN_LINES:
-            self._voice.say(line)
+            self._log.say(line)
             self._last_line = now
 
 
@@ -86,10 +86,10 @@ def _clock(seconds: float) -> str:
 
 
 @contextmanager
-def metering(voice: Voice, to_run: dict[Plan, int]) -> Iterator[Meter]:
+def counting_cells(log: RunLog, to_run: dict[Plan, int]) -> Iterator[CellCounter]:
     """A live bar in a terminal or notebook, and a line now and then in a log."""
-    console = voice.console
+    console = log.console
     live = (console.is_terminal or console.is_jupyter) and not console.quiet
     columns = (BarColumn(), TextColumn("{task.description}"))
     with Progress(*columns, console=console, disable=not live, transient=True, refresh_per_second=4) as bar:
-        yield Meter(voice, bar, to_run)
+        yield CellCounter(log, bar, to_run)

@@ -14,7 +14,7 @@ from binfeat_dask.analysis.stored_summary import SummaryWithVerdicts, judge_stor
 from binfeat_dask.analysis.summary import DEFAULT_METRIC, best, by_size, summarize
 from binfeat_dask.analysis.verdict import Verdict
 from binfeat_dask.errors import InputError, suggest
-from binfeat_dask.experiment.schemes import AUDIT, RANDOM_FOLDS
+from binfeat_dask.experiment.follow_ups import AUDIT, RANDOM_FOLDS
 from binfeat_dask.store.manifest import MANIFEST
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.store.schemas import SCHEMAS
@@ -40,7 +40,7 @@ class Results:
 
     def _reader(self) -> Reader:
         reader = Reader(self.folder)
-        if reader.manifest.scheme == AUDIT:
+        if reader.manifest.purpose == AUDIT:
             raise InputError(
                 f"{self.folder} holds an audit's leaky scores, which are never ranked or used to predict. "
                 "Run binfeat audit again to see them."

@@ -8,18 +8,18 @@ from typing import Any
 import pandas as pd
 
 from binfeat_dask.errors import InputError
-from binfeat_dask.experiment import schemes
-from binfeat_dask.experiment.axes import pipeline_of
+from binfeat_dask.experiment import follow_ups
 from binfeat_dask.experiment.job import Job
 from binfeat_dask.experiment.plan import Plan, plan_job
-from binfeat_dask.steps.step import Pipeline
+from binfeat_dask.experiment.tree import count_steps
+from binfeat_dask.steps.pipeline import Pipeline
 from binfeat_dask.store.cache import Cache
 from binfeat_dask.store.data import keep_data
 from binfeat_dask.store.manifest import Manifest
 from binfeat_dask.store.schemas import PIPELINE
-from binfeat_dask.store.writer import Holdings
-from binfeat_dask.workflows.fill import Filler
-from binfeat_dask.workflows.progress import Voice
+from binfeat_dask.store.writer import StoreContents
+from binfeat_dask.workflows.cells import CellRunner
+from binfeat_dask.workflows.progress import RunLog
 from binfeat_dask.workflows.results import Results
 
 
@@ -28,21 +28,21 @@ def run(job: Job | str | Path, client: Any = None, *, quiet: bool = False) -> Re
 
     Ctrl-C stores the finished cells, then raises KeyboardInterrupt.
     """
-    started, voice = time.monotonic(), Voice(quiet)
+    started, log = time.monotonic(), RunLog(quiet)
     job = as_job(job)
-    with Filler(job, client, voice) as filler:
-        filler.expect(job.steps())
-        plans = prepare(job, voice)
-        with filler.filled(job.store_folder, plans, meanwhile=_load_summary_kernel):
+    with CellRunner(job, client, log) as runner:
+        runner.expect(job.steps())
+        plans = prepare(job, log)
+        with runner.running(job.store_folder, plans, meanwhile=_load_summary_kernel):
             for plan in plans:
                 if plan.name in job.from_python:
                     keep_data(job.store_folder, plan.dataset)
             results = Results(job.store_folder)
             results.store_summary()
-            _follow_up(results, plans, filler, voice)
-    results.n_failed = filler.n_failed
-    voice.say(
-        f"{filler.n_computed:,} cells computed and {filler.n_failed:,} failed "
+            _follow_up(results, plans, runner, log)
+    results.n_failed = runner.n_failed
+    log.say(
+        f"{runner.n_computed:,} cells computed and {runner.n_failed:,} failed "
         f"in {time.monotonic() - started:.1f} s. Results are in {job.store_folder}."
     )
     return results
@@ -52,7 +52,7 @@ def _load_summary_kernel() -> None:
     import binfeat_dask.metrics._rank_sums  # noqa: F401
 
 
-def _follow_up(results: Results, plans: list[Plan], filler: Filler, voice: Voice) -> None:
+def _follow_up(results: Results, plans: list[Plan], runner: CellRunner, log: RunLog) -> None:
     """Run each winner on random folds if its own were grouped, and on the held-out rows if there are any."""
     plans = [plan for plan in plans if plan.dataset.groups or plan.dataset.holdout]
     if not plans:
@@ -61,37 +61,38 @@ def _follow_up(results: Results, plans: list[Plan], filler: Filler, voice: Voice
     for plan in (plan for plan in plans if plan.name in winners.index):
         labels = tuple(winners.loc[plan.name, list(PIPELINE)])
         if (winner := _runnable(results, plan, labels)) is None:
-            voice.say(f"{plan.name}: the winner is from an earlier job, which must run to score it further.")
+            log.say(f"{plan.name}: the winner is from an earlier job, which must run to score it further.")
             continue
         if plan.dataset.groups:
-            voice.say(f"{plan.name}: scoring the winner on random folds too.")
-            filler.fill(results.folder / schemes.RANDOM_FOLDS, [schemes.on_random_folds(plan, winner)])
-        if folder := schemes.holdout_folder(plan.name, plan.dataset):
-            voice.say(f"{plan.name}: scoring the winner on the held-out rows.")
-            filler.fill(results.folder / folder, [schemes.on_holdout(plan, winner)])
+            log.say(f"{plan.name}: scoring the winner on random folds too.")
+            runner.run(results.folder / follow_ups.RANDOM_FOLDS, [follow_ups.on_random_folds(plan, winner)])
+        if folder := follow_ups.holdout_folder(plan.name, plan.dataset):
+            log.say(f"{plan.name}: scoring the winner on the held-out rows.")
+            runner.run(results.folder / folder, [follow_ups.on_holdout(plan, winner)])
 
 
 def _runnable(results: Results, plan: Plan, labels: tuple[str, ...]) -> Pipeline | None:
     """None if this job lacks its columns, or its methods are gone or no longer those that won."""
     if pipeline := next((mine for mine in plan.pipelines if mine.labels == labels), None):
         return pipeline
+    manifest = Manifest.read(results.folder)
     try:
-        pipeline = pipeline_of(labels)
+        pipeline = manifest.pipeline(labels)
     except InputError:
         return None
-    manifest, again = Manifest.read(results.folder), replace(plan, pipelines=[pipeline])
-    return None if pipeline.is_baseline or manifest.conflict([again], {(plan.name, *labels)}) else pipeline
+    again = replace(plan, pipelines=[pipeline])
+    return None if pipeline.baseline or manifest.conflict([again], {(plan.name, *labels)}) else pipeline
 
 
 def dry_run(job: Job | str | Path, *, quiet: bool = False) -> pd.DataFrame:
     """Check a job and count what running it would compute: the cells, and each kind of shared step."""
     job = as_job(job)
-    plans = prepare(job, Voice(quiet))
-    done, cache = Holdings(job.store_folder, plans).done, Cache(job.store_folder)
+    plans = prepare(job, RunLog(quiet))
+    done, cache = StoreContents(job.store_folder, plans).done, Cache(job.store_folder)
     counts = []
     for plan in plans:
-        _, in_all = plan.count((), lambda _: None)
-        n_cells, steps = plan.count(done, lambda step_id: cache.has(step_id) or None)
+        _, in_all = count_steps(plan)
+        n_cells, steps = count_steps(plan, done, lambda step_id: cache.has(step_id) or None)
         counts.append((plan.name, "cells", plan.n_cells, n_cells))
         counts += [(plan.name, step, total, steps[step]) for step, total in in_all.items()]
     return pd.DataFrame(counts, columns=["dataset", "step", "total", "to_run"])
@@ -101,8 +102,8 @@ def as_job(job: Job | str | Path) -> Job:
     return job if isinstance(job, Job) else Job.from_source(job)
 
 
-def prepare(job: Job, voice: Voice) -> list[Plan]:
+def prepare(job: Job, log: RunLog) -> list[Plan]:
     plans = plan_job(job)
     for plan in plans:
-        voice.introduce(plan)
+        log.introduce(plan)
     return plans

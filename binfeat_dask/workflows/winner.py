@@ -13,11 +13,11 @@ from binfeat_dask.analysis.summary import DEFAULT_METRIC, labels_of, summarize
 from binfeat_dask.analysis.verdict import in_words
 from binfeat_dask.data.load import load_column
 from binfeat_dask.errors import InputError
-from binfeat_dask.experiment import schemes
+from binfeat_dask.experiment import follow_ups
 from binfeat_dask.store.data import names_positive, reload_plan, stored_job
 from binfeat_dask.store.reader import Reader
-from binfeat_dask.workflows.fill import Filler
-from binfeat_dask.workflows.progress import Voice
+from binfeat_dask.workflows.cells import CellRunner
+from binfeat_dask.workflows.progress import RunLog
 from binfeat_dask.workflows.results import Results
 
 _MOST_SUBGROUPS = 200
@@ -43,12 +43,12 @@ def winner_table(
     reader, tables = Reader(results.folder), []
     chosen = chosen_pipelines(reader, pipeline, dataset, by, average)
     if pipeline is None:
-        warn_if_unfinished(results, list(chosen), Voice(quiet))
+        warn_if_unfinished(results, list(chosen), RunLog(quiet))
     for name, labels in chosen.items():
         subgroups = None if subgroup is None else _subgroups(reader, name, labels, subgroup)
         source = reader
         if min_sensitivity is not None:
-            source, labels = _run_at(min_sensitivity, reader, name, labels, client, Voice(quiet))
+            source, labels = _run_at(min_sensitivity, reader, name, labels, client, RunLog(quiet))
         parts = {"cross-validation": _table(source, name, labels, subgroups)}
         if (held := holdout_store(reader, name)) and labels in complete_pipelines(held):
             parts["holdout"] = _table(held, name, labels, None)
@@ -59,10 +59,10 @@ def winner_table(
     return table.drop(columns="subgroup") if subgroup is None else table
 
 
-def warn_if_unfinished(results: Results, names: list[str], voice: Voice) -> None:
+def warn_if_unfinished(results: Results, names: list[str], log: RunLog) -> None:
     for name, total, done in results.status()[["dataset", "total", "done"]].itertuples(index=False):
         if name in names and done < total:
-            voice.say(
+            log.say(
                 f"Warning: {total - done:,} cells of {name} are failed or missing, so its winner may change."
             )
 
@@ -75,15 +75,15 @@ def _table(
 
 
 def _run_at(
-    least: float, reader: Reader, name: str, labels: tuple[str, ...], client: Any, voice: Voice
+    least: float, reader: Reader, name: str, labels: tuple[str, ...], client: Any, log: RunLog
 ) -> tuple[Reader, tuple[str, ...]]:
     plan = reload_plan(reader, name, labels)
-    plan = schemes.at_min_sensitivity(plan, plan.pipelines[0], least)
-    folder = reader.folder / schemes.MIN_SENSITIVITY
-    with Filler(stored_job(reader, name)[0], client, voice) as filler:
-        filler.fill(folder, [plan])
-    if filler.n_failed:
-        raise InputError(f"{filler.n_failed} folds failed to choose a cut-off. Name another pipeline.")
+    plan = follow_ups.at_min_sensitivity(plan, plan.pipelines[0], least)
+    folder = reader.folder / follow_ups.MIN_SENSITIVITY
+    with CellRunner(stored_job(reader, name)[0], client, log) as runner:
+        runner.run(folder, [plan])
+    if runner.n_failed:
+        raise InputError(f"{runner.n_failed} folds failed to choose a cut-off. Name another pipeline.")
     return Reader(folder), plan.pipelines[0].labels
 
 

@@ -5,7 +5,10 @@ import shutil
 import pandas as pd
 
 from binfeat_dask import Results
+from binfeat_dask.engine.executor import run_in_order
+from binfeat_dask.experiment.node import lineage
 from binfeat_dask.experiment.plan import plan_job
+from binfeat_dask.experiment.tree import cells_by_split
 from binfeat_dask.store.data import keep_data
 from binfeat_dask.store.writer import writing
 
@@ -17,21 +20,14 @@ def fill(folder, job, plans=None, wanted=lambda place: True):
     plans = plans or plan_job(job)
     with writing(folder, job.resolved(), plans) as writer:
         for plan in plans:
-            for cell in plan.cells(writer.done, lambda _: None):
-                if wanted(cell.place):
-                    _store(cell, writer)
+            for cells in cells_by_split(plan, writer.done):
+                nodes = lineage(cell for cell in cells if wanted(cell.place))
+                nodes = sorted((node for node in nodes if node.place), key=lambda node: node.is_cell)
+                for node, result in zip(nodes, run_in_order(nodes), strict=True):
+                    writer.add(node, result)
             if plan.name in job.from_python:
                 keep_data(folder, plan.dataset)
     return Results(folder)
-
-
-def _store(node, writer):
-    if node.function:
-        for parent in node.parents:
-            _store(parent, writer)
-        result = node.evaluate()
-        if node.place:
-            writer.add(node, result)
 
 
 def copy_of(results, folder):

@@ -9,7 +9,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from binfeat_dask import InputError, Job
-from binfeat_dask.experiment.axes import pipeline_of
+from binfeat_dask.experiment.axes import parse_pipeline
 from binfeat_dask.experiment.plan import plan_job
 from tests.analysis.stores import AXES, fill
 from tests.simulation import planted
@@ -90,7 +90,7 @@ def test_controls_do_not_enter_the_effects_of_other_axes(tmp_path):
     job = small_job(extractors="none, chi2(k=3, fit_on=resampled)", oversamplers="none, random_over")
     before = fill(tmp_path, job).compare().tables
     (plan,) = plan_job(job)
-    plan.pipelines.append(pipeline_of(["none", "none", "naive_bayes"]))
+    plan.pipelines.append(parse_pipeline(["none", "none", "naive_bayes"]))
     after = fill(tmp_path, job, [plan]).compare().tables
     assert after["effects"]["difference"].tolist()[:-1] == before["effects"]["difference"].tolist()
     assert after["effects"][["level", "over", "pairs"]].iloc[-1].tolist() == ["naive_bayes", "knn", 1]

@@ -7,9 +7,9 @@ from scipy.special import logit
 from binfeat_dask import Job, Results
 from binfeat_dask.analysis import stored_summary
 from binfeat_dask.analysis.calibration import calibration_slope
-from binfeat_dask.experiment.axes import pipeline_of
+from binfeat_dask.experiment.axes import parse_pipeline
+from binfeat_dask.experiment.follow_ups import on_random_folds
 from binfeat_dask.experiment.plan import plan_job
-from binfeat_dask.experiment.schemes import on_random_folds
 from tests.analysis.stores import AXES, copy_of, fill, labelled_predictions
 from tests.support import bits, command, mixed, small_job
 
@@ -67,12 +67,12 @@ def test_grouped_folds_are_shown_beside_random_ones(grouped, grouped_job, tmp_pa
     results.store_summary()
     (alone,) = results.verdicts()
     assert (alone.n_groups, alone.random_folds_score) == (12, None)
-    loser = pipeline_of(results.summary()[AXES].iloc[-1].tolist())
+    loser = parse_pipeline(results.summary()[AXES].iloc[-1].tolist())
     fill(results.folder / "random_folds", grouped_job, [on_random_folds(plan, loser)])
     assert results.verdicts() == [alone]
 
     random = fill(
-        results.folder / "random_folds", grouped_job, [on_random_folds(plan, pipeline_of(alone.winner))]
+        results.folder / "random_folds", grouped_job, [on_random_folds(plan, parse_pipeline(alone.winner))]
     )
     (verdict,) = results.verdicts()
     assert verdict.random_folds_score == random.summary().set_index(AXES)["balanced_accuracy"][alone.winner]

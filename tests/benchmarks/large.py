@@ -22,9 +22,8 @@ from scipy import sparse
 
 from binfeat_dask import Job
 from binfeat_dask.experiment.plan import plan_job
-from binfeat_dask.experiment.splits import NEVER_TESTED
-from binfeat_dask.workflows.fill import Filler
-from binfeat_dask.workflows.progress import Voice
+from binfeat_dask.workflows.cells import CellRunner
+from binfeat_dask.workflows.progress import RunLog
 
 FOLDER = Path(__file__).parents[3] / "shared/data/large"
 
@@ -52,31 +51,22 @@ def peak_since_last_asked(process):
     return 1024 * int(status.partition("VmHWM:")[2].split()[0])
 
 
-def pipes(process):
-    links = (str(link.readlink()) for link in Path(f"/proc/{process.pid}/fd").iterdir() if int(link.name) > 2)
-    return {link for link in links if link.startswith("pipe:")}
-
-
 def watch(peaks, done):
-    """Keeps each worker's greatest memory, with that of the child with which it shares pipes."""
+    """Keeps the greatest memory of each process that runs steps. They are the fork server's children."""
     while not done.wait(1):
         with suppress(psutil.Error, OSError, IndexError):
-            mine = psutil.Process().children()
-            children = [child for process in mine for child in process.children()]
-            for worker in (process for process in mine if process.net_connections("inet")):
-                family = [worker, *(child for child in children if pipes(child) & pipes(worker))]
-                if len(family) > 1:
-                    peaks[worker.pid] = max(peaks[worker.pid], sum(map(peak_since_last_asked, family)))
+            for child in (child for process in psutil.Process().children() for child in process.children()):
+                peaks[child.pid] = max(peaks[child.pid], peak_since_last_asked(child))
 
 
 def one_fold(name, store):
     started, peaks, done = time.perf_counter(), Counter(), threading.Event()
     job = JOBS[name](workers=2)
     (plan,) = plan_job(job)
-    plan = replace(plan, folds=np.where(plan.folds == 0, 0, NEVER_TESTED).astype(plan.folds.dtype))
+    plan = replace(plan, splits=plan.splits[:1])
     threading.Thread(target=watch, args=(peaks, done), daemon=True).start()
-    with Filler(job, None, Voice(quiet=True)) as filler:
-        filler.fill(store, [plan])
+    with CellRunner(job, None, RunLog(quiet=True)) as runner:
+        runner.run(store, [plan])
     done.set()
     cells = pd.read_parquet(store / "cells")
     seconds = cells.groupby("classifier")["seconds"].sum().nlargest(4)
@@ -84,7 +74,7 @@ def one_fold(name, store):
     memory = ", ".join(f"{peak / 1e9:.2f}" for peak in peaks.values())
     costs = ", ".join(f"{classifier} {value:.0f}" for classifier, value in seconds.items())
     took = time.perf_counter() - started
-    return f"| {name} | {size} | {len(cells)}, {filler.n_failed} | {took:.0f} | {memory} | {costs} |"
+    return f"| {name} | {size} | {len(cells)}, {runner.n_failed} | {took:.0f} | {memory} | {costs} |"
 
 
 def main(names):

@@ -16,7 +16,6 @@ import pandas as pd
 import psutil
 import pyarrow.parquet as pq
 
-from binfeat_dask.engine import template
 from tests.support import BINFEAT, ROOT, bits
 
 _ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT)}
@@ -36,10 +35,6 @@ def trivial_job(folder, n_cells):
     return folder / "job.toml"
 
 
-def is_template(process):
-    return template.__name__ in process.cmdline()
-
-
 def watch(*arguments):
     """Runs the command. Gives its seconds, and samples of its memory and of each kind of process's CPU."""
     samples, used = [], {}
@@ -49,15 +44,9 @@ def watch(*arguments):
         while command.poll() is None:
             with suppress(psutil.Error):
                 for process in (command, *command.children(recursive=True)):
-                    kind = (
-                        "client"
-                        if process is command
-                        else "worker"
-                        if process.ppid() == command.pid and not is_template(process)
-                        else "child"
-                    )
+                    kind = "client" if process is command else "child"
                     used[kind, process.pid] = sum(process.cpu_times()[:2])
-                sample = dict.fromkeys(("client", "worker", "child"), 0)
+                sample = dict.fromkeys(("client", "child"), 0)
                 for (kind, _), seconds in used.items():
                     sample[kind] += seconds
                 samples.append(sample | {"time": time.time(), "memory": command.memory_info().rss})
@@ -94,9 +83,8 @@ def overhead(n_cells, folder):
         "ms a cell, whole command": f"{seconds / counts[-1] * 1e3:.2f}",
         "ms a cell, once started": f"{a_cell('time') * 1e3:.2f}",
         "  early, middle, late": " ".join(f"{ms:.2f}" for ms in np.diff(moments) / np.diff(marks) * 1e3),
-        "  CPU of client and scheduler": f"{a_cell('client') * 1e3:.2f}",
-        "  CPU of workers": f"{a_cell('worker') * 1e3:.2f}",
-        "  CPU of their children": f"{a_cell('child') * 1e3:.2f}",
+        "  CPU of client, scheduler and worker": f"{a_cell('client') * 1e3:.2f}",
+        "  CPU of the steps' processes": f"{a_cell('child') * 1e3:.2f}",
         "client and scheduler: peak MB": f"{samples['memory'].max() / 1e6:.0f}",
         "  growth, bytes a cell": f"{a_cell('memory'):.0f}",
         "summary": _cost(*watch("summary", folder / "store")),

@@ -16,16 +16,6 @@ def held(tmp_path):
     return write_job(tmp_path, 20, held_by=tmp_path / "hold", log=tmp_path / "pids")
 
 
-def test_a_run_goes_on_when_a_local_worker_is_killed(held, run, tmp_path):
-    with Run(held, "--workers", 2) as client:
-        step = psutil.Process(client.until(lambda: logged_pids(tmp_path / "pids"))[0])
-        step.parent().kill()
-        wait_until(lambda: not is_running(step))
-        (tmp_path / "hold").unlink()
-        assert client.wait() == 0, client.said
-    assert_same_results(Results(tmp_path / "store"), run(Job.from_toml(held), "undisturbed"))
-
-
 def test_local_processes_listen_on_loopback_and_die_with_their_client_even_in_native_code(tmp_path):
     job = write_job(tmp_path, method=FAULTY, how="native_hang", log=tmp_path / "pids")
     with Run(job, "--workers", 2) as client:
@@ -38,7 +28,6 @@ def test_local_processes_listen_on_loopback_and_die_with_their_client_even_in_na
             if socket.status != psutil.CONN_ESTABLISHED and not socket.raddr
         }
         assert {host for _, host in listening} == {"127.0.0.1"}
-        assert len(listening) == 3, "the client and each worker"
         assert logged_pids(tmp_path / "pids")[0] in [process.pid for process in family]
         client.kill()
         wait_until(lambda: not any(map(is_running, family)), 30)

@@ -5,12 +5,13 @@ from hypothesis import strategies as st
 from sklearn.metrics import balanced_accuracy_score, recall_score
 
 from binfeat_dask import InputError, Job
-from binfeat_dask.experiment.axes import pipeline_of
+from binfeat_dask.experiment.axes import parse_pipeline
 from binfeat_dask.experiment.plan import plan_job
-from binfeat_dask.experiment.splits import inner_splits, splits_of
+from binfeat_dask.experiment.splits import inner_splits
+from binfeat_dask.experiment.tree import count_steps
 from binfeat_dask.steps.cutoff import tune
 from binfeat_dask.steps.values import Scored
-from tests.support import bits, cells_of, run_here, small_job
+from tests.support import bits, cells_of, evaluate, run_here, small_job
 
 RARE = bits(200, minority=0.15)
 
@@ -41,7 +42,7 @@ def test_the_tuned_cut_is_the_best_of_all_cuts(seed, setting):
     random = np.random.default_rng(seed)
     y = np.arange(30) % 3 == 0
     score = (random.random(30) + 0.3 * y).round(1)
-    (step,) = pipeline_of(["none", "none", f"svm({setting})"]).classifier
+    step = parse_pipeline(["none", "none", f"svm({setting})"]).classifier
     cut = tune(step, 1, [y.astype(int)], Scored(y, np.column_stack([-score, score]))).score
     calls = [score >= other for other in np.unique(score)]
     if "tuned" in setting:
@@ -55,7 +56,7 @@ def test_the_tuned_cut_is_the_best_of_all_cuts(seed, setting):
 def test_inner_folds_redo_every_step_and_share_them():
     grid = {"extractors": "chi2(k=2)", "oversamplers": "smote"}
     (plan,) = plan_job(small_job(data=RARE, classifiers="knn(threshold=tuned), svm(threshold=tuned)", **grid))
-    n_cells, steps = plan.count((), lambda _: None)
+    n_cells, steps = count_steps(plan)
     assert n_cells == 6
     assert (steps["chi2"], steps["smote"], steps["svm"], steps["tune"]) == (18, 18, 15, 6)
 
@@ -63,7 +64,7 @@ def test_inner_folds_redo_every_step_and_share_them():
 def test_inner_folds_hold_training_rows_only_and_keep_groups_whole():
     groups = np.arange(200) % 20
     (plan,) = plan_job(small_job(data=RARE, groups=groups))
-    outer = next(splits_of(plan.folds, 0))
+    outer = plan.splits[0]
     inner = inner_splits(plan.dataset, outer, 0)
     assert sorted(row for split in inner for row in split.test) == sorted(outer.train)
     for split in inner:
@@ -96,8 +97,8 @@ def test_several_classes_can_be_cut_at_their_shares_but_not_tuned():
     y[-50:] = 2
     cell = cells_of(small_job(data=(X, y), classifiers="knn(threshold=prevalence)"))[0]
     shares = np.bincount(y[cell.place.split.train])
-    chosen = (cell.evaluate().scores / shares)[np.arange(50), cell.evaluate().y_pred]
-    np.testing.assert_allclose(chosen, (cell.evaluate().scores / shares).max(axis=1))
+    chosen = (evaluate(cell).scores / shares)[np.arange(50), evaluate(cell).y_pred]
+    np.testing.assert_allclose(chosen, (evaluate(cell).scores / shares).max(axis=1))
     with pytest.raises(InputError, match="--positive"):
         plan_job(small_job(data=(X, y), classifiers="knn(threshold=tuned)"))
 
@@ -105,7 +106,7 @@ def test_several_classes_can_be_cut_at_their_shares_but_not_tuned():
 def test_plain_controls_join_a_grid_only_when_no_method_is_named_or_on_request():
     def added(**options):
         pipelines = Job.from_source("spect", **options).pipelines()
-        return [pipeline.labels for pipeline in pipelines if pipeline.classifier[0].parameters]
+        return [pipeline.labels for pipeline in pipelines if pipeline.classifier.parameters]
 
     assert added(classifiers="knn") == added(controls=False) == []
     assert added() == added(classifiers="knn", controls=True)

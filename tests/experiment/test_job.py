@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from binfeat_dask import InputError, Job
-from binfeat_dask.experiment.axes import pipeline_of
+from binfeat_dask.experiment.axes import parse_pipeline
 from binfeat_dask.experiment.plan import plan_job
 from tests.support import ROOT, bits, small_job
 
@@ -120,4 +120,4 @@ def test_each_shipped_job_has_its_studys_grid(path):
 )
 def test_awkward_parameters_survive_being_written_as_a_label(entry, parameters):
     (pipeline,) = small_job(classifiers=[entry]).pipelines()
-    assert pipeline_of(pipeline.labels).classifier[0].parameters == parameters
+    assert parse_pipeline(pipeline.labels).classifier.parameters == parameters

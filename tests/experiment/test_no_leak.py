@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from binfeat_dask import Job
+from binfeat_dask.engine.executor import run_in_order
 from binfeat_dask.experiment.plan import plan_job
-from binfeat_dask.experiment.splits import splits_of
-from binfeat_dask.experiment.tree import Tree
+from binfeat_dask.experiment.tree import Tree, cells_by_split
 from binfeat_dask.methods.registry import METHODS, Axis
 from binfeat_dask.steps.values import Scored
 from tests.support import bits, mixed, run_here, small_job
@@ -26,7 +26,7 @@ GRIDS = [
 
 
 def first_folds_results(plan):
-    results = [cell.evaluate() for cell in plan.cells((), lambda _: None) if cell.place.split.fold == 0]
+    results = run_in_order(next(cells_by_split(plan)))
     assert all(isinstance(result, Scored) for result in results), results
     return results
 
@@ -54,11 +54,11 @@ def test_a_row_scores_the_same_alone_and_in_a_batch():
         extractors="none,pca,ica,tsne,umap", classifiers="knn,c45,rf(n_estimators=20),svm", data=bits(60)
     )
     (plan,) = plan_job(job)
-    split = next(splits_of(plan.folds, plan.seed))
+    split = plan.splits[0]
     together, alone = Tree(plan, split), Tree(plan, replace(split, test=split.test[3:4]))
-    for pipeline in plan.pipelines:
-        expected = together.cell(pipeline).evaluate().scores[3]
-        np.testing.assert_array_equal(alone.cell(pipeline).evaluate().scores, [expected])
+    results = (run_in_order(list(map(tree.cell, plan.pipelines))) for tree in (together, alone))
+    for batch, row in zip(*results, strict=True):
+        np.testing.assert_array_equal(row.scores, batch.scores[3:4])
 
 
 def test_with_shuffled_labels_no_oversampler_finds_anything():

@@ -3,16 +3,17 @@ import pytest
 
 from binfeat_dask import InputError, Job
 from binfeat_dask.experiment.plan import plan_job
+from binfeat_dask.experiment.tree import count_steps
 from binfeat_dask.methods import ChiSquaredSelector, WrapperSelector
 from binfeat_dask.methods.registry import METHODS
 from binfeat_dask.steps.extract import groups_after
-from tests.support import bits, cells_of, mixed, run_here, small_job
+from tests.support import bits, cells_of, evaluate, mixed, run_here, small_job
 
 SELECTORS = [name for name, method in METHODS.items() if method.selects]
 
 
 def counts(**grid):
-    n_cells, steps = plan_job(small_job(**grid))[0].count((), lambda _: None)
+    n_cells, steps = count_steps(plan_job(small_job(**grid))[0])
     return {"cells": n_cells // 3} | {name: count // 3 for name, count in steps.items()}
 
 
@@ -50,11 +51,11 @@ def test_a_selector_fitted_on_resampled_rows_goes_on_from_the_original_ones():
     cell = cells_of(small_job(extractors="chi2(k=3, fit_on=resampled)", oversamplers="spread_subsample"))[0]
     selection = cell.parents[0]
     cleaned, ranking = selection.parents
-    fold, kept = cleaned.evaluate(), ranking.parents[1].evaluate().rows
+    fold, kept = evaluate(cleaned), evaluate(ranking.parents[1]).rows
     assert np.bincount(fold.y_train[kept]).tolist() == [18, 18]
     expected = ChiSquaredSelector(k=3).fit(fold.X_train[kept], fold.y_train[kept])
-    np.testing.assert_allclose(ranking.evaluate().scores, expected.scores_[expected.order_])
-    np.testing.assert_array_equal(selection.evaluate().X_train, expected.transform(fold.X_train))
+    np.testing.assert_allclose(evaluate(ranking).scores, expected.scores_[expected.order_])
+    np.testing.assert_array_equal(evaluate(selection).X_train, expected.transform(fold.X_train))
 
 
 @pytest.mark.parametrize("oversampler", ["resample", "smote", "imblearn.over_sampling.RandomOverSampler"])
@@ -107,9 +108,9 @@ def test_after_selecting_among_2000_columns_of_noise_the_auc_stays_near_a_half(s
 def test_rows_that_smoten_votes_for_keep_to_their_neighbours_groups():
     grid = {"extractors": "chi2(k=3, fit_on=resampled)", "oversamplers": "smoten", "classifiers": "knn"}
     cell = cells_of(Job.from_frame(mixed(200), "y", **grid))[0]
-    fold, resampling = (node.evaluate() for node in cell.parents[0].parents[1].parents)
+    fold, resampling = (evaluate(node) for node in cell.parents[0].parents[1].parents)
     encode, of_class = fold.columns.encode, fold.y_train == resampling.new_y[0]
     distances = ((encode(resampling.new_X)[:, None] - encode(fold.X_train[of_class])) ** 2).sum(axis=2)
     expected = fold.groups[of_class][distances.argmin(axis=1)]
     np.testing.assert_array_equal(groups_after(fold, resampling)[len(fold.groups) :], expected)
-    assert cell.evaluate().measures["n_features"] == 3
+    assert evaluate(cell).measures["n_features"] == 3

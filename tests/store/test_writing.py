@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-from dataclasses import replace
 
 import duckdb
 import pandas as pd
@@ -13,7 +12,7 @@ from binfeat_dask.experiment.plan import plan_job
 from binfeat_dask.store.writer import Writer
 from tests.engine.harness import TRIVIAL, Run, is_running, write_job
 from tests.engine.kills import assert_whole
-from tests.support import assert_same_results, cells_of, command, small_job
+from tests.support import assert_same_results, cells_of, command, evaluate, small_job
 
 
 def test_a_polling_reader_never_fails_and_never_sees_a_cell_twice(client, tmp_path):
@@ -73,7 +72,7 @@ def test_a_committed_batch_is_finished_and_an_uncommitted_one_dropped(moved, tmp
     job = small_job(classifiers=[TRIVIAL])
     writer = Writer(tmp_path, job.resolved(), plan_job(job))
     for cell in cells_of(job):
-        writer.add(cell, cell.evaluate())
+        writer.add(cell, evaluate(cell))
     writer.flush()
     before = Results(tmp_path).predictions
     for table in {"cells", "predictions"} - set(moved):
@@ -95,5 +94,5 @@ def test_a_ranking_is_not_lost_behind_a_cached_step_when_a_run_ends_between_batc
     for cell in cells_of(job):
         (pca,) = cell.parents
         for step in (pca.parents[0].parents[1], pca):
-            writer.add(replace(step), step.evaluate())
+            writer.add(step, evaluate(step))
     assert run(job).query("SELECT DISTINCT fold FROM features ORDER BY fold")["fold"].tolist() == [0, 1, 2]

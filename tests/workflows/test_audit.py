@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from binfeat_dask import InputError, Job, Results, audit
-from binfeat_dask.experiment.audit import audit_trials
+from binfeat_dask.experiment.leaks import audit_trials
 from binfeat_dask.experiment.plan import plan_job
 from tests.support import bits, command, small_job
 

@@ -157,6 +157,6 @@ def test_an_unfinished_store_of_two_datasets_needs_one_named_and_warns(tmp_path)
     mixed().to_csv(path := tmp_path / "ward.csv", index=False)
     datasets = {name: {"path": path, "target": "y"} for name in "ab"}
     job = Job(datasets=datasets, extractors="none", oversamplers="none", classifiers="knn,logistic", folds=2)
-    fill(tmp_path / "store", job, wanted=lambda place: (place.plan.name, place.labels[2]) == ("b", "knn"))
+    fill(tmp_path / "store", job, wanted=lambda place: (place.dataset_name, place.labels[2]) == ("b", "knn"))
     assert "Name one with --dataset" in command("predict", tmp_path / "store", path).stderr
     assert "its winner may change" in command("predict", tmp_path / "store", path, "--dataset", "b").stderr

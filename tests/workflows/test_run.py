@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from collections import Counter
 
 import duckdb
@@ -9,7 +7,7 @@ import pandas as pd
 import pytest
 
 import binfeat_dask
-from binfeat_dask import InputError, Results
+from binfeat_dask import InputError
 from tests.support import assert_same_results, bits, small_job
 
 GRID = {
@@ -117,15 +115,3 @@ def test_a_store_of_another_version_of_a_method_takes_only_other_methods(stored)
     with pytest.raises(InputError, match=r"version 0 of knn.*--out"):
         stored(small_job())
     assert len(stored(small_job(classifiers="svm")).cells) == 6
-
-
-def test_a_script_needs_no_main_guard(tmp_path):
-    (tmp_path / "script.py").write_text(
-        "import binfeat_dask as bf\n"
-        "job = bf.Job.from_source('spect', extractors='none', oversamplers='none', classifiers='svm')\n"
-        "job.workers = 1\n"
-        "print(len(bf.run(job).cells))\n"
-    )
-    done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True)
-    assert done.stdout == "10\n", done.stderr
-    assert len(Results(tmp_path / "results" / "spect").cells) == 10

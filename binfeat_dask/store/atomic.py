@@ -1,5 +1,6 @@
 """Writes that a kill cannot tear and a reader cannot catch half done."""
 
+import errno
 import io
 import os
 import shutil
@@ -13,11 +14,24 @@ from uuid import uuid4
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from binfeat_dask.errors import RunError
 from binfeat_dask.store.schemas import SCHEMAS
 
 STAGING = ".staging"
 # With this file of no rows, a table can be read before it has any.
 SCHEMA_FILE = "0-schema.parquet"
+
+
+@contextmanager
+def explaining_failure(folder: Path) -> Iterator[None]:
+    """For a block that writes to a store."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise RunError(f"the disk that holds {folder} is full. Free some space") from error
+        cause = ": ".join(str(part) for part in (error.strerror or error, error.filename) if part)
+        raise RunError(f"cannot write to {folder} ({cause}). Mend that, or move the folder") from error
 
 
 @contextmanager
@@ -42,7 +56,7 @@ def _as_parquet(table: pa.Table) -> bytes:
 
 
 def write_table(path: Path, table: pa.Table) -> None:
-    with replacing(path) as file:
+    with explaining_failure(path.parent), replacing(path) as file:
         file.write(_as_parquet(table))
 
 

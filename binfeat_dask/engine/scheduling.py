@@ -5,16 +5,12 @@ import pickle
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, wait
-from contextlib import suppress
-from itertools import islice
 from typing import Any
-from uuid import uuid4
 
-from distributed import Client, Future, KilledWorker
+from distributed import KilledWorker
 
-import binfeat_dask
-from binfeat_dask.engine.graph import Submitter, count_waiting_anew
-from binfeat_dask.engine.isolation import Terms, end_children
+from binfeat_dask.engine.cluster import Connection
+from binfeat_dask.engine.graph import Futures, Submitter
 from binfeat_dask.engine.versions import version_complaint
 from binfeat_dask.errors import RunError
 from binfeat_dask.experiment.node import Node
@@ -30,24 +26,22 @@ _LAST_FETCH_SECONDS = 5
 
 
 class Execution:
-    """Runs cells to the last, or until `should_stop`. Gives up after `patience` seconds with no worker."""
+    """Runs nodes to the last, or until `should_stop`. Those asked for are called cells here."""
 
-    def __init__(
-        self, client: Client, timeout: float | None, patience: float, should_stop: Callable[[], bool]
-    ) -> None:
-        self._client, self._patience, self._should_stop = client, patience, should_stop
-        self._terms = Terms(uuid4().hex[:12], timeout, binfeat_dask.__version__)
-        self._cells: dict[Node, Future] = {}
-        self._steps: dict[Node, Future] = {}
+    def __init__(self, connection: Connection, should_stop: Callable[[], bool]) -> None:
+        self._client, self._settings, self._patience, self._expects_workers = connection
+        self._should_stop = should_stop
+        self._cells: Futures = {}
+        self._steps: Futures = {}
         # Cells that were on a worker each time it died. That may be their doing, or a neighbour's.
         self._suspects: list[Node] = []
         self._trials = self._try_suspects()
         self._alone: Node | None = None
         self._n_threads, self._counted_at, self._staffed_at = 0, -float("inf"), time.monotonic()
 
-    def rounds(self, datasets: Iterable[Iterator[Node]]) -> Generator[Finished]:
+    def stream(self, work: Iterable[list[Node]]) -> Generator[Finished]:
         """Yields, many times a second, the cells and costly steps just finished."""
-        batches = self._batches(datasets)
+        batches = Submitter(self._client, self._settings).batches(work, _BATCH_CELLS)
         try:
             while not self._should_stop():
                 self._count_threads()
@@ -64,41 +58,31 @@ class Execution:
             self._trials.close()
             for future in (*self._cells.values(), *self._steps.values()):
                 future.release()
-            if self._client.status == "running":
-                with suppress(OSError):
-                    self._client.run(end_children, self._terms.run, on_error="ignore", callback_timeout=5)
 
-    def _batches(self, datasets: Iterable[Iterator[Node]]) -> Generator[dict[Node, Future]]:
-        for cells in datasets:
-            submitter = Submitter(self._client, self._terms)
-            while batch := list(islice(cells, _BATCH_CELLS)):
-                yield submitter.submit(batch)
-
-    def _top_up(self, batches: Iterator[dict[Node, Future]]) -> None:
+    def _top_up(self, batches: Iterator[tuple[Futures, Futures]]) -> None:
         room = _CELLS_IN_FLIGHT_A_THREAD * max(2, self._n_threads) - _BATCH_CELLS
         while len(self._cells) <= room and (batch := next(batches, None)):
-            self._track(batch)
+            self._track(*batch)
         if self._suspects and not (self._cells or self._steps):
-            self._track(next(self._trials))
+            self._track(*next(self._trials))
 
-    def _try_suspects(self) -> Generator[dict[Node, Future]]:
+    def _try_suspects(self) -> Generator[tuple[Futures, Futures]]:
         """One at a time, once all else is done. They still share steps, and so also a step's failure."""
-        count_waiting_anew(self._suspects)
-        submitter = Submitter(self._client, self._terms)
+        batches = Submitter(self._client, self._settings).batches([self._suspects.copy()], 1)
         while self._suspects:
             self._alone = self._suspects.pop(0)
-            yield submitter.submit([self._alone])
+            yield next(batches)
 
-    def _track(self, futures: dict[Node, Future]) -> None:
-        for node, future in futures.items():
-            (self._cells if node.is_cell else self._steps)[node] = future
+    def _track(self, cells: Futures, steps: Futures) -> None:
+        self._cells |= cells
+        self._steps |= steps
 
     def _count_threads(self) -> None:
         if self._client.status != "running":
             raise ConnectionError("its connection closed")
         if (now := time.monotonic()) - self._counted_at > _SECONDS_BETWEEN_COUNTS:
             self._n_threads, self._counted_at = sum(self._client.nthreads().values()), now
-            if self._n_threads:
+            if self._n_threads or self._expects_workers():
                 self._staffed_at = now
             elif now - self._staffed_at > self._patience:
                 raise RunError(f"the scheduler has had no workers for {self._patience:g} s")
@@ -139,10 +123,10 @@ class Execution:
             elif node is self._alone:
                 step = str(error.task).partition("-")[0].removeprefix("fit_")
                 finished.append((node, Failure(f"{step}: its worker died each time")))
-            elif node.is_cell:
+            elif node in cells:
                 self._suspects.append(node)
         yield finished
 
 
-def _pop_finished(futures: dict[Node, Future]) -> dict[Node, Future]:
+def _pop_finished(futures: Futures) -> Futures:
     return {node: futures.pop(node) for node in [node for node, future in futures.items() if future.done()]}

@@ -7,8 +7,8 @@ import numpy as np
 from binfeat_dask.data.dataset import MISSING_BIT, Dataset
 from binfeat_dask.experiment.identity import digest
 from binfeat_dask.experiment.plan import Plan
-from binfeat_dask.experiment.splits import NEVER_TESTED, assign_folds
-from binfeat_dask.steps.step import Pipeline
+from binfeat_dask.experiment.splits import NEVER_TESTED, deal_splits, splits_of
+from binfeat_dask.steps.pipeline import Pipeline
 
 # Each is also the name of its folder in the store.
 RANDOM_FOLDS, HOLDOUT, MIN_SENSITIVITY, AUDIT = "random_folds", "holdout", "min_sensitivity", "audit"
@@ -21,8 +21,8 @@ def without_groups(dataset: Dataset) -> Dataset:
 
 def on_random_folds(plan: Plan, pipeline: Pipeline) -> Plan:
     dataset = without_groups(plan.dataset)
-    folds = assign_folds(dataset, plan.n_folds, len(plan.folds), plan.seed)
-    return Plan(plan.name, dataset, folds, plan.seed, [pipeline], RANDOM_FOLDS)
+    splits = deal_splits(dataset, plan.n_folds, plan.n_repeats, plan.seed)
+    return Plan(plan.name, dataset, splits, plan.seed, [pipeline], RANDOM_FOLDS)
 
 
 def holdout_folder(name: str, dataset: Dataset) -> str | None:
@@ -35,7 +35,7 @@ def on_holdout(plan: Plan, pipeline: Pipeline) -> Plan:
     dataset = _joined(plan.dataset, plan.dataset.holdout)
     assert dataset is not None
     folds = np.where(np.arange(len(dataset.y)) < len(plan.dataset.y), NEVER_TESTED, 0)
-    return Plan(plan.name, dataset, folds[None].astype(np.int32), plan.seed, [pipeline], HOLDOUT)
+    return Plan(plan.name, dataset, splits_of(folds[None], plan.seed), plan.seed, [pipeline], HOLDOUT)
 
 
 def _joined(train: Dataset | None, held: Dataset | None) -> Dataset | None:
@@ -57,7 +57,7 @@ def _joined(train: Dataset | None, held: Dataset | None) -> Dataset | None:
 
 def at_min_sensitivity(plan: Plan, pipeline: Pipeline, least: float) -> Plan:
     """The same folds and fits, with each fold's cut-off chosen on its training rows."""
-    step = pipeline.classifier[0].uncut
+    step = pipeline.classifier.uncut
     step = replace(step, parameters=step.parameters | {"min_sensitivity": least})
     step.check(plan.dataset.classes)
-    return replace(plan, pipelines=[pipeline._replace(classifier=(step,))], scheme=MIN_SENSITIVITY)
+    return replace(plan, pipelines=[replace(pipeline, classifier=step)], purpose=MIN_SENSITIVITY)

@@ -3,22 +3,24 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from binfeat_dask.data.dataset import Dataset, Kind
 from binfeat_dask.errors import InputError
-from binfeat_dask.experiment.axes import pipeline_of
+from binfeat_dask.experiment.axes import step_of
+from binfeat_dask.experiment.follow_ups import AUDIT, without_groups
 from binfeat_dask.experiment.identity import digest, seed_from
+from binfeat_dask.experiment.node import Node
 from binfeat_dask.experiment.plan import Plan
-from binfeat_dask.experiment.schemes import AUDIT, without_groups
-from binfeat_dask.experiment.splits import assign_folds, whole_split
+from binfeat_dask.experiment.splits import deal_splits, whole_split
 from binfeat_dask.experiment.tree import Tree
+from binfeat_dask.methods.registry import Axis
 from binfeat_dask.steps.encoding import Columns
 from binfeat_dask.steps.extract import groups_after
+from binfeat_dask.steps.pipeline import Pipeline
 from binfeat_dask.steps.resample import resampled_rows
-from binfeat_dask.steps.step import Pipeline
 from binfeat_dask.steps.values import Fold, Resampling
 
 RIGHT = "right"
@@ -40,7 +42,10 @@ class Trial(NamedTuple):
     rest: Pipeline
 
 
-def audit_trials(plan: Plan, shuffles: int, say: Callable[[str], None]) -> Iterator[Trial]:
+def audit_trials(
+    plan: Plan, shuffles: int, run: Callable[[list[Node]], list[Any]], say: Callable[[str], None]
+) -> Iterator[Trial]:
+    """`run` gives the results of the steps that come before the split."""
     dataset = replace(plan.dataset, baseline=None, holdout=None)
     for shuffle in range(shuffles + 1):
         random = np.random.RandomState(seed_from(plan.seed, "shuffle", shuffle))
@@ -50,34 +55,43 @@ def audit_trials(plan: Plan, shuffles: int, say: Callable[[str], None]) -> Itera
         whole = Tree(labelled, whole_split(len(dataset.y), plan.seed), is_stored=False)
         # Pipelines that do the same before the split share what comes of it.
         sharing = defaultdict(list)
-        for pipeline in (pipeline for pipeline in plan.pipelines if not pipeline.is_baseline):
+        for pipeline in (pipeline for pipeline in plan.pipelines if not pipeline.baseline):
             for protocol, before, rest in _protocols(whole, pipeline):
                 sharing[protocol, before].append((pipeline, rest))
+        nodes = list({node: None for _, before in sharing for node in before})
+        results = dict(zip(nodes, run(nodes), strict=True))
+        labels = f"shuffle {shuffle}" if shuffle else "the true labels"
         for (protocol, before), listed in sharing.items():
+            inputs = [results[node] for node in before]
+            # Row weights put no row on both sides of a split.
+            if protocol == OVERSAMPLE_FIRST and inputs[1].weights is not None:
+                continue
             data = without_groups(labelled.dataset) if protocol == IGNORE_GROUPS else labelled.dataset
-            rests = list({rest.labels: rest for _, rest in listed}.values())
+            rests = list(dict.fromkeys(rest for _, rest in listed))
             try:
-                made = _plan(plan, protocol, data, _prepared(data, *before) if before else None, rests)
+                made = _plan(plan, protocol, data, _prepared(data, *inputs) if inputs else None, rests)
             except InputError:
-                labels = f"shuffle {shuffle}" if shuffle else "the true labels"
                 say(f"{plan.name}: {protocol} on {labels} drew too few rare rows, and is left out.")
                 continue
+            if made.n_folds < plan.n_folds:
+                say(f"{plan.name}: {protocol} on {labels} has the rows for only {made.n_folds} folds.")
             for pipeline, rest in listed:
                 yield Trial(plan.name, pipeline, protocol, shuffle > 0, made, rest)
 
 
-def _protocols(whole: Tree, pipeline: Pipeline) -> Iterator[tuple[str, tuple, Pipeline]]:
-    """Each protocol, the results of what it does before the split, and what it leaves for after."""
+def _protocols(whole: Tree, pipeline: Pipeline) -> Iterator[tuple[str, tuple[Node, ...], Pipeline]]:
+    """Each protocol, what it does before the split, and what it leaves for after."""
     yield RIGHT, (), pipeline
-    fold, *resampling = (node.result() for node in whole.beginning(pipeline))
-    if pipeline.extractor:
-        selects = any(step.method.selects for step in pipeline.extractor)
-        yield SELECT_FIRST if selects else EXTRACT_FIRST, (fold,), pipeline._replace(extractor=())
-    # Row weights put no row on both sides of a split.
-    if resampling and resampling[0].weights is None:
-        yield OVERSAMPLE_FIRST, (fold, *resampling), pipeline._replace(extractor=(), oversampler=())
-    bootstrap = whole.beginning(pipeline_of(["none", "resample(bias=0)", "knn"]))
-    yield BOOTSTRAP_FIRST, tuple(node.result() for node in bootstrap), pipeline
+    beginning = whole.beginning(pipeline)
+    if pipeline.extractors:
+        selects = any(step.method.selects for step in pipeline.extractors)
+        yield SELECT_FIRST if selects else EXTRACT_FIRST, beginning[:1], replace(pipeline, extractors=())
+    if pipeline.oversampler:
+        yield OVERSAMPLE_FIRST, beginning, replace(pipeline, extractors=(), oversampler=None)
+    bootstrap = replace(
+        pipeline, extractors=(), oversampler=step_of("resample", {"bias": 0}, Axis.OVERSAMPLER)
+    )
+    yield BOOTSTRAP_FIRST, whole.beginning(bootstrap), pipeline
     if whole.plan.dataset.groups:
         yield IGNORE_GROUPS, (), pipeline
 
@@ -110,6 +124,15 @@ def _plan(plan: Plan, protocol: str, dataset: Dataset, prepared: Fold | None, re
     n_folds = min(
         plan.n_folds, max(2, min(dataset.class_counts.values())), len(set(dataset.groups or ())) or np.inf
     )
-    folds = assign_folds(dataset, int(n_folds), len(plan.folds), plan.seed)
-    name = f"{plan.name} {protocol} {digest(dataset.content_hash, folds.tolist(), plan.seed)}"
-    return Plan(name, dataset, folds, plan.seed, rests, AUDIT, prepared)
+    made = Plan(
+        "",
+        dataset,
+        deal_splits(dataset, int(n_folds), plan.n_repeats, plan.seed),
+        plan.seed,
+        rests,
+        AUDIT,
+        prepared,
+    )
+    return replace(
+        made, name=f"{plan.name} {protocol} {digest(dataset.content_hash, made.folds.tolist(), plan.seed)}"
+    )

@@ -1,0 +1,107 @@
+"""Computing the cells that a store lacks, on a cluster that starts only if there are any."""
+
+import signal
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from binfeat_dask.engine.executor import Executor
+from binfeat_dask.experiment.job import Job
+from binfeat_dask.experiment.plan import Plan
+from binfeat_dask.experiment.tree import cells_by_split
+from binfeat_dask.steps.step import Step
+from binfeat_dask.steps.values import Failure
+from binfeat_dask.store.writer import Writer, writing
+from binfeat_dask.workflows.progress import RunLog, counting_cells
+
+_MOST_CAUSES_SHOWN = 5
+
+
+class CellRunner(ExitStack):
+    """Completes a store and its sub-stores on one cluster, which it closes on leaving."""
+
+    def __init__(self, job: Job, client: Any, log: RunLog) -> None:
+        super().__init__()
+        self._job, self._log = job, log
+        self.executor = self.enter_context(Executor(job, client))
+        self.n_computed = self.n_failed = self._n_found = 0
+
+    def expect(self, steps: Iterable[Step]) -> None:
+        """Have these steps' code loaded while the data is read."""
+        self.executor.preload(step.method for step in steps)
+
+    @contextmanager
+    def running(
+        self, folder: Path, plans: list[Plan], meanwhile: Callable[[], object] | None = None
+    ) -> Iterator[Writer]:
+        """As `run`, but the store stays locked until the block ends."""
+        self.expect(step for plan in plans for step in plan.steps)
+        with writing(folder, self._job.resolved(), plans) as writer:
+            self.compute(plans, writer, meanwhile)
+            yield writer
+
+    def run(self, folder: Path, plans: list[Plan]) -> None:
+        with self.running(folder, plans):
+            pass
+
+    def compute(
+        self, plans: list[Plan], writer: Writer, meanwhile: Callable[[], object] | None = None
+    ) -> None:
+        """The plans may be any part of the writer's. `meanwhile` runs once workers have their cells."""
+        log, causes, done = self._log, Counter[str](), writer.done
+        to_run = {plan: sum(map(len, cells_by_split(plan, done))) if done else plan.n_cells for plan in plans}
+        if n_found := sum(plan.n_cells - count for plan, count in to_run.items()):
+            log.say(f"{n_found:,} cells are already in {writer.folder}.")
+        self._n_found += n_found
+        if not any(to_run.values()):
+            return
+        if not (self.n_computed or self.n_failed):
+            log.say(f"Dashboard: {self.executor.dashboard_link}")
+        work = (cells for plan in plans for cells in cells_by_split(plan, done, writer.cache.get))
+        with _interrupt_deferred() as interrupted, counting_cells(log, to_run) as counter:
+            with closing(self.executor.stream(work, interrupted.is_set)) as stream:
+                for finished in stream:
+                    if meanwhile:
+                        meanwhile()
+                        meanwhile = None
+                    for node, result in finished:
+                        writer.add(node, result)
+                        if node.is_cell and node.place:
+                            counter.count(len(node.place.dataset.y), isinstance(result, Failure))
+                            if isinstance(result, Failure):
+                                causes[result.note] += 1
+                    writer.flush_if_due()
+                    counter.show()
+            writer.flush()
+        self.n_computed += counter.n_done - counter.n_failed
+        self.n_failed += counter.n_failed
+        if interrupted.is_set():
+            n_kept = self._n_found + self.n_computed
+            log.say(f"Interrupted. The {n_kept:,} finished cells are kept; run this again to go on.")
+            raise KeyboardInterrupt
+        for cause, count in causes.most_common(_MOST_CAUSES_SHOWN):
+            log.say(f"{count:,} cells failed: {cause}")
+
+
+@contextmanager
+def _interrupt_deferred() -> Iterator[threading.Event]:
+    """A first Ctrl-C or SIGTERM only sets the event, so that results are stored. A second acts at once."""
+    interrupted = threading.Event()
+    if threading.current_thread() is not threading.main_thread():
+        yield interrupted
+        return
+
+    def note(*_: Any) -> None:
+        if interrupted.is_set():
+            raise KeyboardInterrupt
+        interrupted.set()
+
+    before = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield interrupted
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
