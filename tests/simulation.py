@@ -68,7 +68,7 @@ def planted(seed, classifier="knn", n_rows=3000, n_columns=300, signal=0.25):
     grid = {"extractors": "none, chi2(k=3)", "oversamplers": "none, random_over", "classifiers": classifier}
     with tempfile.TemporaryDirectory() as folder:
         results = fill(Path(folder), small_job(data=data, seed=seed, folds=10, **grid))
-        overall = results.compare().tables["interaction"].iloc[0]
+        overall = results.compare(by="balanced_accuracy").tables["interaction"].iloc[0]
     return {"size": overall["difference"], "found": overall["finding"] == "better"}
 
 

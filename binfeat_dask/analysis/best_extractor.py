@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 
 from binfeat_dask.analysis.bootstrap import Draws, estimate
-from binfeat_dask.analysis.contrasts import ALL, Grid, Labels, mean_of, swapped
-from binfeat_dask.analysis.predictions import PredictedRows
+from binfeat_dask.analysis.contrasts import ALL, Grid, mean_of
+from binfeat_dask.analysis.names import swapped
+from binfeat_dask.analysis.predictions import Labels, PredictedRows
 from binfeat_dask.analysis.stored_summary import CORRECTED
-from binfeat_dask.analysis.summary import labels_of, score_of
+from binfeat_dask.analysis.summary import labels_of
 from binfeat_dask.methods.registry import NONE
+from binfeat_dask.metrics.registry import score_of
+from binfeat_dask.metrics.scores import TIE_DECIMALS
 from binfeat_dask.store.reader import Reader
 
 COLUMNS = ("dataset", "oversampler", "classifier", "extractor", "gain", *CORRECTED)
@@ -18,8 +21,10 @@ COLUMNS = ("dataset", "oversampler", "classifier", "extractor", "gain", *CORRECT
 
 def best_extractors(reader: Reader, grid: Grid, by: list[str], micro: bool) -> list[dict[str, Any]]:
     """The first row is the mean of the others."""
-    ranked = grid.summary[grid.summary["rank"].notna()]
-    in_order = dict.fromkeys(labels_of(ranked))
+    scored = grid.summary[(grid.summary["status"] == "complete") & grid.summary["+".join(by)].notna()]
+    # Best first, with whether each has probabilities.
+    pairs = zip(labels_of(scored), scored["brier"].notna(), strict=True)
+    in_order = dict(sorted(pairs, key=lambda pair: -round(grid.pooled[pair[0]], TIE_DECIMALS)))
     rivals: dict[Labels, list[Labels]] = defaultdict(list)
     for labels in in_order:
         plain = swapped(labels, 0, NONE)
@@ -27,7 +32,8 @@ def best_extractors(reader: Reader, grid: Grid, by: list[str], micro: bool) -> l
             rivals[plain].append(labels)
     if not rivals:
         return []
-    draws = Draws.make(PredictedRows.read(reader, grid.name), ranked, by, micro)
+    tested = PredictedRows.read(reader, grid.name)
+    draws, sample = Draws.make(tested, in_order, by, micro), tested.out_of_fold(*next(iter(in_order.items())))
     rows = [
         (
             (*plain[1:], rivals[plain][0][0]),
@@ -39,6 +45,12 @@ def best_extractors(reader: Reader, grid: Grid, by: list[str], micro: bool) -> l
     ]
     _, gains, left_out = zip(*rows, strict=True)
     return [
-        dict(zip(COLUMNS, (grid.name, *labels, gain, *(estimate(drawn) or [np.nan] * 3)), strict=True))
+        dict(
+            zip(
+                COLUMNS,
+                (grid.name, *labels, gain, *np.array(estimate(drawn, sample, by, True) or [None] * 3, float)),
+                strict=True,
+            )
+        )
         for labels, gain, drawn in [((ALL, ALL, None), np.mean(gains), mean_of(left_out)), *rows]
     ]

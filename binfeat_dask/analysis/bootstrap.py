@@ -3,40 +3,27 @@
 Each draw resamples the rows, chooses on those drawn and scores the choice on those left out.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
-import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from binfeat_dask.analysis.predictions import MOST_SCORES_AT_ONCE, PredictedRows
-from binfeat_dask.analysis.summary import TIE_DECIMALS, labels_of, score_of
-from binfeat_dask.analysis.weighted import Tally
+from binfeat_dask.analysis.intervals import Estimate, Support, question, rarest
+from binfeat_dask.analysis.predictions import MOST_SCORES_AT_ONCE, Labels, PredictedRows, Repeat
 from binfeat_dask.experiment.identity import seed_from
+from binfeat_dask.metrics.counts import ratio
+from binfeat_dask.metrics.probabilities import weighted_sum
+from binfeat_dask.metrics.registry import METRICS, OF_CALLS, score_of
+from binfeat_dask.metrics.scores import TIE_DECIMALS, of_counts, of_scores
+from binfeat_dask.model.risk import OutOfFold
 
 N_DRAWS = 1000
-# With fewer, the ends of a 95% interval are single draws.
+# With fewer, their mean and spread are mostly chance.
 _FEWEST_DRAWS = 40
 # A row is drawn a few times at most, so each weight takes a byte.
 _MOST_WEIGHTS, _FEWEST_MADE = 100_000_000, 200
-
-
-class Estimate(NamedTuple):
-    """A mean over draws, with its 95% interval."""
-
-    value: float
-    low: float
-    high: float
-
-
-def estimate(draws: np.ndarray) -> Estimate | None:
-    defined = draws[~np.isnan(draws)]
-    if len(defined) < _FEWEST_DRAWS:
-        return None
-    figures = np.round([defined.mean(), *np.percentile(defined, [2.5, 97.5])], TIE_DECIMALS)
-    return Estimate(*(figures + 0.0).tolist())
 
 
 def draw_weights(groups: np.ndarray, seed: int) -> np.ndarray:
@@ -49,57 +36,79 @@ def draw_weights(groups: np.ndarray, seed: int) -> np.ndarray:
     return np.ascontiguousarray(counts.T)[groups]
 
 
+class _Means:
+    """Metrics under many weightings of the rows, pipelines by draws, averaged as in the ranking."""
+
+    def __init__(self, tested: PredictedRows, weights: np.ndarray, names: Iterable[str], micro: bool) -> None:
+        self._tested, self._weights, self._micro = tested, weights, micro
+        self._sums = dict.fromkeys(names, np.zeros(1))
+        self._counts = dict(self._sums)
+
+    def add(self, repeat: Repeat) -> None:
+        tested, truth, weights = self._tested, self._tested.truth, self._weights
+        if of_calls := [name for name in self._sums if name in OF_CALLS]:
+            codes = np.arange(len(tested.classes))
+            votes = repeat.y_pred[:, None] == codes[:, None]
+            by_class = [weighted_sum(votes[..., rows], weights[rows]) for rows in tested.y == codes[:, None]]
+            confusion = np.moveaxis(np.stack(by_class, axis=1), -1, 1)
+            for name, values in of_counts(confusion, tested.positive, self._micro, of_calls).items():
+                self._count(name, values)
+        for rows in repeat.folds == np.unique(repeat.folds)[:, None]:
+            for name in self._sums.keys() - of_calls:
+                self._count(
+                    name, of_scores(name, truth[rows], repeat.scores[:, rows], weights[rows], self._micro)
+                )
+
+    def _count(self, name: str, values: np.ndarray) -> None:
+        defined = ~np.isnan(values)
+        self._sums[name] = self._sums[name] + np.where(defined, values, 0)
+        self._counts[name] = self._counts[name] + defined
+
+    def finish(self) -> dict[str, np.ndarray]:
+        return {name: ratio(total, self._counts[name]) for name, total in self._sums.items()}
+
+
 @dataclass(frozen=True, eq=False)
 class Draws:
     """Each array is pipelines by draws."""
 
     # In the order of their labels, which settles the last ties, as in the ranking.
-    pipelines: list[tuple[str, ...]]
+    pipelines: list[Labels]
     drawn_score: np.ndarray
     drawn_brier: np.ndarray
     # The metrics on the rows left out.
     left_out: dict[str, np.ndarray]
-    # The scores of the summary's first pipeline in each repeat, which spares reading them again.
-    leader_scores: list[np.ndarray]
 
     @classmethod
     def make(
         cls,
         tested: PredictedRows,
-        summary: pd.DataFrame,
+        has_probabilities: dict[Labels, bool],
         by: list[str],
         micro: bool,
         also: Sequence[str] = (),
     ) -> Self:
-        """For the complete pipelines in a dataset's `summary`. `also` names more metrics to leave out."""
-        complete = summary[summary["status"] == "complete"]
-        has_probabilities = dict(zip(labels_of(complete), complete["brier"].notna(), strict=True))
-        pipelines = sorted(has_probabilities)
-        weights = draw_weights(tested.groups, tested.reader.manifest.datasets[tested.name].seed)
+        """For these complete pipelines. `also` names more metrics to measure on the rows left out."""
+        pipelines, weights = sorted(has_probabilities), draw_weights(tested.groups, tested.seed)
         sides = [(weights, [*by, "brier"]), ((weights == 0).view(np.uint8), [*by, *also])]
         each = max(tested.truth.size, len(tested.classes) ** 2 * weights.shape[1] // 2)
-        step = max(1, MOST_SCORES_AT_ONCE // each)
-        blocks, leader, leader_scores = [], next(iter(has_probabilities)), []
+        step, blocks = max(1, MOST_SCORES_AT_ONCE // each), []
         # One thread adds in one order, and leaves the cores to a run that is still going.
         with threadpool_limits(1, "blas"):
             for block in (pipelines[start : start + step] for start in range(0, len(pipelines), step)):
-                tallies = [Tally(tested, side, len(block), metrics, micro) for side, metrics in sides]
+                both = [_Means(tested, side, names, micro) for side, names in sides]
                 for repeat in tested.repeats(block):
-                    if leader in block:
-                        leader_scores.append(repeat.scores[block.index(leader)].copy())
-                    for tally in tallies:
-                        tally.add(repeat)
-                blocks.append([tally.finish() for tally in tallies])
+                    for means in both:
+                        means.add(repeat)
+                blocks.append([means.finish() for means in both])
         drawn, left_out = (
             {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
             for parts in zip(*blocks, strict=True)
         )
-        for metrics in (drawn, left_out):
-            if "brier" in metrics:
-                metrics["brier"][[not has_probabilities[labels] for labels in pipelines]] = np.nan
-        return cls(pipelines, score_of(drawn, by), drawn["brier"], left_out, leader_scores)
+        drawn["brier"][[not has_probabilities[labels] for labels in pipelines]] = np.nan
+        return cls(pipelines, score_of(drawn, by), drawn["brier"], left_out)
 
-    def of_best(self, among: Sequence[tuple[str, ...]]) -> dict[str, np.ndarray]:
+    def of_best(self, among: Sequence[Labels]) -> dict[str, np.ndarray]:
         """In each draw, the left-out metrics of the one among these that the drawn rows rank first."""
         wanted = set(among)
         rows = np.flatnonzero([labels in wanted for labels in self.pipelines])
@@ -111,3 +120,25 @@ class Draws:
             name: np.where(is_ranked, values[rows[best], draws], np.nan)
             for name, values in self.left_out.items()
         }
+
+
+def estimate(
+    draws: np.ndarray, scored: OutOfFold, by: list[str], is_difference: bool = False
+) -> Estimate | None:
+    """The mean of a metric's or a sum's draws. `scored` is any of the pipelines, for its rows and groups."""
+    defined, cases = draws[~np.isnan(draws)], rarest(scored)
+    if len(defined) < _FEWEST_DRAWS:
+        return None
+    value = float(defined.mean().round(TIE_DECIMALS)) + 0.0
+    if question(scored, cases).startswith("none"):
+        return Estimate(value)
+    metrics = [METRICS[name] for name in by]
+    support = Support.of(scored, cases | all(metric.rests_on_all_rows for metric in metrics))
+    # A draw leaves out a share 1/e of the rows, whose score varies e - 1 times as much as that of all rows.
+    variance = defined.var() / (np.e - 1)
+    if is_difference:
+        # Pipelines that agree on these rows may yet differ on a few others.
+        return support.around(value, variance + (0.15 / support.n_rows) ** 2)
+    low, high = np.sort([np.multiply(m.bounds, m.sign if len(by) > 1 else 1) for m in metrics]).sum(axis=0)
+    found = support.bounded(np.clip((value - low) / (high - low), 0, 1), variance / (high - low) ** 2)
+    return Estimate(value, *(low + (high - low) * np.array(found[1:])).tolist())

@@ -1,39 +1,86 @@
-"""Which pipeline a command is about: the winner, or one that the user names."""
+"""The model that a command is about, the winner or a named pipeline, and how it is delivered."""
 
-from binfeat_dask.analysis.names import find_pipeline
-from binfeat_dask.analysis.summary import labels_of, summarize
-from binfeat_dask.errors import InputError, suggest
-from binfeat_dask.store.manifest import MANIFEST
+from dataclasses import dataclass
+from functools import cached_property
+
+from binfeat_dask.analysis.names import pipeline_name
+from binfeat_dask.analysis.predictions import Labels, PredictedRows, positive_code
+from binfeat_dask.analysis.summary import labels_of, remembered, summarize
+from binfeat_dask.model.risk import OutOfFold, RiskModel, cross_fitted
+from binfeat_dask.steps.cutoff import Rule
+from binfeat_dask.store.manifest import MANIFEST, StoredDataset
 from binfeat_dask.store.reader import Reader
 
-
-def chosen_pipelines(
-    reader: Reader, pipeline: str | None, dataset: str | None, by: str, average: str = "macro"
-) -> dict[str, tuple[str, ...]]:
-    """By dataset, leaving out those where it is not complete."""
-    if dataset is not None and dataset not in reader.manifest.datasets:
-        raise InputError(f"there is no dataset {dataset!r}. {suggest(dataset, reader.manifest.datasets)}")
-    summary = summarize(reader, by, average)
-    summary = summary[summary["dataset"] == dataset] if dataset else summary
-    if pipeline is None:
-        summary = summary[summary["rank"].eq(1).fillna(False)]
-    else:
-        named = find_pipeline(pipeline, labels_of(summary))
-        summary = summary.loc[[labels == named for labels in labels_of(summary)]].query(
-            "status == 'complete'"
-        )
-    if summary.empty:
-        what = "no pipeline is ranked" if pipeline is None else f"{pipeline} has failed or missing folds"
-        raise InputError(f"{what} in {reader.folder}. Run the job again, until it is complete.")
-    return dict(zip(summary["dataset"], labels_of(summary), strict=True))
+_MOST_ADJUSTMENTS = 5
 
 
-def holdout_store(reader: Reader, name: str) -> Reader | None:
-    """Where the dataset's held-out rows were scored, if they were."""
-    folder = reader.manifest.datasets[name].holdout
-    return Reader(reader.folder / folder) if folder and (reader.folder / folder / MANIFEST).exists() else None
+@dataclass(frozen=True, eq=False)
+class Chosen:
+    reader: Reader
+    dataset: str
+    labels: Labels
+    # Those of its cells. They differ where an oversampler changed nothing, and so is left out of `labels`.
+    scored_as: Labels
+    has_probabilities: bool
+    # By this command, if at all.
+    asked: Rule | None = None
 
+    @property
+    def name(self) -> str:
+        return pipeline_name(self.labels)
 
-def complete_pipelines(reader: Reader) -> list[tuple[str, ...]]:
-    summary = summarize(reader, "accuracy", "macro")
-    return labels_of(summary[summary["status"] == "complete"])
+    @property
+    def stored(self) -> StoredDataset:
+        return self.reader.manifest.datasets[self.dataset]
+
+    @cached_property
+    def rule(self) -> Rule:
+        given = self.asked or Rule.asked(remembered(self.reader.manifest, "cutoff", self.dataset))
+        return given or Rule.of_classifier(self.labels[2])
+
+    @cached_property
+    def out_of_fold(self) -> OutOfFold:
+        """The pipeline's own calls and scores."""
+        tested = PredictedRows.read(self.reader, self.dataset)
+        return tested.out_of_fold(self.scored_as, self.has_probabilities)
+
+    @cached_property
+    def risk_model(self) -> RiskModel:
+        return RiskModel.fit(self.out_of_fold, positive_code(self.stored), self.rule)
+
+    @cached_property
+    def delivered(self) -> OutOfFold:
+        """The calls and risks of cross-validation, made as `predict` makes them."""
+        return cross_fitted(self.out_of_fold, positive_code(self.stored), self.rule)
+
+    @cached_property
+    def holdout(self) -> tuple[Reader, list[Labels]] | None:
+        """Where held-out rows were scored, and by which pipelines."""
+        folder = self.stored.holdout
+        if not folder or not (self.reader.folder / folder / MANIFEST).exists():
+            return None
+        held = Reader(self.reader.folder / folder)
+        return held, labels_of(summarize(held, "accuracy", "macro").query("status == 'complete'"))
+
+    def on_holdout(self) -> OutOfFold | None:
+        """What `predict` gives for the held-out rows, if this pipeline has scored them."""
+        held, tried = self.holdout or (self.reader, [])
+        for labels in (labels for labels in (self.labels, self.scored_as) if labels in tried):
+            scored = PredictedRows.read(held, self.dataset).out_of_fold(labels, self.has_probabilities)
+            return self.risk_model.applied_to(scored)
+        return None
+
+    def adjustments(self) -> list[str]:
+        """Wherever its steps or its risks could not be as they were set."""
+        found = self.reader.query(
+            "SELECT min(concat_ws(': ', step, 'class ' || label, text)) AS text, "
+            "count(DISTINCT cell_id) AS n FROM adjustments JOIN cells USING (cell_id) "
+            "WHERE (dataset, extractor, oversampler, classifier) = (?, ?, ?, ?) "
+            "GROUP BY kind, step, label, regexp_replace(text, '[0-9.]+', '', 'g') ORDER BY n DESC, text",
+            [self.dataset, *self.scored_as],
+        ).to_pylist()
+        n_folds = self.stored.folds * self.stored.repeats
+        said = [f"Adjusted in {row['n']:,} of {n_folds:,} folds: {row['text'].rstrip('.')}." for row in found]
+        if len(said) > _MOST_ADJUSTMENTS:
+            said[_MOST_ADJUSTMENTS:] = ["The store's table of adjustments lists more."]
+        return said + self.risk_model.adjustments(self.stored.classes)

@@ -20,8 +20,10 @@ from binfeat_dask.analysis.significance import (
     smallest_detectable,
     wilcoxon,
 )
-from binfeat_dask.analysis.summary import TIE_DECIMALS, is_micro, metric_names
+from binfeat_dask.analysis.summary import is_micro
 from binfeat_dask.errors import InputError
+from binfeat_dask.metrics.registry import metric_names
+from binfeat_dask.metrics.scores import TIE_DECIMALS
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.store.schemas import PIPELINE
 
@@ -159,6 +161,8 @@ def _test_together(grid: Grid, questions: dict[str, list[Contrast]], rope: float
         if finding == "unclear" and test.p_equivalent >= 1 - ALPHA and (test.p == 1 or np.isfinite(test.t)):
             finding = "equivalent"
         row = {"dataset": grid.name, **contrast.about, **test._asdict()}
+        # With so few degrees of freedom, an interval spans nearly all that is possible.
+        row |= {"low": np.nan, "high": np.nan} if test.folds < findings.FEW_FOLDS else {}
         records[table].append(row | {"p_holm": p, "finding": finding})
     made = [tests[at] for at in _distinct(tests)[0] if not np.isnan(tests[at].p)]
     reaches = [smallest_detectable(test, len(made)) for test in made if np.isfinite(test.t)]

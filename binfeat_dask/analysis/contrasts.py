@@ -3,7 +3,6 @@
 A difference is only taken between pipelines that are alike in all else, so the grid need not be a full cross.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,14 +13,15 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from binfeat_dask.analysis.summary import is_baseline, labels_of, rank_cells, read_cells, score_of
+from binfeat_dask.analysis.names import swapped
+from binfeat_dask.analysis.predictions import Labels
+from binfeat_dask.analysis.summary import is_baseline, labels_of, rank_cells, read_cells
 from binfeat_dask.methods.registry import NONE
+from binfeat_dask.metrics.registry import score_of
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.store.schemas import PIPELINE
 
 ALL, OTHERS = "all", "the others"
-Labels = tuple[str, ...]
-_FIT_ON = re.compile(r"\(fit_on=resampled\)|, fit_on=resampled|fit_on=resampled, ")
 
 
 class Contrast(NamedTuple):
@@ -39,12 +39,6 @@ def mean_of(rows: Sequence[np.ndarray]) -> np.ndarray:
 
 def _overall(rows: Sequence[np.ndarray]) -> float:
     return float(mean_of(list(mean_of(rows))))
-
-
-def swapped(labels: Labels, axis: int, level: str) -> Labels:
-    extractor, *rest = (level if at == axis else label for at, label in enumerate(labels))
-    # With no oversampler a selector's two orders are one pipeline, whose label names neither.
-    return (_FIT_ON.sub("", extractor) if rest[0] == NONE else extractor, *rest)
 
 
 @dataclass(frozen=True, eq=False)

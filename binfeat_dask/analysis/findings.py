@@ -9,7 +9,7 @@ from binfeat_dask.analysis.significance import ALPHA, fewest_datasets
 
 CLAIMS = ("better", "worse")
 # Below these, t must be over 2.8 before any adjustment, and over 5 after one for a handful of tests.
-_FEW_FOLDS = 5
+FEW_FOLDS = 5
 # Below these, the chi-square distribution is a rough guide to Friedman's statistic.
 _FEW_DATASETS = 10
 _MOST_NAMED = 8
@@ -31,10 +31,10 @@ def of_dataset(tables: Tables) -> list[str]:
     tests = f"{power.folds:,} folds and {power.tests:,} test{'s' * (power.tests > 1)}"
     if pd.notna(power.detectable):
         said.append(f"With {tests}, a difference under about {power.detectable:.3f} would go unnoticed.")
-    if power.folds < _FEW_FOLDS:
+    if power.folds < FEW_FOLDS:
         said.append(
-            f"{power.folds} folds are too few for a test to find any but a huge difference. "
-            "Run more --folds or --repeats."
+            f"{power.folds} folds are too few for a test to find any but a huge difference, or for an "
+            "interval. Run more --folds or --repeats."
         )
     return said
 
@@ -80,14 +80,10 @@ def _of_grid(tables: Tables) -> list[str]:
     said = _of_effects(tables["effects"]) + _of_interaction(tables["interaction"])
     said += [_of_novelty(row) for row in tables["novelty"].head(1).itertuples()]
     for row in tables["best_extractor"].head(1).itertuples():
-        corrected = (
-            f"; with that choice corrected, {row.corrected:+.3f} "
-            f"(95% interval {row.corrected_low:+.3f} to {row.corrected_high:+.3f})"
-        )
-        said.append(
-            f"On average the best extractor adds {row.gain:+.3f} to no extraction"
-            f"{corrected * bool(pd.notna(row.corrected))}."
-        )
+        corrected = f"; with that choice corrected, {row.corrected:+.3f}" * bool(pd.notna(row.corrected))
+        if pd.notna(row.corrected_low):
+            corrected += f" (95% interval {row.corrected_low:+.3f} to {row.corrected_high:+.3f})"
+        said.append(f"On average the best extractor adds {row.gain:+.3f} to no extraction{corrected}.")
     return said
 
 

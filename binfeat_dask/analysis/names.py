@@ -1,12 +1,22 @@
 """A pipeline's name: its three labels joined with `+`, as in `pca+smote+rf`."""
 
+import re
 from collections.abc import Sequence
 
 from binfeat_dask.errors import InputError, suggest
+from binfeat_dask.methods.registry import NONE
+
+_FIT_ON = re.compile(r"\(fit_on=resampled\)|, fit_on=resampled|fit_on=resampled, ")
 
 
 def pipeline_name(labels: Sequence[str]) -> str:
     return "+".join(labels)
+
+
+def swapped(labels: tuple[str, ...], axis: int, level: str) -> tuple[str, ...]:
+    extractor, *rest = (level if at == axis else label for at, label in enumerate(labels))
+    # With no oversampler a selector's two orders are one pipeline, whose label names neither.
+    return (_FIT_ON.sub("", extractor) if rest[0] == NONE else extractor, *rest)
 
 
 def find_pipeline(text: str, known: list[tuple[str, ...]]) -> tuple[str, ...]:

@@ -1,97 +1,166 @@
-"""One pipeline's figures as a paper reports them, with 95% intervals that count a group of rows once."""
+"""A model's calls and risks in the figures that a paper reports, with 95% intervals."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from binfeat_dask.analysis.out_of_fold import OutOfFold
+from binfeat_dask.analysis import intervals
+from binfeat_dask.analysis.intervals import Estimate, Support, variance_of
+from binfeat_dask.metrics.probabilities import expit, logistic_line, logit, squared_errors
+from binfeat_dask.metrics.ranks import Curve
+from binfeat_dask.model.risk import OutOfFold
 
-_Z = 1.959963984540054
-_Estimate = tuple[float, float, float, float]
-_UNDEFINED = (np.nan, np.nan, np.nan, 0)
 MISSING_SUBGROUP = "(missing)"
+_COLUMNS = ["subgroup", "class", "measure", "value", "low", "high", "rows", "interval"]
+# Sums of skewed terms have heavier tails than their number suggests.
+_MOST_DEGREES = 10
+_UNDEFINED = Estimate(np.nan)
 
 
 def performance_table(
-    scored: OutOfFold,
+    delivered: OutOfFold,
     classes: Sequence[str],
     positive: str | None,
     with_errors: bool,
     subgroups: Sequence[str | None] | None = None,
 ) -> pd.DataFrame:
     """A line for each subgroup, class and measure. `subgroups` has a value for each of the dataset's rows."""
-    parts = {"all": np.ones(len(scored.row), bool)}
+    parts = [("all", delivered)]
     if subgroups is not None:
-        of_entry = np.array([MISSING_SUBGROUP if name is None else name for name in subgroups])[scored.row]
-        parts |= {f"={name}": of_entry == name for name in np.unique(of_entry).tolist()}
+        names = np.array([MISSING_SUBGROUP if name is None else name for name in subgroups])[delivered.row]
+        parts += [(name, delivered.take(names == name)) for name in np.unique(names).tolist()]
     records = [
-        (subgroup.removeprefix("="), label, measure, *estimate)
-        for subgroup, inside in parts.items()
+        (subgroup, label, measure, *estimate, n_rows, question)
+        for subgroup, part in parts
         for label in ([positive] if positive else classes)
-        for measure, estimate in _measures(scored, classes.index(label), inside, with_errors)
+        for measure, estimate, n_rows, question in measures(part, classes.index(label), delivered)
+        if with_errors or not measure.endswith("_error")
     ]
-    table = pd.DataFrame(records, columns=["subgroup", "class", "measure", "value", "low", "high", "rows"])
-    return table.assign(rows=table["rows"].round().astype(int))
+    return pd.DataFrame(records, columns=_COLUMNS).astype(dict.fromkeys(["value", "low", "high"], float))
 
 
-def _measures(
-    scored: OutOfFold, code: int, inside: np.ndarray, with_errors: bool
-) -> Iterator[tuple[str, _Estimate]]:
-    truth, called = scored.y_true == code, scored.y_pred == code
-    shares = {
-        "sensitivity": (called, truth),
-        "specificity": (~called, ~truth),
-        "positive_predictive_value": (truth, called),
-        "negative_predictive_value": (~truth, ~called),
-    }
-    for name, (hit, among) in shares.items():
-        yield name, _share(scored, hit, among & inside)
-    yield "roc_auc", _auc(scored, code, inside)
-    if with_errors:
-        yield "very_major_error", _share(scored, ~called, truth & inside)
-        yield "major_error", _share(scored, called, ~truth & inside)
+def measures(part: OutOfFold, code: int, whole: OutOfFold) -> Iterator[tuple[str, Estimate, int, str]]:
+    """Each one's name, estimate, rows and the question that its interval answers, for a part of the whole."""
+    is_one_group = part.is_grouped and not np.ptp(part.unit)
+    if is_one_group:
+        part = replace(part, unit=part.row, is_grouped=False)
+    truth, called, risk = part.y_true == code, part.y_pred == code, part.scores[:, code]
+    cases, everyone = truth if truth.mean() <= 0.5 else ~truth, np.ones(len(truth), bool)
+    of_risks, of_calls = intervals.question(part, cases), intervals.question(part, cases, 0)
+    # Folds' models that learned from a handful of cases say little about the one that is delivered.
+    if whole.fold.any() and min(np.bincount(whole.y_true == code)) < intervals.FEWEST_CASES * whole.n_repeats:
+        of_calls = intervals.TOO_FEW_CASES
+
+    def line(
+        name: str, estimate: Estimate, among: np.ndarray, question: str
+    ) -> tuple[str, Estimate, int, str]:
+        if question.startswith("none"):
+            estimate = Estimate(estimate.value)
+        elif estimate.low is None:
+            question = "none"
+        elif is_one_group:
+            question = intervals.THIS_GROUP
+        return name, estimate, len(np.unique(part.row[among])), question
+
+    def share(name: str, hit: np.ndarray, among: np.ndarray) -> tuple[str, Estimate, int, str]:
+        return line(name, _share(part, hit, among), among, of_calls)
+
+    yield share("sensitivity", called, truth)
+    yield share("specificity", ~called, ~truth)
+    yield share("positive_predictive_value", truth, called)
+    yield share("negative_predictive_value", ~truth, ~called)
+    yield line("roc_auc", *_auc(part, truth, risk, cases), of_risks)
+    yield share("very_major_error", ~called, truth)
+    yield share("major_error", called, ~truth)
+    yield line("observed_over_expected", _observed_over_expected(part, truth, risk), everyone, of_risks)
+    yield line("calibration_slope", _calibration_slope(part, truth, risk, cases), everyone, of_risks)
+    yield line("brier", _brier(part, truth, risk, cases), everyone, of_risks)
 
 
-def _share(scored: OutOfFold, hit: np.ndarray, among: np.ndarray) -> _Estimate:
+def _variance(part: OutOfFold, influence: np.ndarray, weight: np.ndarray) -> float:
+    """Between units or, if more, between folds, whose models differ as the delivered one will."""
+    between_units = variance_of(influence, part.unit, weight)
+    if len(np.unique(part.fold[weight > 0])) < 2:
+        return between_units
+    return max(between_units, variance_of(influence, part.split, weight) * part.n_repeats)
+
+
+def _learned_from(part: OutOfFold) -> float:
+    """The share of the folds that set each one's risks. A fold differs more from those than from all."""
+    return 1 - 1 / n_folds if (n_folds := len(np.unique(part.fold))) > 1 else 1
+
+
+def _share(part: OutOfFold, hit: np.ndarray, among: np.ndarray) -> Estimate:
     if not among.any():
         return _UNDEFINED
-    hit, units = hit[among], scored.unit[among]
-    value = pd.Series(hit).groupby(scored.repeat[among]).mean().mean()
-    variance = (np.bincount(units, (hit - hit.mean()) / len(hit)) ** 2).sum()
-    n_rows = len(hit) / (scored.repeat.max() + 1)
-    size = value * (1 - value) / variance if variance > 1e-15 else len(np.unique(units))
-    return value, *_wilson(value, min(size, n_rows)), n_rows
+    value, support = hit[among].mean(), Support.of(part, among)
+    variance = _variance(part, among * (hit - value) / among.sum(), among)
+    return support.bounded(value, variance * (_learned_from(part) if part.is_grouped else 1), support.n_rows)
 
 
-def _auc(scored: OutOfFold, code: int, inside: np.ndarray) -> _Estimate:
-    """The mean over the folds that have both classes, with DeLong's variance."""
-    entries = pd.DataFrame(
-        {
-            "fold": scored.repeat * (scored.fold.max() + 1) + scored.fold,
-            "truth": scored.y_true == code,
-            "score": scored.scores[:, code],
-            "unit": scored.unit,
-        }
-    )[inside]
-    entries = entries[entries.groupby("fold")["truth"].transform("nunique") == 2]
-    if entries.empty:
+def _auc(
+    part: OutOfFold, truth: np.ndarray, risk: np.ndarray, cases: np.ndarray
+) -> tuple[Estimate, np.ndarray]:
+    """The mean over the folds that have both classes, with DeLong's variance, and those folds' entries."""
+    placement, order = np.full(len(truth), np.nan), np.argsort(part.split, kind="stable")
+    weight, of_fold = np.zeros(len(truth)), np.zeros(len(truth))
+    for fold in np.split(order, np.flatnonzero(np.diff(part.split[order])) + 1):
+        if (curve := Curve(truth[fold], risk[fold])).is_defined:
+            placement[fold], of_fold[fold] = curve.placements(), curve.areas()[0]
+            weight[fold] = 1 / np.where(truth[fold], curve.tp[-1], curve.fp[-1])
+    if not (used := weight > 0).any():
+        return _UNDEFINED, used
+    weight /= weight[truth].sum()
+    value = (weight * of_fold)[truth].sum()
+    # How folds differ is counted once, on the rarer side, where a fold may hold a single row.
+    influence = np.where(used, placement - np.where(cases, value, of_fold), 0) * weight
+    variance = _variance(part, influence, weight * cases)
+    return Support.of(part, used & cases).bounded(min(value, 1), variance), used
+
+
+def _on_a_log_scale(support: Support, value: float, variance_of_log: float) -> Estimate:
+    support = replace(support, degrees=min(support.degrees, _MOST_DEGREES))
+    ends = np.array(support.around(np.log(value), variance_of_log)[1:]).clip(-20, 20)
+    return Estimate(float(value), *np.exp(ends).tolist())
+
+
+def _observed_over_expected(part: OutOfFold, truth: np.ndarray, risk: np.ndarray) -> Estimate:
+    if not (truth.any() and risk.any()):
+        return Estimate(0 if risk.any() else np.nan)
+    variance = _variance(part, truth / truth.sum() - risk / risk.sum(), truth)
+    variance *= _learned_from(part) ** 2
+    return _on_a_log_scale(Support.of(part, truth), truth.sum() / risk.sum(), variance)
+
+
+def _calibration_slope(part: OutOfFold, truth: np.ndarray, risk: np.ndarray, cases: np.ndarray) -> Estimate:
+    """Of a logistic regression on the logit of the risk. It has none if the risk parts the classes."""
+    x = logit(risk)
+    ones, zeros = x[truth], x[~truth]
+    if not (ones.size and zeros.size and ones.min() < zeros.max() and zeros.min() < ones.max()):
         return _UNDEFINED
-    in_fold, in_class = (entries.groupby(keys)["score"] for keys in ("fold", ["fold", "truth"]))
-    n_own = in_class.transform("size")
-    beaten = (in_fold.rank() - in_class.rank()) / (in_fold.transform("size") - n_own)
-    placement = beaten.where(entries["truth"], 1 - beaten)
-    by_fold = placement[entries["truth"]].groupby(entries["fold"]).mean()
-    value = by_fold.mean()
-    # Around the overall mean: a fold may hold one positive row, which has no spread around its own.
-    influence = (placement - value) / n_own / len(by_fold)
-    variance = (np.bincount(entries["unit"], influence) ** 2).sum()
-    fewest = entries.groupby("truth")["unit"].nunique().min()
-    size = value * (1 - value) / variance if variance > 1e-15 else fewest
-    return value, *_wilson(value, size), len(entries) / (scored.repeat.max() + 1)
+    slope, (intercept,) = logistic_line(truth, x, np.zeros(len(x), int))
+    fitted = expit(intercept + slope * x)
+    weight = fitted * (1 - fitted)
+    apart = x - weight @ x / weight.sum()
+    information = weight @ apart**2
+    variance = _variance(part, apart * (truth - fitted) / information, cases)
+    # That folds have unlike intercepts tells nothing about the slope.
+    within = (
+        x - (np.bincount(part.split, weight * x) / np.bincount(part.split, weight).clip(1e-300))[part.split]
+    )
+    variance = max(variance, part.n_repeats / max(weight @ within**2, 1e-12))
+    _, low, high = Support.of(part, cases).around(0, variance)
+    # Cross-fitting pulls a weak model's slope down, while the delivered curve was fitted to have 1.
+    ends = (slope, 1) if np.ptp(part.fold) else (slope,)
+    return Estimate(slope, min(ends) + (low or 0), max(ends) + (high or 0))
 
 
-def _wilson(share: float, size: float) -> tuple[float, float]:
-    middle, scale = share + _Z**2 / (2 * size), 1 + _Z**2 / size
-    reach = _Z * np.sqrt(share * (1 - share) / size + _Z**2 / (4 * size**2))
-    return max(0, (middle - reach) / scale), min(1, (middle + reach) / scale)
+def _brier(part: OutOfFold, truth: np.ndarray, risk: np.ndarray, cases: np.ndarray) -> Estimate:
+    errors = squared_errors(truth, risk)
+    if not (errors.any() and cases.any()):
+        return Estimate(errors.mean())
+    variance = _variance(part, errors / errors.sum() - 1 / len(errors), cases)
+    value, low, high = _on_a_log_scale(Support.of(part, cases), errors.mean(), variance)
+    return Estimate(value, low, high and min(high, 1))

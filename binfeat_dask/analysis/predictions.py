@@ -2,16 +2,33 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from binfeat_dask.analysis.summary import cells_of, positive_code
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.splits import NEVER_TESTED
+from binfeat_dask.model.risk import OutOfFold
+from binfeat_dask.store.manifest import StoredDataset
 from binfeat_dask.store.reader import Reader, matrix_of
+from binfeat_dask.store.schemas import PIPELINE
 
 MOST_SCORES_AT_ONCE = 2_000_000
+Labels = tuple[str, ...]
+
+
+def positive_code(stored: StoredDataset) -> int | None:
+    return None if stored.positive is None else stored.classes.index(stored.positive)
+
+
+def cells_of(name: str, pipelines: Sequence[Labels]) -> tuple[str, dict[str, Any]]:
+    """SQL, and its values, for these pipelines' finished cells. `pipeline` is a position in the list."""
+    labels = ", ".join(f"unnest(${axis}) AS {axis}" for axis in PIPELINE)
+    sql = (
+        f"(SELECT * FROM cells JOIN (SELECT {labels}, unnest(range(len($classifier)))::INTEGER AS pipeline) "
+        f"USING ({', '.join(PIPELINE)}) WHERE status = 'ok' AND dataset = $dataset)"
+    )
+    return sql, dict(zip(PIPELINE, map(list, zip(*pipelines, strict=True)), strict=True), dataset=name)
 
 
 class Repeat(NamedTuple):
@@ -38,6 +55,7 @@ class PredictedRows:
     folds: np.ndarray
     classes: list[str]
     positive: int | None
+    seed: int
 
     @classmethod
     def read(cls, reader: Reader, name: str) -> Self:
@@ -52,14 +70,27 @@ class PredictedRows:
             raise InputError(_missing(reader, "rows", name))
         rows, y, groups = (table[column].to_numpy() for column in ("row", "y", "unit"))
         folds = matrix_of(table["folds"]).T
-        return cls(reader, name, rows, y, groups, folds, stored.classes, positive_code(stored))
+        return cls(reader, name, rows, y, groups, folds, stored.classes, positive_code(stored), stored.seed)
 
     @property
     def truth(self) -> np.ndarray:
         """Rows by judged classes: the positive one, or else all."""
         return self.y[:, None] == (range(len(self.classes)) if self.positive is None else [self.positive])
 
-    def repeats(self, pipelines: Sequence[tuple[str, ...]]) -> Iterator[Repeat]:
+    def out_of_fold(self, labels: Labels, are_probabilities: bool) -> OutOfFold:
+        repeats = list(self.repeats([labels]))
+        scores = np.vstack([repeat.scores[0] for repeat in repeats])
+        if self.positive is not None:
+            scores = np.where(np.arange(2) == self.positive, scores, are_probabilities - scores)
+        rows, units, y = (np.tile(part, len(repeats)) for part in (self.rows, self.groups, self.y))
+        numbers = np.repeat(np.arange(len(repeats)), len(self.y))
+        y_pred = np.concatenate([repeat.y_pred[0] for repeat in repeats])
+        is_grouped = bool(self.groups.max() + 1 < len(self.y))
+        return OutOfFold(
+            rows, numbers, self.folds.ravel(), units, y, y_pred, scores, are_probabilities, is_grouped
+        )
+
+    def repeats(self, pipelines: Sequence[Labels]) -> Iterator[Repeat]:
         """The pipelines must be complete."""
         step = max(1, MOST_SCORES_AT_ONCE // (len(pipelines) * self.truth.size))
         for first in range(0, len(self.folds), step):
@@ -67,7 +98,7 @@ class PredictedRows:
             yield from map(Repeat, folds, *self._block(pipelines, first, len(folds)))
 
     def _block(
-        self, pipelines: Sequence[tuple[str, ...]], first: int, n_repeats: int
+        self, pipelines: Sequence[Labels], first: int, n_repeats: int
     ) -> tuple[np.ndarray, np.ndarray]:
         cells, values = cells_of(self.name, pipelines)
         # Left to itself, DuckDB may build its hash table from the predictions.

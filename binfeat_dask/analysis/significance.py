@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from binfeat_dask.analysis.summary import TIE_DECIMALS
+from binfeat_dask.metrics.scores import TIE_DECIMALS
 
 ALPHA = 0.05
 

@@ -8,16 +8,19 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from binfeat_dask.analysis.summary import is_micro, metric_names, summarize
+from binfeat_dask.analysis.names import find_pipeline, swapped
+from binfeat_dask.analysis.summary import is_micro, labels_of, remembered, summarize
 from binfeat_dask.analysis.verdict import Verdict, judge
 from binfeat_dask.experiment.identity import digest
+from binfeat_dask.methods.registry import NONE
+from binfeat_dask.metrics.registry import metric_names
 from binfeat_dask.store.atomic import files_of, write_table
 from binfeat_dask.store.reader import SUMMARY, Reader
 from binfeat_dask.store.schemas import METADATA
 
 # Raise it when the summary or the verdict is computed in another way.
-_VERSION = 3
-_SOURCES = ("cells", "predictions", "rows")
+_VERSION = 4
+_SOURCES = ("cells", "predictions", "rows", "adjustments")
 _VERDICTS, _SEAL = b"binfeat_verdicts", b"binfeat_seal"
 CORRECTED = ("corrected", "corrected_low", "corrected_high")
 
@@ -27,15 +30,21 @@ class SummaryWithVerdicts(NamedTuple):
     verdicts: list[Verdict]
 
 
-def judge_store(reader: Reader, by: str, average: str) -> SummaryWithVerdicts:
-    summary, names = summarize(reader, by, average), metric_names(by)
+def judge_store(
+    reader: Reader, by: str, average: str, dataset: str | None = None, pipeline: str | None = None
+) -> SummaryWithVerdicts:
+    """Of one dataset or of all. The verdicts are on the winners, or else on the named pipeline."""
+    summary = summarize(reader, by, average)
+    summary = summary[summary["dataset"] == dataset].reset_index(drop=True) if dataset else summary
+    renamed = [swapped(labels, 1, NONE) for labels in labels_of(summary[summary["unchanged"]])]
+    named = find_pipeline(pipeline, labels_of(summary) + renamed) if pipeline else None
     verdicts = [
-        judge(reader, name, summary[summary["dataset"] == name], names, is_micro(average))
-        for name in reader.manifest.datasets
+        judge(reader, name, ranking, metric_names(by), is_micro(average), named)
+        for name, ranking in summary.groupby("dataset", sort=False)
     ]
     figures = np.full((len(summary), len(CORRECTED)), np.nan)
     for verdict in verdicts:
-        if verdict.corrected:
+        if verdict.corrected and not named:
             figures[np.flatnonzero(summary["dataset"] == verdict.dataset)[0]] = verdict.corrected
     for column, values in zip(CORRECTED, figures.T, strict=True):
         summary.insert(summary.columns.get_loc("gain"), column, values)
@@ -43,10 +52,13 @@ def judge_store(reader: Reader, by: str, average: str) -> SummaryWithVerdicts:
 
 
 def state_of(reader: Reader, by: str, average: str) -> str:
-    """Changes with all that a judgement depends on. A file's name ends in the checksum of its content."""
+    """Changes with all that the summary depends on. A file's name ends in the checksum of its content."""
     reader.verify(_SOURCES)
     files = [sorted(file.name for file in files_of(reader.folder, table)) for table in _SOURCES]
-    datasets = [(name, stored.model_dump()) for name, stored in reader.manifest.datasets.items()]
+    datasets = [
+        (name, stored.model_dump(), remembered(reader.manifest, "cutoff", name))
+        for name, stored in reader.manifest.datasets.items()
+    ]
     return digest(_VERSION, metric_names(by), average, datasets, files)
 
 

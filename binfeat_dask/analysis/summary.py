@@ -1,34 +1,42 @@
 """From cells to ranked pipelines."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from binfeat_dask.analysis.names import swapped
+from binfeat_dask.analysis.predictions import PredictedRows, cells_of, positive_code
 from binfeat_dask.errors import InputError, suggest
 from binfeat_dask.methods.registry import NONE
-from binfeat_dask.metrics.scores import METRICS, OF_COUNTS, OF_RANKS, of_counts
+from binfeat_dask.metrics.registry import METRICS, OF_CALLS, metric_names, score_of
+from binfeat_dask.metrics.scores import OF_RANKS, STORED, TIE_DECIMALS, of_counts, of_scores
+from binfeat_dask.steps.cutoff import OWN
 from binfeat_dask.steps.pipeline import BASELINE
-from binfeat_dask.store.manifest import Manifest, StoredDataset
+from binfeat_dask.store.manifest import Manifest
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.store.schemas import PIPELINE
 
-DEFAULT_METRIC = "balanced_accuracy"
-# Scores are rounded to these, so that the last bits of a sum cannot settle a tie.
-TIE_DECIMALS = 12
+DEFAULT_METRIC = "roc_auc"
+# Version 0.1.0 had no such settings. Its stores keep the winner and the calls that it gave them.
+_BEFORE_SETTINGS = {"by": "balanced_accuracy", "cutoff": OWN}
+RANKING_KEY = (
+    "SD: over folds. Gain: over the same classifier with no extractor and no oversampler. Figures of calls "
+    "are at each pipeline's own threshold, and the Brier score is of its own probabilities."
+)
 AVERAGES = ("macro", "micro")
 _COUNTS_AT_ONCE = 200_000
 _OF_CELLS = ("n_features", "n_synthetic", "n_novel", "seconds")
 
 
-def metric_names(by: str) -> list[str]:
-    """The metrics that a ranking adds up, as in `accuracy+f1`."""
-    names = [name.strip() for name in by.split("+")]
-    for name in names:
-        if name not in METRICS:
-            raise InputError(f"there is no metric {name!r}. {suggest(name, METRICS)}")
-    return names
+def remembered(manifest: Manifest, setting: str, dataset: str | None = None) -> Any:
+    """From the latest job that gave the setting, of those that ran this dataset if one is named."""
+    jobs = (run["job"] for run in reversed(manifest.runs) if dataset in (None, *run["job"]["datasets"]))
+    return next(filter(None, (job.get(setting, _BEFORE_SETTINGS.get(setting)) for job in jobs)), None)
+
+
+def ranking_metric(manifest: Manifest, asked: str | None) -> str:
+    return "+".join(metric_names(asked or remembered(manifest, "by") or DEFAULT_METRIC))
 
 
 def is_micro(average: str) -> bool:
@@ -55,23 +63,16 @@ class Cells(NamedTuple):
     owner: np.ndarray
 
 
-def cells_of(name: str, pipelines: Sequence[tuple[str, ...]]) -> tuple[str, dict[str, Any]]:
-    """SQL, and its values, for these pipelines' finished cells. `pipeline` is a position in the list."""
-    labels = ", ".join(f"unnest(${axis}) AS {axis}" for axis in PIPELINE)
-    sql = (
-        f"(SELECT * FROM cells JOIN (SELECT {labels}, unnest(range(len($classifier)))::INTEGER AS pipeline) "
-        f"USING ({', '.join(PIPELINE)}) WHERE status = 'ok' AND dataset = $dataset)"
-    )
-    return sql, dict(zip(PIPELINE, map(list, zip(*pipelines, strict=True)), strict=True), dataset=name)
-
-
 def read_cells(reader: Reader, name: str, by: list[str], micro: bool) -> Cells:
     stored = reader.manifest.datasets[name]
     # Only those in the manifest, since a run that began after it was read may have added pipelines.
     source, values = cells_of(name, stored.pipelines)
     of_ranks = ", ".join(f"{metric}{'_micro' * micro} AS {metric}" for metric in OF_RANKS)
     table = reader.query(
-        f"SELECT pipeline, repeat, fold, {', '.join(_OF_CELLS)}, {of_ranks}, brier, confusion FROM {source}",
+        f"SELECT pipeline, repeat, fold, {', '.join(_OF_CELLS)}, {of_ranks}, brier, confusion, "
+        "cell_id IN (SELECT cell_id FROM adjustments) AS adjusted, "
+        "cell_id IN (SELECT cell_id FROM adjustments WHERE kind = 'rows_unchanged') AS unchanged "
+        f"FROM {source}",
         values,
     )
     # In a fixed order, so that sums do not depend on the order in which cells finished.
@@ -81,13 +82,28 @@ def read_cells(reader: Reader, name: str, by: list[str], micro: bool) -> Cells:
     cells = table.drop_columns("confusion").to_pandas()
     blocks = np.array_split(confusion, 1 + confusion.size // _COUNTS_AT_ONCE)
     counted = [of_counts(block, positive_code(stored), micro) for block in blocks]
-    for metric in OF_COUNTS:
+    for metric in OF_CALLS:
         cells[metric] = np.concatenate([block.pop(metric) for block in counted])
+    for metric in (metric for metric in by if metric not in cells):
+        cells[metric] = _from_predictions(reader, name, cells, metric, micro)
     return Cells(cells.assign(score=score_of(cells, by)), confusion, cells["pipeline"].to_numpy())
 
 
-def positive_code(stored: StoredDataset) -> int | None:
-    return None if stored.positive is None else stored.classes.index(stored.positive)
+def _from_predictions(reader: Reader, name: str, cells: pd.DataFrame, metric: str, micro: bool) -> pd.Series:
+    """A metric that the table of cells has no column for, in the folds of complete pipelines."""
+    stored, values = reader.manifest.datasets[name], pd.Series(np.nan, cells.index)
+    tested = PredictedRows.read(reader, name)
+    for at, own in cells.groupby("pipeline"):
+        can_be_read = METRICS[metric].reads == "scores" or own["brier"].notna().all()
+        if can_be_read and len(own) == stored.folds * stored.repeats:
+            values[own.index] = [
+                of_scores(
+                    metric, tested.truth[rows], scores[:, rows], np.ones((rows.sum(), 1), "u1"), micro
+                ).item()
+                for folds, _, scores in tested.repeats([stored.pipelines[at]])
+                for rows in folds == np.arange(stored.folds)[:, None]
+            ]
+    return values
 
 
 def summarize(reader: Reader, by: str, average: str) -> pd.DataFrame:
@@ -104,13 +120,14 @@ def rank_cells(manifest: Manifest, name: str, finished: Cells, by: list[str], mi
     stored, (cells, confusion, owner) = manifest.datasets[name], finished
     pipelines = pd.MultiIndex.from_tuples(stored.pipelines, names=PIPELINE)
     n_classes = len(stored.classes)
-    by_pipeline = cells[[*METRICS, *_OF_CELLS, "score"]].groupby(owner)
+    metrics = dict.fromkeys([*STORED, *OF_CALLS, *by])
+    by_pipeline = cells[[*metrics, *_OF_CELLS, "score"]].groupby(owner)
     everyone = pd.RangeIndex(len(pipelines))
     means, spreads = by_pipeline.mean().reindex(everyone), by_pipeline.std().reindex(everyone)
     pooled = np.zeros((len(pipelines), stored.repeats, n_classes, n_classes))
     np.add.at(pooled, (owner, cells["repeat"]), confusion)
     by_repeat = of_counts(pooled, positive_code(stored), micro)
-    for metric in OF_COUNTS:
+    for metric in OF_CALLS:
         means[metric] = pd.DataFrame(by_repeat[metric]).mean(axis=1)
 
     n_ok = np.bincount(owner, minlength=len(pipelines))
@@ -125,26 +142,40 @@ def rank_cells(manifest: Manifest, name: str, finished: Cells, by: list[str], mi
     )
     if len(by) > 1:
         summary["+".join(by)], summary[f"{'+'.join(by)}_sd"] = score, spreads["score"]
-    for metric in METRICS:
+    for metric in metrics:
         summary[metric], summary[f"{metric}_sd"] = means[metric], spreads[metric]
     summary[list(_OF_CELLS)] = means[list(_OF_CELLS)]
 
-    keys = summary.assign(worse=-score).round(TIE_DECIMALS)
-    keys = keys.sort_values(["worse", "status", "brier", *PIPELINE])
+    summary["adjusted"], n_unchanged = (
+        np.bincount(owner, cells[column], len(pipelines)).astype(int) for column in ("adjusted", "unchanged")
+    )
+    summary["unchanged"] = complete & (n_unchanged == n_ok)
+
+    # A baseline is only compared with, and an oversampler that did nothing only repeats a plain pipeline.
+    finished_ones = set(pipelines[complete])
+    may_win = [
+        not is_baseline(manifest, labels) and not (unchanged and swapped(labels, 1, NONE) in finished_ones)
+        for labels, unchanged in zip(stored.pipelines, summary["unchanged"], strict=True)
+    ]
+    can_win = score.notna() & np.array(may_win)
+    keys = summary.assign(is_out=~can_win, worse=-score).round(TIE_DECIMALS)
+    keys = keys.sort_values(["is_out", "worse", "status", "brier", *PIPELINE])
     summary = summary.loc[keys.index]
-    summary.insert(0, "rank", pd.Series(np.arange(len(keys)) + 1, keys.index, "Int64").where(score.notna()))
+    summary.insert(0, "rank", pd.Series(np.arange(len(keys)) + 1, keys.index, "Int64").where(can_win))
     summary.insert(0, "dataset", name)
     return summary
 
 
-def score_of(metrics: Any, by: list[str]) -> Any:
-    """Higher is better. `metrics` gives a column or an array for each name."""
-    return sum(-metrics[name] if name == "brier" else metrics[name] for name in by)
-
-
 def best(summary: pd.DataFrame, top: int) -> pd.DataFrame:
-    """Each dataset's first `top` ranked pipelines, and as many of those that have no rank."""
+    """Each dataset's first `top` ranked pipelines, and as many others, leaving out those that repeat one."""
+    summary = summary[summary["rank"].notna() | ~summary["unchanged"]]
     return summary.groupby([summary["dataset"], summary["rank"].isna()], sort=False).head(top)
+
+
+def remarks(summary: pd.DataFrame) -> pd.Series:
+    """For each pipeline, what a reader of its figures must know."""
+    notes = summary["adjusted"].map(lambda n: f"adjusted in {n:,} fold{'s' * (n > 1)}" if n else "")
+    return notes.mask(summary["unchanged"], "the oversampler changed nothing")
 
 
 def by_size(summary: pd.DataFrame, manifest: Manifest, by: str) -> pd.DataFrame:

@@ -6,6 +6,7 @@ import typer
 
 import binfeat_dask
 from binfeat_dask.cli.options import Folder, Form, Format
+from binfeat_dask.cli.reading import By
 
 Part = Literal["effects", "interaction", "novelty", "best_extractor", "pair", "wilcoxon", "friedman", "power"]
 
@@ -16,9 +17,7 @@ def compare(
         list[str] | None,
         typer.Argument(metavar="[FIRST SECOND]", help="Only these two, as in pca+smote+rf none+none+rf."),
     ] = None,
-    by: Annotated[
-        str, typer.Option(metavar="METRIC", help="A metric, or a sum: accuracy+f1.")
-    ] = "balanced_accuracy",
+    by: By = None,
     average: Annotated[Literal["macro", "micro"], typer.Option(help="With more than two classes.")] = "macro",
     rope: Annotated[
         float, typer.Option(metavar="SIZE", help="Differences up to this count as equivalent.")

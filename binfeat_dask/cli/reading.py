@@ -9,7 +9,19 @@ import binfeat_dask
 from binfeat_dask.cli.options import Folder, Form, Format, with_data_options
 from binfeat_dask.errors import InputError
 
-By = Annotated[str, typer.Option(metavar="METRIC", help="Rank by a metric, or a sum: accuracy+f1.")]
+By = Annotated[
+    str | None,
+    typer.Option(
+        metavar="METRIC", help="Rank by a metric, or a sum: accuracy+f1 (default: the store's, or roc_auc)."
+    ),
+]
+Cutoff = Annotated[
+    str | None,
+    typer.Option(
+        metavar="RISK",
+        help="Call positive from this risk, the 'prevalence' (default), or as the 'pipeline' does.",
+    ),
+]
 Top = Annotated[
     int | None,
     typer.Option(min=0, metavar="N", help="Rows of each ranking; 0 is all (default: 10 on screen)."),
@@ -20,7 +32,7 @@ Subgroup = Annotated[
     str | None, typer.Option(metavar="COL", help="Break the winner's table down by a column, or by 'groups'.")
 ]
 MinSensitivity = Annotated[
-    float | None, typer.Option(metavar="S", help="Choose the cut-off, on training rows, to reach this.")
+    float | None, typer.Option(metavar="S", help="Choose the cut-off that reaches this sensitivity.")
 ]
 
 
@@ -33,7 +45,7 @@ def status(folder: Folder, form: Form = Format.TABLE) -> None:
 
 def summary(
     folder: Folder,
-    by: By = "balanced_accuracy",
+    by: By = None,
     top: Top = None,
     average: Annotated[Literal["macro", "micro"], typer.Option(help="With more than two classes.")] = "macro",
     layout: Annotated[
@@ -45,6 +57,7 @@ def summary(
     pipeline: Named = None,
     dataset: OfDataset = None,
     subgroup: Subgroup = None,
+    cutoff: Cutoff = None,
     min_sensitivity: MinSensitivity = None,
     form: Form = Format.TABLE,
 ) -> None:
@@ -52,27 +65,26 @@ def summary(
     from binfeat_dask.cli import views, winner_view
 
     results = binfeat_dask.Results(folder)
-    of_winner = subgroup is not None or min_sensitivity is not None
-    layout = layout or ("winner" if of_winner or pipeline or dataset else "ranked")
-    if (of_winner and layout != "winner") or ((pipeline or dataset) and layout in ("ranked", "sizes")):
+    of_winner = (subgroup, cutoff, min_sensitivity) != (None, None, None)
+    layout = layout or ("winner" if of_winner or pipeline else "ranked")
+    if (of_winner and layout != "winner") or (pipeline and layout in ("ranked", "sizes")):
         raise InputError(f"those options are not for the layout {layout!r}. Leave --layout out.")
     chosen: dict[str, Any] = {"dataset": dataset, "by": by, "average": average}
     if layout == "winner":
         table = binfeat_dask.winner_table(
-            results, pipeline, subgroup=subgroup, min_sensitivity=min_sensitivity, **chosen
+            results, pipeline, subgroup=subgroup, cutoff=cutoff, min_sensitivity=min_sensitivity, **chosen
         )
         winner_view.show_winner(table, form)
     elif layout == "importance":
         winner_view.show_importance(results.importance(pipeline, **chosen), top, form)
     else:
-        views.show_summary(results, by, top, average, layout, form)
-        winner_view.show_holdouts(results, by, average)
+        views.show_summary(results, by, top, average, layout, form, dataset)
 
 
 def query(
     folder: Folder, sql: Annotated[str, typer.Argument(metavar="SQL")], form: Form = Format.TABLE
 ) -> None:
-    """Run DuckDB's SQL over the tables cells, predictions, rows, features and summary."""
+    """Run DuckDB's SQL over the tables cells, predictions, adjustments, rows, features and summary."""
     from binfeat_dask.cli.output import print_table
 
     print_table(binfeat_dask.Results(folder).query(sql), form)
@@ -99,7 +111,8 @@ def predict(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The new rows.")],
     pipeline: Named = None,
     dataset: OfDataset = None,
-    by: By = "balanced_accuracy",
+    by: By = None,
+    cutoff: Cutoff = None,
     min_sensitivity: MinSensitivity = None,
     insist: Annotated[
         bool, typer.Option("--insist", help="Accept what looks like another pangenome.")
@@ -119,6 +132,7 @@ def predict(
         pipeline,
         dataset=dataset,
         by=by,
+        cutoff=cutoff,
         min_sensitivity=min_sensitivity,
         insist=insist,
         **data,

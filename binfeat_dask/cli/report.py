@@ -7,7 +7,7 @@ import typer
 
 import binfeat_dask
 from binfeat_dask.cli.options import Folder
-from binfeat_dask.cli.reading import By, MinSensitivity, Subgroup
+from binfeat_dask.cli.reading import By, Cutoff, MinSensitivity, Named, Subgroup
 
 
 def report(
@@ -15,9 +15,11 @@ def report(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Where to write it (default: DIR/report.html).")
     ] = None,
-    by: By = "balanced_accuracy",
+    pipeline: Named = None,
+    by: By = None,
     average: Annotated[Literal["macro", "micro"], typer.Option(help="With more than two classes.")] = "macro",
     subgroup: Subgroup = None,
+    cutoff: Cutoff = None,
     min_sensitivity: MinSensitivity = None,
     figures: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also save every figure here, as SVG and PDF.")
@@ -32,7 +34,9 @@ def report(
     path = write_report(
         binfeat_dask.Results(folder),
         out,
+        pipeline=pipeline,
         by=by,
+        cutoff=cutoff,
         average=average,
         subgroup=subgroup,
         min_sensitivity=min_sensitivity,

@@ -8,6 +8,7 @@ import typer
 import binfeat_dask
 from binfeat_dask.cli import grid_options as grid
 from binfeat_dask.cli.options import Form, Format, Source, with_data_options
+from binfeat_dask.cli.reading import By, Cutoff
 from binfeat_dask.errors import InputError
 
 FAILED_CELLS = 1
@@ -23,6 +24,11 @@ def run(
     folds: grid.Folds = None,
     repeats: grid.Repeats = None,
     seed: grid.Seed = None,
+    by: By = None,
+    cutoff: Cutoff = None,
+    pipeline: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Score this one on held-out rows, and not the winner.")
+    ] = None,
     out: grid.Out = None,
     workers: grid.Workers = None,
     scheduler: grid.Scheduler = None,
@@ -35,6 +41,7 @@ def run(
     axes = {"extractors": extractors, "oversamplers": oversamplers, "classifiers": classifiers}
     place = {"out": out, "workers": workers, "scheduler": scheduler, "timeout": timeout}
     options = {"controls": controls, "folds": folds, "repeats": repeats, "seed": seed} | axes | place | data
+    options |= {"by": by, "cutoff": cutoff}
     if dry_run:
         from binfeat_dask.cli.output import print_table
 
@@ -46,14 +53,11 @@ def run(
 
         # Its imports then overlap ours.
         forkserver.start(step.method for step in job.steps())
-    results = binfeat_dask.run(job)
+    results = binfeat_dask.run(job, pipeline=pipeline)
 
-    from binfeat_dask.analysis.summary import DEFAULT_METRIC
     from binfeat_dask.cli.views import show_summary, tell_sentences
-    from binfeat_dask.cli.winner_view import show_holdouts
 
-    show_summary(results, DEFAULT_METRIC, None, "macro", "ranked", form)
-    show_holdouts(results, DEFAULT_METRIC, "macro")
+    show_summary(results, None, None, "macro", "ranked", form, pipeline=pipeline)
     tell_sentences([f"For figures and tables to share: binfeat report {shlex.quote(str(job.store_folder))}"])
     if results.n_failed:
         raise typer.Exit(FAILED_CELLS)

@@ -8,15 +8,18 @@ from typing import Any
 import pandas as pd
 
 from binfeat_dask.analysis.stored_summary import CORRECTED
-from binfeat_dask.analysis.summary import best, metric_names
+from binfeat_dask.analysis.summary import RANKING_KEY, best, remarks
 from binfeat_dask.cli.options import Format
 from binfeat_dask.cli.output import print_json, print_table, tell
+from binfeat_dask.metrics.registry import OF_CALLS, metric_names
+from binfeat_dask.store.reader import Reader
 from binfeat_dask.store.schemas import PIPELINE
 from binfeat_dask.workflows.results import Results
+from binfeat_dask.workflows.winner import holdout_sentences
 
 _TOP_ON_SCREEN = 10
 _WIDEST_TEXT = 110
-_BESIDE_THE_RANKING = ("sensitivity", "specificity", "roc_auc")
+_BESIDE_CALLS, _BESIDE_SCORES = ("sensitivity", "specificity", "roc_auc"), ("roc_auc", "average_precision")
 
 
 def _top(asked: int | None, form: Format) -> int:
@@ -32,39 +35,50 @@ def tell_sentences(sentences: list[str], heading: str | None = None) -> None:
         tell(textwrap.fill(sentence, width, subsequent_indent="  ", break_long_words=False))
 
 
-def show_summary(results: Results, by: str, top: int | None, average: str, layout: str, form: Format) -> None:
+def show_summary(
+    results: Results,
+    by: str | None,
+    top: int | None,
+    average: str,
+    layout: str,
+    form: Format,
+    dataset: str | None = None,
+    pipeline: str | None = None,
+) -> None:
+    by, positives = "+".join(metric_names(by or results.by)), results.positives
     verdicts: dict[str, list[str]] = {}
+    doubts: dict[str, list[str]] = {}
     if layout == "ranked":
-        summary, judged = results.judgement(by, average)
-        summary = best(summary, most) if (most := _top(top, form)) else summary
-        verdicts = {verdict.dataset: verdict.sentences for verdict in judged}
+        summary, judged = results.judgement(by, average, dataset=dataset, pipeline=pipeline)
+        summary, reader = (
+            best(summary, most) if (most := _top(top, form)) else summary,
+            Reader(results.folder),
+        )
+        for verdict in judged:
+            held = holdout_sentences(verdict.chosen(reader)) if verdict.winner else []
+            verdicts[verdict.dataset], doubts[verdict.dataset] = verdict.sentences + held, verdict.doubts
     else:
-        summary = results.summary(by, average=average, layout=layout)
-    by = "+".join(metric_names(by))
-    positives = results.positives
+        summary = results.summary(by, average=average, layout=layout, dataset=dataset)
     if form.is_for_people and layout == "ranked":
-        columns = [
-            "rank",
-            *PIPELINE,
-            by,
-            f"{by}_sd",
-            "gain",
-            *(name for name in _BESIDE_THE_RANKING if name != by),
-        ]
+        beside = _BESIDE_CALLS if by.split("+")[0] in OF_CALLS else _BESIDE_SCORES
+        columns = ["rank", *PIPELINE, by, f"{by}_sd", "gain", *(name for name in beside if name != by)]
         # On screen the verdict gives these.
         columns += CORRECTED * (form != Format.TABLE)
         columns += ["status", "folds"] * bool((summary["status"] != "complete").any())
+        summary = summary.assign(note=remarks(summary))
+        columns += ["note"] * bool(summary["note"].any())
         summary = summary[["dataset", *columns]].rename(columns={f"{by}_sd": "sd"})
     if form == Format.TABLE:
         for name, table in summary.groupby("dataset", sort=False):
             basis = (
                 f"positive class {positives[name]}" if positives[name] else f"{average} average over classes"
             )
+            tell_sentences(first := doubts.get(name, []))
             tell(f"\n{name} ({basis}), by {by}")
             print_table(table.drop(columns="dataset"), form)
-            tell_sentences(verdicts.get(name, []))
+            tell_sentences(verdicts.get(name, [])[len(first) :])
         if layout == "ranked":
-            tell("\nsd: over folds. gain: over the same classifier with no extractor and no oversampler.")
+            tell_sentences([RANKING_KEY])
     else:
         if "positive" not in summary:
             summary.insert(1, "positive", summary["dataset"].map(positives))
@@ -72,7 +86,8 @@ def show_summary(results: Results, by: str, top: int | None, average: str, layou
         for name, sentences in verdicts.items():
             tell_sentences(sentences, f"{name}:")
     for warning in results.warnings:
-        tell(f"Warning: {warning}")
+        if dataset is None or warning.startswith(f"{dataset}: "):
+            tell(f"Warning: {warning}")
 
 
 def show_features(results: Results, part: str | None, top: int | None, form: Format) -> None:

@@ -10,19 +10,21 @@ from binfeat_dask.cli.options import Format
 from binfeat_dask.cli.output import print_table, tell
 from binfeat_dask.cli.views import tell_sentences
 from binfeat_dask.workflows.predict import Prediction
-from binfeat_dask.workflows.results import Results
-from binfeat_dask.workflows.winner import holdout_sentences
 
 _MOST_FEATURES_ON_SCREEN = 20
 
 
 def _by_pipeline(table: pd.DataFrame, form: Format, footnote: str) -> None:
-    if form != Format.TABLE:
+    if not form.is_for_people:
         print_table(table, form)
         return
     for (dataset, pipeline), part in table.groupby(["dataset", "pipeline"], sort=False):
-        tell(f"\n{dataset}: {pipeline}")
-        print_table(part.drop(columns=["dataset", "pipeline"]), form)
+        tell_sentences(part["note"].tolist()[:1] if "note" in part else [])
+        if form == Format.TABLE:
+            tell(f"\n{dataset}: {pipeline}")
+            print_table(part.drop(columns=["dataset", "pipeline", "cutoff", "note"], errors="ignore"), form)
+    if form != Format.TABLE:
+        print_table(table.drop(columns="note", errors="ignore"), form)
     tell_sentences([footnote])
 
 
@@ -30,8 +32,8 @@ def show_winner(table: pd.DataFrame, form: Format) -> None:
     _by_pipeline(
         table,
         form,
-        "low and high bound a 95% interval. Cross-validated figures of a winner are not corrected for "
-        "the luck of being chosen.",
+        "These are the calls and risks of binfeat predict. low and high bound a 95% interval, and the last "
+        "column says what it is for. Cross-validated figures are not corrected for the luck of being chosen.",
     )
 
 
@@ -39,11 +41,6 @@ def show_importance(table: pd.DataFrame, top: int | None, form: Format) -> None:
     most = _MOST_FEATURES_ON_SCREEN * (form == Format.TABLE) if top is None else top
     table = table.groupby("dataset", sort=False).head(most) if most else table
     _by_pipeline(table, form, "lost: when that column is shuffled in the test rows. sd: over folds.")
-
-
-def show_holdouts(results: Results, by: str, average: str) -> None:
-    for name, sentences in holdout_sentences(results, by, average).items():
-        tell_sentences(sentences, f"{name}, held-out rows:")
 
 
 def show_prediction(prediction: Prediction, part: Any, form: Format) -> None:

@@ -11,7 +11,7 @@ from binfeat_dask.experiment.splits import NEVER_TESTED, deal_splits, splits_of
 from binfeat_dask.steps.pipeline import Pipeline
 
 # Each is also the name of its folder in the store.
-RANDOM_FOLDS, HOLDOUT, MIN_SENSITIVITY, AUDIT = "random_folds", "holdout", "min_sensitivity", "audit"
+RANDOM_FOLDS, HOLDOUT, AUDIT = "random_folds", "holdout", "audit"
 
 
 def without_groups(dataset: Dataset) -> Dataset:
@@ -53,11 +53,3 @@ def _joined(train: Dataset | None, held: Dataset | None) -> Dataset | None:
         baseline=_joined(train.baseline, held.baseline),
         holdout=None,
     )
-
-
-def at_min_sensitivity(plan: Plan, pipeline: Pipeline, least: float) -> Plan:
-    """The same folds and fits, with each fold's cut-off chosen on its training rows."""
-    step = pipeline.classifier.uncut
-    step = replace(step, parameters=step.parameters | {"min_sensitivity": least})
-    step.check(plan.dataset.classes)
-    return replace(plan, pipelines=[replace(pipeline, classifier=step)], purpose=MIN_SENSITIVITY)

@@ -1,9 +1,12 @@
 """A job: the datasets, the three axes, the folds, and where to run and store."""
 
+import os
 import tomllib
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import numpy as np
+import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError
 
 from binfeat_dask.data.builtin import BUILTINS
@@ -13,10 +16,13 @@ from binfeat_dask.data.spec import DataSpec, default_name
 from binfeat_dask.errors import InputError, suggest
 from binfeat_dask.experiment.axes import Chain, combine, expand_axis
 from binfeat_dask.methods.registry import STUDY_1, Axis
+from binfeat_dask.metrics.registry import metric_names
+from binfeat_dask.steps.cutoff import Rule
 from binfeat_dask.steps.pipeline import Pipeline
 from binfeat_dask.steps.step import Step
 
 CONTROLS = ("logistic(class_weight=balanced)", "rf(threshold=prevalence)", "boosting(threshold=prevalence)")
+_WORKERS_A_CORE = 4
 _PLACES = ("workers", "scheduler", "cluster")
 
 
@@ -57,6 +63,9 @@ class Job(BaseModel):
     # Whether to add the plain pipelines. By default, only when no axis is given.
     controls: bool | None = None
     folds: int | None = None
+    # The metric that chooses the winner, and where a risk becomes a call. By default, the store's last.
+    by: str | None = None
+    cutoff: float | str | None = None
     repeats: int = Field(1, ge=1, le=1000)
     seed: int = 0
     out: Path | None = None
@@ -74,6 +83,13 @@ class Job(BaseModel):
             raise InputError(_explain(error)) from error
         if len(places := [place for place in _PLACES if getattr(self, place)]) > 1:
             raise InputError(f"{' and '.join(places)} each say where to run. Give only one.")
+        if self.workers and self.workers > (most := _WORKERS_A_CORE * (os.cpu_count() or 1)):
+            raise InputError(
+                f"workers cannot be {self.workers:,}: each is a process on this machine, which can use "
+                f"{most} at most. Leave it out for one a core, or use a cluster."
+            )
+        self.by = None if self.by is None else "+".join(metric_names(self.by))
+        self.cutoff = rule.cutoff if (rule := Rule.asked(self.cutoff)) else None
 
     @classmethod
     def from_source(cls, source: str | Path, **options: Any) -> Self:
@@ -144,7 +160,16 @@ class Job(BaseModel):
         """As a store records it. Its files can be found from any folder."""
         datasets = {name: spec.relative_to(Path.cwd()) for name, spec in self.datasets.items()}
         settings = self.model_copy(update={"datasets": datasets}).model_dump(mode="json")
-        return settings | {"from_python": self.from_python}
+        label_types = {name: self._label_type(name) for name in self._in_memory}
+        return settings | {"from_python": self.from_python, "label_types": label_types}
+
+    def _label_type(self, name: str) -> str | None:
+        """So that a model can give labels back in the type that they came in."""
+        given, target = self._in_memory[name], self.datasets[name].target
+        labels = given["y"]
+        if labels is None and isinstance(given["X"], pd.DataFrame):
+            labels = given["X"].get(target)
+        return None if labels is None else pd.api.types.infer_dtype(np.ravel(np.asarray(labels, object)))
 
     def _axes(self) -> list[list[Chain]]:
         entries = (self.extractors, self.oversamplers, self.classifiers)
@@ -171,7 +196,9 @@ class Job(BaseModel):
     def load(self, name: str) -> Dataset:
         """Read one of the job's datasets."""
         try:
-            return load(name, self.datasets[name], **self._in_memory.get(name, {}))
+            dataset = load(name, self.datasets[name], **self._in_memory.get(name, {}))
+            (Rule.asked(self.cutoff) or Rule()).check(len(dataset.classes))
+            return dataset
         except InputError as error:
             raise InputError(f"dataset {name!r}: {error}") from error
 

@@ -1,33 +1,38 @@
 """A whole pipeline as one scikit-learn classifier."""
 
-import re
 import warnings
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from binfeat_dask.data.new_rows import NewRows, read_new_rows
+from binfeat_dask.data.dataset import Dataset, Kind
+from binfeat_dask.data.new_rows import read_new_rows
 from binfeat_dask.data.spec import DataSpec
 from binfeat_dask.engine.executor import Executor
-from binfeat_dask.errors import DataWarning
+from binfeat_dask.errors import DataWarning, InputError, suggest
 from binfeat_dask.experiment.axes import parse_pipeline
 from binfeat_dask.experiment.job import Job
-from binfeat_dask.experiment.plan import Plan, plan_job
-from binfeat_dask.experiment.splits import whole_split
+from binfeat_dask.experiment.plan import Plan
+from binfeat_dask.experiment.splits import deal_splits, whole_split
 from binfeat_dask.experiment.tree import Tree
-from binfeat_dask.methods.registry import NONE
-from binfeat_dask.model.risk import Recalibration
+from binfeat_dask.model.risk import OutOfFold, RiskModel
+from binfeat_dask.steps.cutoff import Rule
+from binfeat_dask.steps.pipeline import Pipeline
+
+_NUMBERS: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": "allow-nan"}
 
 
 class PipelineClassifier(ClassifierMixin, BaseEstimator):
     """Cleans, extracts, resamples and classifies as a cell of the grid does. Steps are given by label.
 
-    `predict` makes the calls that cross-validation scored. `predict_proba` gives risks, recalibrated on
-    out-of-fold scores, so a row can be called positive with a risk under a half. A DataFrame's columns
-    match by name. Labels that are all whole numbers are integers, and others are text.
+    `predict_proba` gives risks, recalibrated on out-of-fold scores. `predict` cuts them at `cutoff`, which
+    is the prevalence unless given, so a row can be called positive with a risk under a half. A DataFrame is
+    read as a file would be, and its columns match by name. An array of numbers is taken as it is.
     """
 
     def __init__(
@@ -37,64 +42,136 @@ class PipelineClassifier(ClassifierMixin, BaseEstimator):
         classifier: str = "rf",
         *,
         positive: Any = None,
+        cutoff: float | str | None = None,
+        min_sensitivity: float | None = None,
         seed: int = 0,
     ) -> None:
         self.extractor = extractor
         self.oversampler = oversampler
         self.classifier = classifier
         self.positive = positive
+        self.cutoff = cutoff
+        self.min_sensitivity = min_sensitivity
         self.seed = seed
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
 
     def fit(self, X: Any, y: Any) -> Self:
         """Cross-validates first, in this process, for the scores that risks are recalibrated on."""
         pipeline = parse_pipeline([self.extractor, self.oversampler, self.classifier])
-        job = Job.from_arrays(
-            X,
-            y,
-            extractors=NONE if pipeline.baseline else self.extractor,
-            oversamplers=self.oversampler,
-            classifiers=self.classifier,
-            baseline=list(pipeline.baseline) or None,
-            positive=None if self.positive is None else str(self.positive),
-            seed=self.seed,
-        )
-        plan = replace(plan_job(job)[0], pipelines=[pipeline])
-        splits = plan.splits
-        scored = Executor().results(Tree(plan, split).cell(pipeline) for split in splits)
-        recalibration = Recalibration.fit(
-            np.vstack([fold.scores for fold in scored]),
-            plan.dataset.y[np.concatenate([split.test for split in splits])],
-            not np.isnan(scored[0].measures["brier"]),
-        )
-        return self._fit_plan(plan, recalibration, Executor())
+        rule = Rule.asked(self.cutoff, self.min_sensitivity) or Rule.of_classifier(pipeline.labels[2])
+        is_table = isinstance(X, pd.DataFrame) or _holds_text(X)
+        dataset, labels = self._read_table(X, y, pipeline) if is_table else self._read_numbers(X, y)
+        for step in pipeline.steps:
+            step.check(dataset.classes)
+        plan = Plan("data", dataset, deal_splits(dataset, None, 1, self.seed), self.seed, [pipeline])
+        positive = None if dataset.positive is None else dataset.classes.index(dataset.positive)
+        risk_model = RiskModel.fit(_cross_validate(plan), positive, rule)
+        codebook = plan.data_of(pipeline).codebook if is_table else None
+        return self._fit_plan(plan, risk_model, labels, codebook, Executor())
 
-    def _fit_plan(self, plan: Plan, recalibration: Recalibration, executor: Executor) -> Self:
+    def _read_table(self, X: Any, y: Any, pipeline: Pipeline) -> tuple[Dataset, np.ndarray]:
+        """With the caller's own label for each class."""
+        values, codes, names, positive = self._classes(y)
+        job = Job.from_arrays(
+            X, np.array(names, object)[codes], baseline=list(pipeline.baseline) or None, positive=positive
+        )
+        dataset = job.load("data")
+        if len(dataset.y) != len(codes) or len(dataset.classes) != len(names):
+            raise InputError(f"some of the labels {names} were read as missing or as alike. Rename them.")
+        return dataset, values[codes[np.unique(dataset.y, return_index=True)[1]]]
+
+    def _read_numbers(self, X: Any, y: Any) -> tuple[Dataset, np.ndarray]:
+        X, y = validate_data(self, X, y, ensure_min_samples=2, **_NUMBERS)
+        X = X.toarray() if issparse(X) else X
+        values, codes, names, positive = self._classes(y)
+        if positive is None and len(names) == 2:
+            positive = names[1 if 2 * codes.sum() <= len(codes) else 0]
+        columns = tuple(str(at) for at in range(X.shape[1]))
+        return Dataset(X, codes, tuple(names), positive, columns, (Kind.NUMBER,) * X.shape[1]), values
+
+    def _classes(self, y: Any) -> tuple[np.ndarray, np.ndarray, list[str], str | None]:
+        """The distinct labels, each row's code, the labels as text, and the positive one if it is named."""
+        y = np.ravel(y)
+        if pd.isna(y).any():
+            raise InputError("y has missing labels. Leave those rows out.")
+        check_classification_targets(y)
+        values, codes = np.unique(y, return_inverse=True)
+        if len(values) < 2:
+            raise InputError("y has only one class. Give rows of at least two.")
+        names = [str(int(value) if isinstance(value, float) else value) for value in values.tolist()]
+        if self.positive is None:
+            return values, codes, names, None
+        found = [
+            at for at, pair in enumerate(zip(values.tolist(), names, strict=True)) if self.positive in pair
+        ]
+        if not found:
+            raise InputError(f"there is no class {self.positive!r}. {suggest(str(self.positive), names)}")
+        positive = names[found[0]]
+        if len(values) > 2:
+            names = [f"not {positive}", positive]
+            values, codes = np.array(names, object), (codes == found[0]).astype(int)
+        return values, codes, names, positive
+
+    def _fit_plan(
+        self, plan: Plan, risk_model: RiskModel, labels: np.ndarray, codebook: Any, executor: Executor
+    ) -> Self:
+        """`labels` stand for the plan's classes, in their order. With no `codebook`, it takes numbers."""
         (pipeline,) = plan.pipelines
         data = plan.data_of(pipeline)
         tree = Tree(plan, whole_split(len(data.y), plan.seed), keeps_models=True)
         scored, selected = executor.results([tree.cell(pipeline), tree.selection(pipeline)])
-        self.model_, self.recalibration_ = scored.model, recalibration
-        self.notes_ = list(map(str, scored.adjustments))
-        self.codebook_ = data.codebook
+        self.model_, self.risk_model_, self.cutoff_ = scored.model, risk_model, risk_model.cutoff
+        self.notes_ = [*map(str, scored.adjustments), *risk_model.adjustments(list(data.classes))]
+        self.codebook_ = codebook
         self.columns_used_ = [name for equal in selected.columns.names for name in equal]
-        are_numbers = all(re.fullmatch(r"0|-?[1-9]\d{0,17}", label) for label in data.classes)
-        self.classes_ = np.array(data.classes).astype(int if are_numbers else object)
-        self.feature_names_in_, self.n_features_in_ = np.array(data.columns, object), len(data.columns)
+        self._order = np.argsort(labels)
+        self.classes_ = labels[self._order]
+        if codebook is not None:
+            self.feature_names_in_, self.n_features_in_ = np.array(data.columns, object), len(data.columns)
         return self
 
-    def _read(self, X: Any) -> NewRows:
+    def _answer(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         check_is_fitted(self)
-        new = read_new_rows(self.codebook_, DataSpec(), X, used=self.columns_used_)
-        for notice in new.notices:
-            warnings.warn(notice, DataWarning, stacklevel=3)
-        return new
+        if self.codebook_ is None:
+            X = validate_data(self, X, reset=False, **_NUMBERS)
+            X, is_empty = X.toarray() if issparse(X) else X, np.zeros(X.shape[0], bool)
+        else:
+            new = read_new_rows(self.codebook_, DataSpec(), X, used=self.columns_used_)
+            for notice in new.notices:
+                warnings.warn(notice, DataWarning, stacklevel=3)
+            X, is_empty = new.X, new.is_empty
+        calls, risks = self.risk_model_.answer(*self.model_.answer(X))
+        risks = np.where(is_empty[:, None], np.nan, risks[:, self._order])
+        return self.classes_[np.argsort(self._order)[calls]], risks
 
     def predict(self, X: Any) -> np.ndarray:
-        new = self._read(X)
-        y_pred, _ = self.model_.answer(new.X)
-        return self.classes_[y_pred]
+        return self._answer(X)[0]
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        new = self._read(X)
-        _, scores = self.model_.answer(new.X)
-        return np.where(new.is_empty[:, None], np.nan, self.recalibration_(scores))
+        return self._answer(X)[1]
+
+
+def _holds_text(X: Any) -> bool:
+    values = np.asarray(X)
+    return values.dtype.kind in "OUS" and any(isinstance(value, str) for value in values.flat)
+
+
+def _cross_validate(plan: Plan) -> OutOfFold:
+    splits, data = plan.splits, plan.dataset
+    cells = Executor().results(Tree(plan, split).cell(plan.pipelines[0]) for split in splits)
+    rows = np.concatenate([split.test for split in splits])
+    return OutOfFold(
+        rows,
+        0 * rows,
+        np.concatenate([np.full(len(split.test), split.fold) for split in splits]),
+        data.group_codes[rows],
+        data.y[rows],
+        np.concatenate([cell.y_pred for cell in cells]),
+        np.vstack([cell.scores for cell in cells]),
+        not np.isnan(cells[0].measures["brier"]),
+        data.groups is not None,
+    )

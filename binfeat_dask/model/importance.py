@@ -1,16 +1,14 @@
 """Which of the user's columns a pipeline relies on: what shuffling each in the test rows costs."""
 
 import math
-import os
 from collections import defaultdict
 from itertools import islice
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from binfeat_dask.engine.executor import Executor
-from binfeat_dask.experiment.identity import digest, seed_from
+from binfeat_dask.experiment.identity import seed_from
 from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.experiment.splits import whole_split
 from binfeat_dask.experiment.tree import Tree
@@ -21,9 +19,6 @@ from binfeat_dask.steps.clean import clean
 from binfeat_dask.steps.extract import rank
 from binfeat_dask.steps.step import Step
 from binfeat_dask.steps.values import Fold, Split
-from binfeat_dask.store.atomic import write_table
-from binfeat_dask.store.data import reload_plan, stored_job
-from binfeat_dask.store.reader import Reader
 
 MOST_COLUMNS = 200
 _MOST_ROWS_A_CLASS = 300
@@ -31,20 +26,7 @@ _FEWEST_FOLDS = _SHUFFLES = 3
 _METRICS = ["roc_auc", "balanced_accuracy"]
 
 
-def importance(reader: Reader, name: str, labels: tuple[str, ...]) -> pd.DataFrame:
-    """Kept in the store once computed, since it takes a fit for each fold."""
-    path = reader.folder / "importance" / f"{digest(name, labels)}.parquet"
-    if path.exists():
-        return pd.read_parquet(path)
-    with Executor(stored_job(reader, name)[0]) as executor:
-        table = _compute(reload_plan(reader, name, labels), executor)
-    if os.access(reader.folder, os.W_OK):
-        path.parent.mkdir(exist_ok=True)
-        write_table(path, pa.Table.from_pandas(table, preserve_index=False))
-    return table
-
-
-def _compute(plan: Plan, executor: Executor) -> pd.DataFrame:
+def permutation_importance(plan: Plan, executor: Executor) -> pd.DataFrame:
     (pipeline,) = plan.pipelines
     data = plan.data_of(pipeline)
     # Equal columns can only be shuffled together.

@@ -1,47 +1,168 @@
-"""From a classifier's scores to risks, which oversampling and class weights do not inflate."""
+"""From a classifier's scores to risks, which oversampling and weights do not inflate, and on to calls."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, logit
-from sklearn.linear_model import LogisticRegression
+
+from binfeat_dask.metrics.probabilities import expit, logistic_line, logit
+from binfeat_dask.steps.cutoff import OWN, PREVALENCE, Rule
 
 # Trees and neighbours give exactly 0 and 1, whose log-odds would swamp all others.
-_LEAST_PROBABILITY = 0.002
+_MARGIN, _MARGINS_IN_A_SHARE = 0.002, 50
+# On standardised scores. It keeps a curve finite when the scores part the classes perfectly.
+_PENALTY = 0.1
+# For scores that tell nothing: all risks are near the prevalence, yet keep their order, and so their AUC.
+_LEAST_SLOPE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
-class Recalibration:
-    """Platt's logistic curve for each class against the rest."""
+class OutOfFold:
+    """A model's predictions: an entry for each row in each repeat. Classes are coded by their position."""
+
+    row: np.ndarray
+    repeat: np.ndarray
+    fold: np.ndarray
+    # A code for the row's group, or for the row if it has none.
+    unit: np.ndarray
+    y_true: np.ndarray
+    y_pred: np.ndarray
+    # A column for each class.
+    scores: np.ndarray
+    are_probabilities: bool
+    is_grouped: bool = False
+
+    def take(self, entries: np.ndarray) -> Self:
+        arrays = {name: part[entries] for name, part in vars(self).items() if isinstance(part, np.ndarray)}
+        return replace(self, **arrays)
+
+    @property
+    def split(self) -> np.ndarray:
+        """A code for each fold of each repeat."""
+        return self.repeat * (self.fold.max() + 1) + self.fold
+
+    @property
+    def n_repeats(self) -> int:
+        return len(np.unique(self.repeat))
+
+
+@dataclass(frozen=True, eq=False)
+class RiskModel:
+    """Platt's logistic curve for each class against the rest, and the cut-off on the risk that it gives."""
 
     slopes: np.ndarray
     intercepts: np.ndarray
-    are_probabilities: bool
+    # Of probabilities from 0 and 1. None for decision values.
+    margin: float | None
+    shares: np.ndarray
+    positive: int | None
+    rule: Rule
+    # None where the pipeline makes the call, and with several classes.
+    cutoff: float | None = None
+    # The classes whose scores did not rise with their risk.
+    flat: tuple[int, ...] = ()
+    n_cases: int = 0
 
     @classmethod
-    def fit(cls, scores: np.ndarray, y: np.ndarray, are_probabilities: bool, n_repeats: int = 1) -> Self:
-        """`scores` must be out of fold. A row counts once, however many repeats scored it."""
-        curves = []
-        for code, odds in enumerate(_log_odds(scores, are_probabilities).T):
-            spread = odds.std() or 1
-            # The mild penalty keeps a curve finite when the scores part the classes perfectly.
-            curve = LogisticRegression(C=10 / n_repeats, solver="newton-cholesky", tol=1e-8)
-            curve.fit(odds[:, None] / spread, y == code)
-            # Scores that point the wrong way tell nothing, so every row gets the class's share.
-            is_rising = curve.coef_.item() > 0
-            curves.append(
-                (curve.coef_.item() / spread, curve.intercept_.item())
-                if is_rising
-                else (0, logit(np.mean(y == code)))
+    def fit(cls, scored: OutOfFold, positive: int | None, rule: Rule) -> Self:
+        rule.check(scored.scores.shape[1])
+        shares = np.bincount(scored.y_true) / len(scored.y_true)
+        margin = min(_MARGIN, shares.min() / _MARGINS_IN_A_SHARE) if scored.are_probabilities else None
+        odds = _log_odds(scored.scores, margin)
+        judged = range(len(shares)) if positive is None else [positive]
+        curves = np.array([_curve(scored, scored.y_true == code, odds[:, code]) for code in judged])
+        flat = tuple(code for code, curve in zip(judged, curves, strict=True) if curve[2])
+        model = cls(curves[:, 0], curves[:, 1], margin, shares, positive, rule, flat=flat)
+        if positive is None or rule.cutoff == OWN:
+            return model
+        if rule.min_sensitivity is None:
+            return replace(
+                model, cutoff=float(shares[positive] if rule.cutoff == PREVALENCE else rule.cutoff)
             )
-        slopes, intercepts = np.array(curves).T
-        return cls(slopes, intercepts, are_probabilities)
+        of_cases = np.sort(model.risks(scored.scores[scored.y_true == positive])[:, positive])
+        n_cases = len(of_cases) // scored.n_repeats
+        # A new case falls below the kth lowest of n with a chance of k / (n + 1).
+        k = max(1, int((1 - rule.min_sensitivity) * (n_cases + 1) + 1e-9))
+        cutoff = of_cases[(k - 1) * scored.n_repeats + (scored.n_repeats - 1) // 2]
+        return replace(model, cutoff=float(cutoff), n_cases=n_cases)
 
-    def __call__(self, scores: np.ndarray) -> np.ndarray:
-        risks = expit(_log_odds(scores, self.are_probabilities) * self.slopes + self.intercepts)
-        return risks / risks.sum(axis=1, keepdims=True)
+    def risks(self, scores: np.ndarray) -> np.ndarray:
+        """A column for each class."""
+        odds = _log_odds(scores if self.positive is None else scores[:, [self.positive]], self.margin)
+        risks = expit(odds * self.slopes + self.intercepts)
+        if self.positive is None:
+            return (risks + 1e-300) / (risks + 1e-300).sum(axis=1, keepdims=True)
+        return np.where(np.arange(2) == self.positive, risks, 1 - risks)
+
+    def answer(self, y_pred: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The calls and the risks, from the pipeline's own calls and scores."""
+        risks = self.risks(scores)
+        if self.rule.cutoff == OWN:
+            return y_pred, risks
+        if self.positive is None:
+            return (risks / self.shares).argmax(axis=1), risks
+        return np.where(risks[:, self.positive] >= self.cutoff, self.positive, 1 - self.positive), risks
+
+    def applied_to(self, scored: OutOfFold) -> OutOfFold:
+        calls, risks = self.answer(scored.y_pred, scored.scores)
+        return replace(scored, y_pred=calls, scores=risks, are_probabilities=True)
+
+    def describe(self, classes: list[str]) -> str:
+        if self.rule.cutoff == OWN:
+            return "The call is the pipeline's own, made from its score and not from the risk."
+        if self.positive is None:
+            return "A row is called the class whose risk is the highest multiple of that class's prevalence."
+        why = "the prevalence" if self.rule.cutoff == PREVALENCE else "as was asked"
+        if self.rule.min_sensitivity:
+            why = f"chosen to reach a sensitivity of {self.rule.min_sensitivity:g}"
+        return f"A row is called {classes[self.positive]} from a risk of {self.cutoff:.3g} up ({why})."
+
+    def adjustments(self, classes: list[str]) -> list[str]:
+        """Where it could not do as asked."""
+        said = [
+            f"Higher scores did not mean a higher risk of class {classes[code]}, so that risk is about "
+            f"the prevalence, {self.shares[code]:.3g}, for every row."
+            for code in self.flat
+        ]
+        if (most := self.n_cases / (self.n_cases + 1)) < (self.rule.min_sensitivity or 0) - 1e-9:
+            said.append(
+                f"The cut-off is the lowest risk of any case, but {self.n_cases:,} cases can only promise "
+                f"a sensitivity of {most:.3f}."
+            )
+        return said
 
 
-def _log_odds(scores: np.ndarray, are_probabilities: bool) -> np.ndarray:
-    return logit(scores.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)) if are_probabilities else scores
+def cross_fitted(scored: OutOfFold, positive: int | None, rule: Rule) -> OutOfFold:
+    """Calls and risks as `predict` gives them, with each fold's curve and cut-off learned from the others."""
+    calls, risks = np.empty_like(scored.y_pred), np.empty_like(scored.scores)
+    for entries in np.split(np.arange(len(calls)), np.flatnonzero(np.diff(scored.repeat)) + 1):
+        for fold in np.unique(scored.fold[entries]):
+            own, others = entries[scored.fold[entries] == fold], entries[scored.fold[entries] != fold]
+            model = RiskModel.fit(scored.take(others), positive, rule)
+            calls[own], risks[own] = model.answer(scored.y_pred[own], scored.scores[own])
+    return replace(scored, y_pred=calls, scores=risks, are_probabilities=True)
+
+
+def _log_odds(scores: np.ndarray, margin: float | None) -> np.ndarray:
+    return scores if margin is None else logit(scores.clip(0, 1), margin)
+
+
+def _curve(scored: OutOfFold, truth: np.ndarray, odds: np.ndarray) -> tuple[float, float, bool]:
+    """Its slope and intercept, and whether the slope had to be raised.
+
+    Leaving out a group with many cases lowers that fold's scores, which across folds looks like a falling
+    curve. So grouped folds have an intercept each while the slope is learned, if any holds both classes.
+    """
+    spread, together = odds.std() or 1, np.zeros(len(odds), int)
+    x, strata = (odds - odds.mean()) / spread, together
+    if scored.is_grouped:
+        split = scored.split
+        n_cases = np.bincount(split, truth)[split]
+        if (is_mixed := (n_cases > 0) & (n_cases < np.bincount(split)[split])).any():
+            strata = np.where(is_mixed, split, -1)
+    used = strata >= 0
+    strata = np.unique(strata[used], return_inverse=True)[1]
+    # A row counts once, however many repeats scored it.
+    found, _ = logistic_line(truth[used], x[used], strata, _PENALTY * scored.n_repeats)
+    slope, (intercept,) = logistic_line(truth, x, together, slope=max(found, _LEAST_SLOPE))
+    return slope / spread, intercept - slope * odds.mean() / spread, found < _LEAST_SLOPE

@@ -16,7 +16,7 @@ _OUTCOMES = {
     "worse": ("No, worse", "It does worse than the {}."),
     "indistinguishable": ("Not clearly", "It cannot be told apart from the {}."),
     "same": ("It is that one", "It is itself the {}."),
-    None: ("Unknown", "There are too few rows to compare it with the {}."),
+    None: ("Unknown", "There are too few cases or groups to compare it with the {}."),
 }
 
 
@@ -44,15 +44,17 @@ def answer(dataset: DatasetResults, on_holdout: list[str]) -> Answer:
     sentences = verdict.sentences
     if verdict.winner is None:
         return Answer(sentences[0], [], [], sentences[1:], cautions)
-    headline, outcomes = f"Best pipeline: {_steps_in_words(dataset, verdict.winner)}.", []
-    tiles = [_expected(dataset), *_in_hundreds(dataset, dataset.row_of(verdict.winner))]
+    headline, outcomes = (
+        f"{'Named' if verdict.named else 'Best'} pipeline: {_steps_in_words(dataset, verdict.winner)}.",
+        [],
+    )
+    tiles = [_expected(dataset), *_in_hundreds(dataset)]
     for rival, role in [(verdict.control, "best plain control"), (verdict.baseline, "baseline")]:
         if rival:
             outcomes.append(_OUTCOMES[rival.outcome][1].format(role))
             tiles.append(_against(dataset, rival, role))
-    chance = _chance(dataset)
-    if verdict.corrected and chance and verdict.corrected.low <= chance:
-        cautions.insert(0, f"The interval reaches {chance:.3f}, so the winner is not shown to beat guessing.")
+    if verdict.doubts:
+        headline, outcomes, sentences = verdict.doubts[0], [headline, *outcomes], sentences[1:]
     return Answer(headline, outcomes, tiles, sentences + on_holdout, cautions)
 
 
@@ -63,6 +65,7 @@ def overview(datasets: list[DatasetResults]) -> pd.DataFrame:
             "dataset": verdict.dataset,
             "best pipeline": pipeline_name(verdict.winner) if verdict.winner else "none is ranked",
             "as found": verdict.score,
+            "beats chance?": "Not shown" if verdict.doubts else "Yes" if verdict.winner else "",
             "expect on new data": verdict.corrected.value if verdict.corrected else None,
             "95% interval": span(*verdict.corrected[1:]) if verdict.corrected else "",
             "beats the plain controls?": _OUTCOMES[verdict.control.outcome][0] if verdict.control else "",
@@ -89,27 +92,28 @@ def _expected(dataset: DatasetResults) -> Tile:
     verdict = dataset.verdict
     if verdict.corrected is None:
         return Tile(f"{capital(dataset.metric)} as found", shown(verdict.score), "Not corrected: see below.")
-    detail = f"95% interval {span(*verdict.corrected[1:])}."
+    ends = span(*verdict.corrected[1:])
+    detail = f"95% interval {ends}." if ends else f"No interval:{verdict.interval.removeprefix('none:')}."
     if chance := _chance(dataset):
         detail += f" Guessing gives {chance:.2f}; 1 is perfect."
     whom = "a new group" if verdict.n_groups else "new data"
     return Tile(f"{capital(dataset.metric)} to expect on {whom}", shown(verdict.corrected.value), detail)
 
 
-def _in_hundreds(dataset: DatasetResults, row: pd.Series) -> list[Tile]:
-    if (positive := dataset.stored.positive) is None:
+def _in_hundreds(dataset: DatasetResults) -> list[Tile]:
+    found, cleared = dataset.verdict.sensitivity, dataset.verdict.specificity
+    if not (found and cleared):
         return []
-    found, cleared = row["sensitivity"], row["specificity"]
     return [
         Tile(
-            f"Of 100 in class {positive}, it finds",
-            f"{100 * found:.0f}",
-            f"Sensitivity {shown(found)}, not corrected.",
+            f"Of 100 in class {dataset.stored.positive}, it finds",
+            f"{100 * found.value:.0f}",
+            f"Sensitivity {found.text()}, not corrected.",
         ),
         Tile(
             "Of 100 others, it wrongly flags",
-            f"{100 * (1 - cleared):.0f}",
-            f"Specificity {shown(cleared)}, not corrected.",
+            f"{100 * (1 - cleared.value):.0f}",
+            f"Specificity {cleared.text()}, not corrected.",
         ),
     ]
 
@@ -118,5 +122,5 @@ def _against(dataset: DatasetResults, rival: Rival, role: str) -> Tile:
     difference = rival.differences[dataset.verdict.by]
     detail = "Nothing in the grid ranked higher." if rival.outcome == "same" else ""
     if difference and not detail:
-        detail = f"Difference {shown(difference.value, True)} ({span(*difference[1:], signed=True)})."
+        detail = f"Difference {difference.text('+.3f')}."
     return Tile(f"Better than the {role}?", _OUTCOMES[rival.outcome][0], detail)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import pandas as pd
 
-from binfeat_dask.analysis.verdict import in_words
+from binfeat_dask.metrics.registry import in_words
 
 
 def shown(value: Any, signed: bool = False) -> str:
@@ -22,7 +22,7 @@ def shown(value: Any, signed: bool = False) -> str:
     return format(value, "+z.3f" if signed else "z.3f") if isinstance(value, Real) else str(value)
 
 
-def span(low: float, high: float, signed: bool = False) -> str:
+def span(low: float | None, high: float | None, signed: bool = False) -> str:
     return "" if pd.isna(low) else f"{shown(low, signed)} to {shown(high, signed)}"
 
 

@@ -6,10 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from binfeat_dask.analysis import curves
+from binfeat_dask.analysis.choice import Chosen
 from binfeat_dask.analysis.names import pipeline_name
-from binfeat_dask.analysis.out_of_fold import OutOfFold
-from binfeat_dask.analysis.summary import positive_code
-from binfeat_dask.report import canvas, curves
+from binfeat_dask.analysis.predictions import PredictedRows, positive_code
+from binfeat_dask.model.risk import OutOfFold
+from binfeat_dask.report import canvas
 from binfeat_dask.report.blocks import Gallery, Part, Picture, shown
 from binfeat_dask.report.canvas import GUIDE, LINE, label, series
 from binfeat_dask.report.dataset_results import DatasetResults
@@ -30,27 +32,33 @@ class _Line(NamedTuple):
         return f"{self.name} ({abbreviation} {figure})" if figure else self.name
 
 
-def curves_part(dataset: DatasetResults, winner: tuple[str, ...]) -> Part:
-    lines = _lines(dataset, winner)
+def curves_part(dataset: DatasetResults, chosen: Chosen) -> Part:
+    lines = _lines(dataset, chosen)
     _, scored, code, _ = lines[0]
-    risk = curves.recalibrated(scored)[:, code]
+    risk = scored.scores[:, code]
     pictures = [_roc(dataset, lines), _precision(dataset, lines)]
-    pictures += [_calibration(dataset, scored, code, risk), _decision(dataset, scored, code, risk)]
+    pictures += [
+        _calibration(dataset, chosen.out_of_fold, code, risk),
+        _decision(dataset, chosen, code, risk),
+    ]
     return Part("Curves", [Gallery(pictures)])
 
 
-def _lines(dataset: DatasetResults, winner: tuple[str, ...]) -> list[_Line]:
+def _lines(dataset: DatasetResults, chosen: Chosen) -> list[_Line]:
     """The winner and its rivals or, with several classes, the winner for each, the rarest first."""
     stored, verdict = dataset.stored, dataset.verdict
     if (positive := positive_code(stored)) is None:
-        scored = dataset.scored(winner)
+        scored = chosen.delivered
         rarest = np.argsort(np.bincount(scored.y_true), kind="stable")[: canvas.MOST_SERIES]
         return [_Line(label(f"class {stored.classes[code]}"), scored, code, {}) for code in rarest]
-    rivals = [rival.pipeline for rival in (verdict.control, verdict.baseline) if rival]
-    return [
-        _Line(label(pipeline_name(labels)), dataset.scored(labels), positive, dataset.row_of(labels))
-        for labels in dict.fromkeys([winner, *rivals])
-    ]
+    lines = [_Line(label(chosen.name), chosen.delivered, positive, dataset.row_of(chosen.scored_as))]
+    for rival in (verdict.control, verdict.baseline):
+        if rival and rival.outcome != "same":
+            scored = PredictedRows.read(dataset.reader, dataset.name).out_of_fold(rival.scored_as, False)
+            lines.append(
+                _Line(label(pipeline_name(rival.pipeline)), scored, positive, dataset.row_of(rival.scored_as))
+            )
+    return lines
 
 
 def _square(title: str, across: str, up: str, names: list[str]) -> tuple[Figure, Axes]:
@@ -118,11 +126,13 @@ def _calibration(dataset: DatasetResults, scored: OutOfFold, code: int, risk: np
     return dataset.figures.add("calibration", figure, "Calibration curve", caption)
 
 
-def _decision(dataset: DatasetResults, scored: OutOfFold, code: int, risk: np.ndarray) -> Picture:
-    truth = scored.y_true == code
+def _decision(dataset: DatasetResults, chosen: Chosen, code: int, risk: np.ndarray) -> Picture:
+    truth, cutoff = chosen.delivered.y_true == code, chosen.risk_model.cutoff
     share = truth.mean()
     # Beyond the highest risks, every curve is the same as acting on none.
-    thresholds = np.linspace(0, min(0.95, max(2 * share, 1.1 * np.quantile(risk, 0.99))), 100)
+    thresholds = np.linspace(
+        0, min(0.95, max(2 * share, 1.1 * (cutoff or 0), 1.1 * np.quantile(risk, 0.99))), 100
+    )
     names = ["Act on the winner's recalibrated risk", "Act on all", "Act on none"]
     figure, axes = _square(
         f"Decision curve, {_of_class(dataset, code)}", "Risk at which to act", "Net benefit", names
@@ -138,4 +148,7 @@ def _decision(dataset: DatasetResults, scored: OutOfFold, code: int, risk: np.nd
     axes.locator_params(nbins=5)
     canvas.add_legend(figure, list(zip(drawn, names, strict=True)))
     caption = "The model is of use at the thresholds where its line lies above both others."
+    if cutoff:
+        axes.axvline(cutoff, **GUIDE)
+        caption += f" The upright line is the cut-off of binfeat predict, {cutoff:.3g}."
     return dataset.figures.add("decision", figure, "Decision curve", caption)

@@ -1,19 +1,21 @@
 """All that the report's parts need to know of one dataset."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Self
 
 import pandas as pd
 
-from binfeat_dask.analysis.out_of_fold import OutOfFold
+from binfeat_dask.analysis.choice import Chosen
 from binfeat_dask.analysis.stored_summary import SummaryWithVerdicts
 from binfeat_dask.analysis.summary import labels_of
-from binfeat_dask.analysis.verdict import Verdict, in_words
+from binfeat_dask.analysis.verdict import Verdict
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.plan import Plan
+from binfeat_dask.metrics.registry import in_words
 from binfeat_dask.report.blocks import Text, omitted
 from binfeat_dask.report.canvas import FigureWriter
 from binfeat_dask.report.privacy import Redactor
+from binfeat_dask.steps.cutoff import Rule
 from binfeat_dask.store.data import reload_plan
 from binfeat_dask.store.manifest import StoredDataset
 from binfeat_dask.store.reader import Reader
@@ -23,6 +25,8 @@ from binfeat_dask.store.reader import Reader
 class DatasetResults:
     reader: Reader
     verdict: Verdict
+    # The winner or the named pipeline, if there is one.
+    chosen: Chosen | None
     # Its rows of the summary, best first.
     summary: pd.DataFrame
     # Its data and folds, or else why they could not be read again.
@@ -30,11 +34,15 @@ class DatasetResults:
     obstacle: str
     redactor: Redactor
     figures: FigureWriter
-    _scored: dict[tuple[str, ...], OutOfFold] = field(default_factory=dict)
 
     @classmethod
     def read(
-        cls, reader: Reader, judgement: SummaryWithVerdicts, verdict: Verdict, figures: FigureWriter
+        cls,
+        reader: Reader,
+        judgement: SummaryWithVerdicts,
+        verdict: Verdict,
+        rule: Rule | None,
+        figures: FigureWriter,
     ) -> Self:
         name, plan, obstacle = verdict.dataset, None, ""
         summary = judgement.summary[judgement.summary["dataset"] == name]
@@ -43,7 +51,12 @@ class DatasetResults:
         except InputError as error:
             obstacle = str(error)
         redactor = Redactor.read(reader, name, plan.dataset if plan else None)
-        return cls(reader, verdict, summary, plan, obstacle, redactor, figures)
+        if (chosen := verdict.chosen(reader, rule) if verdict.winner else None) and rule:
+            verdict = verdict.delivering(chosen)
+        notes = {key: list(map(redactor.note, getattr(verdict, key))) for key in ("adjustments", "failures")}
+        return cls(
+            reader, verdict.model_copy(update=notes), chosen, summary, plan, obstacle, redactor, figures
+        )
 
     @property
     def name(self) -> str:
@@ -58,16 +71,12 @@ class DatasetResults:
         return in_words(self.verdict.by)
 
     @property
-    def ranked(self) -> pd.DataFrame:
-        return self.summary[self.summary["rank"].notna()]
+    def scored_rows(self) -> pd.DataFrame:
+        """Those with a score, best first. A baseline or an oversampler that did nothing comes last."""
+        return self.summary[(self.summary["status"] == "complete") & self.summary[self.verdict.by].notna()]
 
     def row_of(self, labels: tuple[str, ...]) -> pd.Series:
         return self.summary.iloc[labels_of(self.summary).index(labels)]
-
-    def scored(self, labels: tuple[str, ...]) -> OutOfFold:
-        if labels not in self._scored:
-            self._scored[labels] = OutOfFold.read(self.reader, self.name, labels)
-        return self._scored[labels]
 
     def without(self, what: str, why: InputError | str) -> Text:
         return omitted(what, self.redactor.message(str(why)))

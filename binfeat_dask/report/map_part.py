@@ -43,7 +43,7 @@ def map_part(dataset: DatasetResults) -> Part:
 
 def _candidates(dataset: DatasetResults) -> Iterator[tuple[str, ...]]:
     """For each extractor its best pipeline: first those that make new rows, and of these first the maps."""
-    manifest, ranked = dataset.reader.manifest, dataset.ranked
+    manifest, ranked = dataset.reader.manifest, dataset.scored_rows
     maps = [label for label, steps in manifest.chains.items() if steps and steps[-1].method in _MAPS]
     ordered = ranked.assign(makes=ranked["n_novel"] > 0, is_map=ranked["extractor"].isin(maps))
     ordered = ordered.sort_values(["makes", "is_map", "rank"], ascending=[False, False, True])

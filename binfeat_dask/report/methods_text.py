@@ -23,14 +23,12 @@ _SETTINGS = {
 }
 
 
-def methods_part(
-    datasets: list[DatasetResults], average: str, shown: set[str], min_sensitivity: float | None
-) -> Part:
+def methods_part(datasets: list[DatasetResults], average: str, shown: set[str]) -> Part:
     """`shown` names the tables in the report, so that only what was done is described."""
     manifest = datasets[0].reader.manifest
     paragraphs = [
         [*map(_of_data, datasets), *_of_grid(datasets, manifest)],
-        [*_of_scoring(datasets, average, shown, min_sensitivity), _of_software(manifest)],
+        [*_of_scoring(datasets, average, shown), _of_software(manifest)],
     ]
     text = " ".join(sentence for paragraph in paragraphs for sentence in paragraph)
     references = [f"{paper}. {title}" for paper, title in PAPERS.items() if paper in text]
@@ -104,9 +102,7 @@ def _of_method(manifest: Manifest, method: str, steps: list[StoredStep]) -> str:
     return f"{entry.in_words} ({'; '.join(details)})"
 
 
-def _of_scoring(
-    datasets: list[DatasetResults], average: str, shown: set[str], least: float | None
-) -> list[str]:
+def _of_scoring(datasets: list[DatasetResults], average: str, shown: set[str]) -> list[str]:
     verdicts = [dataset.verdict for dataset in datasets]
     sentences = [
         (
@@ -123,7 +119,7 @@ def _of_scoring(
             any(verdict.corrected for verdict in verdicts),
             "The winner's score was corrected for its selection by bootstrapping the out-of-fold predictions"
             f"{', in whole groups' * any(bool(verdict.n_groups) for verdict in verdicts)} "
-            "(Tsamardinos et al. 2018), with a 95% percentile interval.",
+            "(Tsamardinos et al. 2018), with a 95% interval from the resamples' variance.",
         ),
         (
             any(verdict.control for verdict in verdicts),
@@ -131,13 +127,11 @@ def _of_scoring(
         ),
         (
             "winner" in shown,
-            "Its other figures have Wilson intervals on the effective number of rows. Its scores were "
-            "recalibrated by logistic regression for the decision curve (Vickers and Elkin 2006).",
+            "Its scores were recalibrated into risks by logistic regression, and each fold's calibration and "
+            "cut-off were learned from the other folds, for its table and its decision curve (Vickers and "
+            "Elkin 2006). Shares and the AUC have Clopper–Pearson intervals on the effective number of rows.",
         ),
-        (
-            least is not None and any(dataset.plan and dataset.verdict.winner for dataset in datasets),
-            f"For its table, cut-offs were chosen on inner folds to reach a sensitivity of {least}.",
-        ),
+        *((bool(call), call) for call in dict.fromkeys(verdict.call for verdict in verdicts)),
         (
             "importance" in shown,
             "The importance of a column is the AUC lost on permuting it in the test rows.",

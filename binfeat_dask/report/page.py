@@ -9,7 +9,6 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from threadpoolctl import threadpool_limits
 
-from binfeat_dask.analysis.summary import DEFAULT_METRIC
 from binfeat_dask.errors import InputError
 from binfeat_dask.report.answer import Answer, answer, overview
 from binfeat_dask.report.blocks import PageTable, Part
@@ -22,7 +21,8 @@ from binfeat_dask.report.map_part import map_part
 from binfeat_dask.report.methods_text import methods_part
 from binfeat_dask.report.ranking_part import heat_maps_part, ranking_part
 from binfeat_dask.report.selection_part import Selections, selection_part
-from binfeat_dask.report.winner_part import Request, performance, reliance
+from binfeat_dask.report.winner_part import performance, reliance
+from binfeat_dask.steps.cutoff import Rule
 from binfeat_dask.store.atomic import replacing
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.text import printable
@@ -40,83 +40,92 @@ class Chapter:
     parts: list[Part]
 
 
+@dataclass(frozen=True)
+class _Request:
+    pipeline: str | None
+    by: str | None
+    average: str
+    rule: Rule | None
+    subgroup: str | Sequence[Any] | None
+    figures: Path | None
+    importance: bool
+
+
 def write_report(
     results: Results,
     path: str | Path | None = None,
     *,
-    by: str = DEFAULT_METRIC,
+    pipeline: str | None = None,
+    by: str | None = None,
     average: str = "macro",
     subgroup: str | Sequence[Any] | None = None,
+    cutoff: float | str | None = None,
     min_sensitivity: float | None = None,
     figures: str | Path | None = None,
     importance: bool = True,
-    client: Any = None,
     quiet: bool = False,
 ) -> Path:
     """Write one HTML file that opens offline and holds no sample ids, by default into the store.
 
-    `subgroup` and `min_sensitivity` shape the winner's table, as in `winner_table`. `figures` is a folder
+    `pipeline`, `subgroup`, `cutoff` and `min_sensitivity` are as in `winner_table`. `figures` is a folder
     for every figure as SVG and PDF. `importance` fits each winner again on every fold, the first time.
     """
     path, folder = Path(path or results.folder / REPORT), Path(figures) if figures else None
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise InputError(f"the report is one HTML file, so it cannot be {path}. Name one such as {REPORT}.")
-    options = {"by": by, "average": average, "client": client, "quiet": quiet}
-    request = Request(results, subgroup, min_sensitivity, options)
+    rule = Rule.asked(cutoff, min_sensitivity)
+    request = _Request(pipeline, by, average, rule, subgroup, folder, importance)
     try:
         for needed in filter(None, (path.parent, folder)):
             needed.mkdir(parents=True, exist_ok=True)
         # Opened first, so that a place that cannot be written is refused before the work.
         # On sums this small, more threads only wait for each other.
         with replacing(path) as file, drawing(), threadpool_limits(1):
-            contents = _contents(results, by, average, folder, importance, request, RunLog(quiet))
+            contents = _contents(results, request, RunLog(quiet))
             file.write(_render(contents).encode())
     except OSError as error:
         raise InputError(f"cannot write the report: {error}. Name another --out or --figures.") from error
     return path
 
 
-def _contents(
-    results: Results,
-    by: str,
-    average: str,
-    figures: Path | None,
-    importance: bool,
-    request: Request,
-    log: RunLog,
-) -> dict[str, Any]:
-    judgement, status = results.judgement(by, average), results.status().set_index("dataset")
-    reader, taken = Reader(results.folder), set[str]()
-    on_holdout, selections = holdout_sentences(results, by, average), Selections(results)
+def _contents(results: Results, request: _Request, log: RunLog) -> dict[str, Any]:
+    by, average = request.by, request.average
+    judgement, status = (
+        results.judgement(by, average, pipeline=request.pipeline),
+        results.status().set_index("dataset"),
+    )
+    reader, taken, selections = Reader(results.folder), set[str](), Selections(results)
     datasets = [
-        DatasetResults.read(reader, judgement, verdict, FigureWriter(verdict.dataset, figures, taken))
+        DatasetResults.read(
+            reader, judgement, verdict, request.rule, FigureWriter(verdict.dataset, request.figures, taken)
+        )
         for verdict in judgement.verdicts
     ]
     # Comparing and refitting both run mostly outside the interpreter, so each can have a core.
     with ThreadPoolExecutor(1) as beside:
         comparing = beside.submit(results.compare, by=by, average=average)
         of_winner = {}
-        for dataset, verdict in zip(datasets, judgement.verdicts, strict=True):
-            if winner := verdict.winner:
+        for dataset in datasets:
+            if chosen := dataset.chosen:
                 log.say(f"{dataset.name}: examining the winner.")
-                blocks = performance(dataset, winner, request)
-                of_winner[dataset.name] = blocks + (reliance(dataset, winner) if importance else [])
+                blocks = performance(dataset, chosen, request.subgroup)
+                of_winner[dataset.name] = blocks + (reliance(dataset, chosen) if request.importance else [])
     comparison, chapters = comparing.result(), []
     log.say("Drawing the figures.")
-    for dataset, verdict in zip(datasets, judgement.verdicts, strict=True):
+    for dataset in datasets:
         parts = [data_part(dataset)]
-        if winner := verdict.winner:
+        if chosen := dataset.chosen:
             parts += [
-                Part("The winner", of_winner[dataset.name]),
+                Part("The named pipeline" if request.pipeline else "The winner", of_winner[dataset.name]),
                 heat_maps_part(dataset),
                 ranking_part(dataset),
             ]
-            parts += [curves_part(dataset, winner), effects_part(dataset, comparison)]
+            parts += [curves_part(dataset, chosen), effects_part(dataset, comparison)]
             parts += [selection_part(dataset, selections), map_part(dataset)]
         else:
             parts.append(ranking_part(dataset))
         parts.append(cells_part(dataset, status.loc[dataset.name]))
-        first = answer(dataset, on_holdout.get(dataset.name, []))
+        first = answer(dataset, holdout_sentences(chosen) if chosen else [])
         chapters.append(Chapter(dataset, first, [part for part in parts if part.blocks]))
 
     opening = None
@@ -136,7 +145,7 @@ def _contents(
         "status": status.sum(),
         "opening": opening,
         "chapters": chapters,
-        "methods": methods_part(datasets, average, tables, request.min_sensitivity),
+        "methods": methods_part(datasets, average, tables),
     }
 
 

@@ -7,7 +7,8 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from binfeat_dask.analysis.summary import is_baseline, labels_of
+from binfeat_dask.analysis.summary import RANKING_KEY, is_baseline, labels_of, remarks
+from binfeat_dask.metrics.registry import METRICS
 from binfeat_dask.report import canvas
 from binfeat_dask.report.blocks import Block, Gallery, PageTable, Part, Text, capital, shown
 from binfeat_dask.report.dataset_results import DatasetResults
@@ -24,21 +25,22 @@ def ranking_part(dataset: DatasetResults) -> Part:
     columns = ["rank", *PIPELINE, by, f"{by}_sd", "gain", *(name for name in _BESIDE if name != by)]
     columns += ["status", "folds"] * bool(dataset.verdict.n_incomplete)
     caption = (
-        f"By {dataset.metric}; click a heading to sort. SD: over folds. Gain: over the same classifier "
-        "with no extractor and no oversampler. A blank is undefined. The first rows owe part of their "
-        "lead to luck."
+        f"By {dataset.metric}; click a heading to sort. {RANKING_KEY} A blank is undefined. The first rows "
+        "owe part of their lead to luck."
     )
     if dataset.verdict.n_incomplete:
         caption += " An incomplete pipeline has no rank, and its figures are of the folds that it finished."
     if len(summary) > _MOST_RANKED:
         caption += f" These are the first {_MOST_RANKED:,}; binfeat summary --top 0 lists all."
     first = summary[columns].head(_MOST_RANKED)
+    if (notes := remarks(summary)).any():
+        first = first.assign(note=notes)
     return Part("Ranking", [PageTable.of("ranking", caption, first, {f"{by}_sd": "SD"}, signed=["gain"])])
 
 
 def heat_maps_part(dataset: DatasetResults) -> Part:
     by, summary = dataset.verdict.by, dataset.summary
-    values = dict(zip(labels_of(summary), summary[by].where(summary["rank"].notna()), strict=True))
+    values = dict(zip(labels_of(summary), summary[by].where(summary["status"] == "complete"), strict=True))
     crossed = [labels for labels in values if not is_baseline(dataset.reader.manifest, labels)]
     sizes = pd.Series([labels[2] for labels in crossed]).value_counts()
     # A control runs in one setting, which makes no map.
@@ -49,8 +51,8 @@ def heat_maps_part(dataset: DatasetResults) -> Part:
         limits = (_MOST_EXTRACTORS, _MOST_OVERSAMPLERS, _MOST_MAPS)
         rows, columns, classifiers = (_levels(dataset, crossed, *axis) for axis in enumerate(limits))
         said = [f"Darker is better, on one scale from {shown(min(known))} to {shown(max(known))}."]
-        said += ["The winner is framed."] * (dataset.verdict.winner in crossed)
-        said += ["A pipeline with a dash has no rank."] * (len(known) < len(crossed))
+        said += ["The winner is framed."] * (dataset.verdict.scored_as in crossed)
+        said += ["A pipeline with a dash has no score."] * (len(known) < len(crossed))
         if len(crossed) < len(rows) * len(columns) * len(classifiers):
             said.append("An empty place is not in the grid.")
         if any(e not in rows or o not in columns or c not in classifiers for e, o, c in crossed):
@@ -66,10 +68,14 @@ def heat_maps_part(dataset: DatasetResults) -> Part:
         ]
         blocks += [Text(said), Gallery(pictures)]
     if blocks and apart:
-        table = summary.set_index(list(PIPELINE)).loc[apart, ["rank", by]].reset_index()
-        table[by] = table[by].where(table["rank"].notna())
+        table = summary.set_index(list(PIPELINE)).loc[apart, ["rank"]].reset_index()
+        table[by] = [values[labels] for labels in apart]
         blocks.append(PageTable.of("apart", "Controls and other pipelines outside the maps.", table))
     return Part("Heat maps", blocks)
+
+
+def _is_lower_better(by: str) -> bool:
+    return by in METRICS and METRICS[by].sign < 0
 
 
 def _levels(dataset: DatasetResults, best_first: list[_Labels], axis: int, most: int) -> list[str]:
@@ -103,7 +109,7 @@ def _heat_map(
     )
     table = np.array([[values.get((e, o, classifier), np.nan) for o in oversamplers] for e in extractors])
     shades = np.ma.filled(scale(table), np.nan)
-    shades = 1 - shades if dataset.verdict.by == "brier" else shades
+    shades = 1 - shades if _is_lower_better(dataset.verdict.by) else shades
     edges = (np.arange(len(names) + 1) - 0.5 for names in (columns, rows))
     axes.pcolormesh(*edges, shades, cmap=colormaps["Blues"], vmin=-0.05, vmax=1.05, edgecolor="white")
     for (down, across), value in np.ndenumerate(table):
@@ -111,7 +117,7 @@ def _heat_map(
         if labels in values:
             colour = "white" if shades[down, across] > 0.62 else "black"
             axes.text(across, down, shown(value) or "–", ha="center", va="center", color=colour, size=8.5)
-        if labels == dataset.verdict.winner:
+        if labels == dataset.verdict.scored_as:
             corner = (across - 0.5, down - 0.5)
             axes.add_patch(
                 Rectangle(corner, 1, 1, fill=False, ec=canvas.series(4)["color"], lw=2.5, clip_on=False)

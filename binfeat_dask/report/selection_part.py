@@ -5,7 +5,7 @@ from functools import cached_property
 import pandas as pd
 from matplotlib.figure import Figure
 
-from binfeat_dask.analysis.contrasts import swapped
+from binfeat_dask.analysis.names import swapped
 from binfeat_dask.analysis.summary import by_size, labels_of
 from binfeat_dask.errors import InputError
 from binfeat_dask.methods.registry import NONE
@@ -35,10 +35,10 @@ class Selections:
 
 def selection_part(dataset: DatasetResults, selections: Selections) -> Part:
     title, chains = "Feature selection", dataset.reader.manifest.chains
-    selects = [any(step.k for step in chains[extractor]) for extractor in dataset.ranked["extractor"]]
+    selects = [any(step.k for step in chains[extractor]) for extractor in dataset.scored_rows["extractor"]]
     if not any(selects):
         return Part(title)
-    ranked = dataset.ranked[selects]
+    ranked = dataset.scored_rows[selects]
     blocks: list[Block] = [_scores(dataset, ranked)]
     try:
         blocks += [*_stability(dataset, selections), *_chosen(dataset, selections, labels_of(ranked)[0])]

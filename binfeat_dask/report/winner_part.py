@@ -1,24 +1,21 @@
 """The winner's table, and the columns that it relies on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from binfeat_dask.analysis.names import pipeline_name
-from binfeat_dask.analysis.performance import MISSING_SUBGROUP, performance_table
-from binfeat_dask.analysis.verdict import in_words
+from binfeat_dask.analysis.choice import Chosen
+from binfeat_dask.analysis.performance import MISSING_SUBGROUP
 from binfeat_dask.data.identifiers import names_a_person
 from binfeat_dask.errors import InputError
-from binfeat_dask.model.importance import importance
+from binfeat_dask.metrics.registry import in_words
 from binfeat_dask.report import canvas
 from binfeat_dask.report.blocks import Block, Gallery, PageTable, Text, capital, shown, span
 from binfeat_dask.report.dataset_results import DatasetResults
-from binfeat_dask.store.data import names_positive
-from binfeat_dask.workflows.results import Results
-from binfeat_dask.workflows.winner import winner_table
+from binfeat_dask.workflows.importance import importance
+from binfeat_dask.workflows.winner import table_of
 
 _EVERYONE = "all"
 _MOST_COLUMNS = 15
@@ -30,50 +27,20 @@ _MEANINGS = {
     "roc_auc": "chance that a row of the class outscores another",
     "very_major_error": "share of the class that is missed",
     "major_error": "share of the others that is flagged",
+    "observed_over_expected": "cases over the sum of the risks; under 1, the risks are too high",
+    "calibration_slope": "1 is right; under 1, the risks are too extreme",
+    "brier": "mean squared error of the risk",
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Request:
-    """How the user wants the winner's table."""
-
-    results: Results
-    subgroup: str | Sequence[Any] | None
-    min_sensitivity: float | None
-    # Further arguments of `winner_table`.
-    options: dict[str, Any]
-
-    @property
-    def is_plain(self) -> bool:
-        return self.subgroup is None and self.min_sensitivity is None
-
-
-def performance(dataset: DatasetResults, winner: tuple[str, ...], request: Request) -> list[Block]:
-    if dataset.plan is None and not request.is_plain:
-        plain = performance(dataset, winner, replace(request, subgroup=None, min_sensitivity=None))
-        return [*plain, dataset.without("the subgroups or cut-off asked for", "they need the data.")]
-    stored, subgroup, least = dataset.stored, request.subgroup, request.min_sensitivity
-    if request.is_plain and not stored.holdout:
-        # `winner_table` would rank the store anew and read these predictions again, for each dataset.
-        is_named = names_positive(dataset.reader, dataset.name)
-        table = performance_table(dataset.scored(winner), stored.classes, stored.positive, is_named)
-        table = table.assign(pipeline=pipeline_name(winner), tested_on="cross-validation")
-    else:
-        table = winner_table(
-            request.results, dataset=dataset.name, subgroup=subgroup, min_sensitivity=least, **request.options
-        )
-    return _blocks(dataset, table, subgroup, least)
-
-
-def _blocks(
-    dataset: DatasetResults, table: pd.DataFrame, subgroup: str | Sequence[Any] | None, least: float | None
-) -> list[Block]:
-    caption = f"{table['pipeline'].iloc[0]}. These figures are not corrected for the luck of being chosen."
-    if least is not None:
-        caption += (
-            f" Each fold's cut-off was chosen on its training rows to reach a sensitivity of {least:g}; "
-            "the rest of this report keeps the grid's cut-off."
-        )
+def performance(dataset: DatasetResults, chosen: Chosen, subgroup: str | Sequence[Any] | None) -> list[Block]:
+    if dataset.plan is None and isinstance(subgroup, str):
+        return [*performance(dataset, chosen, None), dataset.without("the subgroups", "they need the data.")]
+    table = table_of(dataset.verdict, chosen, subgroup)
+    caption = (
+        f"{chosen.name}, as binfeat predict delivers it. {dataset.verdict.call} These figures are not "
+        "corrected for the luck of being chosen."
+    )
     is_overall = table.get("subgroup", pd.Series(_EVERYONE, table.index)) == _EVERYONE
     blocks: list[Block] = [PageTable.of("winner", caption, _overall(table[is_overall]))]
     if subgroup is not None:
@@ -86,6 +53,7 @@ def _overall(table: pd.DataFrame) -> pd.DataFrame:
         "measure": [capital(in_words(measure)) for measure in table["measure"]],
         "value": table["value"],
         "95% interval": list(map(span, table["low"], table["high"])),
+        "interval for": table["interval"],
         "rows": table["rows"],
         "meaning": table["measure"].map(_MEANINGS),
     }
@@ -94,14 +62,17 @@ def _overall(table: pd.DataFrame) -> pd.DataFrame:
 
 def _by_subgroup(dataset: DatasetResults, table: pd.DataFrame, subgroup: str | Sequence[Any]) -> PageTable:
     column = subgroup if isinstance(subgroup, str) else "subgroup"
-    caption = f"By {column}, with 95% intervals and the rows that each figure rests on."
+    caption = f"By {column}, with 95% intervals and the rows that each figure rests on. "
+    caption += f"Intervals are for: {'; '.join(table['interval'].unique())}."
     names = [name for name in table["subgroup"].unique() if name != MISSING_SUBGROUP]
     if names_a_person(column) or dataset.redactor.identifies(names):
         numbers = {name: f"subgroup {number}" for number, name in enumerate(names, 1)}
         table = table.assign(subgroup=[numbers.get(name, name) for name in table["subgroup"]])
         caption += " Their names may be ids, so they are numbered in the order of binfeat summary --subgroup."
     texts = [
-        f"{shown(row.value)} ({span(row.low, row.high)}; {row.rows:,})" if row.rows else ""
+        f"{shown(row.value)} ({span(row.low, row.high) or 'no interval'}; {row.rows:,})"
+        if pd.notna(row.value)
+        else ""
         for row in table.itertuples()
     ]
     keys = ["subgroup", "class"]
@@ -110,9 +81,9 @@ def _by_subgroup(dataset: DatasetResults, table: pd.DataFrame, subgroup: str | S
     return PageTable.of("subgroups", caption, wide.reset_index())
 
 
-def reliance(dataset: DatasetResults, winner: tuple[str, ...]) -> list[Block]:
+def reliance(dataset: DatasetResults, chosen: Chosen) -> list[Block]:
     try:
-        table = importance(dataset.reader, dataset.name, winner)
+        table = importance(chosen)
     except InputError as error:
         why = error if dataset.plan else "that takes new fits, which need the data."
         return [dataset.without("the columns that the winner relies on", why)]

@@ -83,9 +83,7 @@ def classify_at(
     if fold.replay:
         encoding = [fold.columns.encode] * (problem.n_levels is None)
         model = Model((*fold.replay, *encoding), classifier, cutoff, len(fold.classes), fold.positive)
-    return Scored(
-        y_pred, scores, measures, tuple(dict.fromkeys([*earlier, *adjustments, *cutoff.adjustments])), model
-    )
+    return Scored(y_pred, scores, measures, tuple(dict.fromkeys([*earlier, *adjustments])), model)
 
 
 def _pose(step: Step, fold: Fold, resampling: Resampling | None) -> _Problem:

@@ -1,13 +1,54 @@
 """Where a classifier's scores are cut into classes, if not where it would cut them itself."""
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from binfeat_dask.methods.adjustments import Kind
-from binfeat_dask.steps.step import Step
-from binfeat_dask.steps.values import Adjustment, Scored
+from binfeat_dask.errors import InputError
+from binfeat_dask.steps.step import PREVALENCE, Step
+from binfeat_dask.steps.values import Scored
+
+OWN = "pipeline"
+
+
+@dataclass(frozen=True)
+class Rule:
+    """How a delivered risk becomes a call: at a risk, at the prevalence, or as the pipeline itself calls."""
+
+    cutoff: float | str = PREVALENCE
+    min_sensitivity: float | None = None
+
+    def check(self, n_classes: int) -> None:
+        if n_classes > 2 and self not in (Rule(PREVALENCE), Rule(OWN)):
+            raise InputError("this cut-off needs two classes. Set one against the rest with --positive.")
+
+    @staticmethod
+    def of_classifier(label: str) -> "Rule":
+        """Its own call if the user set its threshold. The label is read, since a plug-in may be gone."""
+        return Rule(
+            OWN if re.search(r"[( ](threshold=(?!prevalence)|min_sensitivity=)", label) else PREVALENCE
+        )
+
+    @staticmethod
+    def asked(cutoff: float | str | None, min_sensitivity: float | None = None) -> "Rule | None":
+        """From a user's options, if either is given."""
+        if min_sensitivity is not None:
+            if cutoff is not None:
+                raise InputError("--cutoff and --min-sensitivity each set the cut-off. Give only one.")
+            if not 0 < min_sensitivity <= 1:
+                raise InputError(f"min_sensitivity cannot be {min_sensitivity!r}. Give a share, such as 0.9.")
+            return Rule(min_sensitivity=min_sensitivity)
+        if cutoff is None or cutoff in (PREVALENCE, OWN):
+            return Rule(cutoff) if cutoff else None
+        with suppress(ValueError):
+            if 0 < float(cutoff) < 1:
+                return Rule(float(cutoff))
+        raise InputError(
+            f"the cut-off cannot be {cutoff!r}. Give a risk between 0 and 1, {PREVALENCE!r} or {OWN!r}."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +57,6 @@ class Cutoff:
     score: float | None = None
     # Or else the class whose probability is highest over its share of the training rows.
     shares: np.ndarray | None = None
-    adjustments: tuple[Adjustment, ...] = ()
 
     def decide(self, y_pred: np.ndarray, scores: np.ndarray, positive: int | None) -> np.ndarray:
         if self.shares is not None:
@@ -43,8 +83,10 @@ def tune(step: Step, positive: int, truths: list[np.ndarray], *inner: Scored) ->
 
     is_positive = np.concatenate([[], *truths]) == positive
     if is_positive.all() or not is_positive.any():
-        text = "too few rows or groups to tune the threshold on"
-        return Cutoff(adjustments=(Adjustment(Kind.TOO_FEW_ROWS, step.method.name, text),))
+        raise ValueError(
+            f"a class has too few rows or groups for inner folds to choose the cut-off of {step.label}. "
+            "Leave that setting out, and give --cutoff or --min-sensitivity to summary and predict"
+        )
     scores = np.concatenate([scored.scores[:, positive] for scored in inner])
     false_alarms, sensitivity, cuts = (
         part[1:] for part in roc_curve(is_positive, scores, drop_intermediate=False)

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from binfeat_dask.metrics.scores import METRICS, OF_RANKS
+from binfeat_dask.metrics.scores import OF_RANKS, STORED
 
 FORMAT_VERSION = 1
 PIPELINE = ("extractor", "oversampler", "classifier")
@@ -46,7 +46,7 @@ _COLUMNS = {
         **_FOLD,
         **dict.fromkeys([*PIPELINE, "status", "note", "positive"], pa.string()),
         **dict.fromkeys(["tp", "fp", "fn", "tn"], pa.int64()),
-        **dict.fromkeys([*METRICS, *(f"{name}_micro" for name in OF_RANKS)], pa.float64()),
+        **dict.fromkeys([*STORED, *(f"{name}_micro" for name in OF_RANKS)], pa.float64()),
         **dict.fromkeys(["n_features", "n_synthetic", "n_novel"], pa.int64()),
         "seconds": pa.float64(),
         "classes": pa.list_(pa.string()),

@@ -1,35 +1,46 @@
-"""A stored pipeline, fitted again on all its rows."""
+"""The model that is delivered: a stored pipeline, fitted again on all its rows."""
 
-import warnings
+import re
+from contextlib import suppress
 
-from binfeat_dask.analysis.choice import chosen_pipelines
-from binfeat_dask.analysis.out_of_fold import OutOfFold
+import numpy as np
+
+from binfeat_dask.analysis.choice import Chosen
+from binfeat_dask.analysis.summary import remembered
 from binfeat_dask.engine.executor import Executor
-from binfeat_dask.errors import DataWarning, InputError
-from binfeat_dask.experiment.follow_ups import at_min_sensitivity
 from binfeat_dask.model.classifier import PipelineClassifier
-from binfeat_dask.model.risk import Recalibration
-from binfeat_dask.store.data import changed_methods, names_positive, reload_plan, stored_job
-from binfeat_dask.store.reader import Reader
+from binfeat_dask.store.data import changed_methods, reload_plan, stored_job
+
+_BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 
 
-def refit(
-    reader: Reader, pipeline: str | None, dataset: str | None, by: str, min_sensitivity: float | None
-) -> PipelineClassifier:
-    if dataset is None and len(names := reader.manifest.datasets) > 1:
-        raise InputError(
-            f"{reader.folder} holds several datasets. Name one with --dataset: {', '.join(names)}."
-        )
-    ((name, labels),) = chosen_pipelines(reader, pipeline, dataset, by).items()
-    plan = reload_plan(reader, name, labels)
-    if min_sensitivity is not None:
-        plan = at_min_sensitivity(plan, plan.pipelines[0], min_sensitivity)
-    scored = OutOfFold.read(reader, name, labels)
-    recalibration = Recalibration.fit(scored.scores, scored.y_true, scored.are_probabilities, plan.n_repeats)
-    positive = plan.dataset.positive if names_positive(reader, name) else None
-    model = PipelineClassifier(*plan.pipelines[0].written, positive=positive, seed=plan.seed)
-    with Executor(stored_job(reader, name)[0]) as executor:
-        model._fit_plan(plan, recalibration, executor)
-    for change in changed_methods(reader, plan):
-        warnings.warn(change, DataWarning, stacklevel=3)
-    return model
+def refit(chosen: Chosen) -> tuple[PipelineClassifier, list[str]]:
+    """With a sentence for each method that has changed since the store scored it."""
+    reader, rule = chosen.reader, chosen.rule
+    plan = reload_plan(reader, chosen.dataset, chosen.labels)
+    kind = (remembered(reader.manifest, "label_types", chosen.dataset) or {}).get(chosen.dataset)
+    labels = _typed(chosen.stored.classes, kind)
+    positive = chosen.risk_model.positive
+    model = PipelineClassifier(
+        *plan.pipelines[0].written,
+        positive=None if positive is None else labels.tolist()[positive],
+        cutoff=None if rule.min_sensitivity else rule.cutoff,
+        min_sensitivity=rule.min_sensitivity,
+        seed=plan.seed,
+    )
+    with Executor(stored_job(reader, chosen.dataset)[0]) as executor:
+        model._fit_plan(plan, chosen.risk_model, labels, plan.data_of(plan.pipelines[0]).codebook, executor)
+    return model, changed_methods(reader, plan)
+
+
+def _typed(classes: list[str], kind: str | None) -> np.ndarray:
+    """In the type that they had in Python. Those of a file are integers if they are all whole numbers."""
+    if kind is None and all(re.fullmatch(r"0|-?[1-9]\d{0,17}", label) for label in classes):
+        kind = "integer"
+    # Classes that were made from the labels, such as `not 3`, stay text.
+    with suppress(ValueError, KeyError):
+        if kind == "boolean":
+            return np.array([_BOOLEANS[label.lower()] for label in classes])
+        if kind in ("integer", "floating"):
+            return np.array(classes).astype(int if kind == "integer" else float)
+    return np.array(classes, object)

@@ -1,5 +1,6 @@
 """A store's results, for Python."""
 
+import warnings
 from copy import deepcopy
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,14 +8,14 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from binfeat_dask.analysis import selection
-from binfeat_dask.analysis.choice import chosen_pipelines
+from binfeat_dask.analysis.choice import Chosen
 from binfeat_dask.analysis.comparison import Comparison, compare_store
-from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.stored_summary import SummaryWithVerdicts, judge_store, keep, recall, state_of
-from binfeat_dask.analysis.summary import DEFAULT_METRIC, best, by_size, summarize
+from binfeat_dask.analysis.summary import best, by_size, ranking_metric, summarize
 from binfeat_dask.analysis.verdict import Verdict
-from binfeat_dask.errors import InputError, suggest
+from binfeat_dask.errors import DataWarning, InputError, suggest
 from binfeat_dask.experiment.follow_ups import AUDIT, RANDOM_FOLDS
+from binfeat_dask.steps.cutoff import Rule
 from binfeat_dask.store.manifest import MANIFEST
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.store.schemas import SCHEMAS
@@ -32,23 +33,25 @@ class Results:
         self.folder = Path(folder).absolute()
         # Of the run that returned this.
         self.n_failed = n_failed
-        self._latest: tuple[str, SummaryWithVerdicts] | None = None
+        self._latest: tuple[object, SummaryWithVerdicts] | None = None
         self._reader()
 
     def __repr__(self) -> str:
         return f"Results({str(self.folder)!r})"
 
-    def _reader(self) -> Reader:
+    def _reader(self, dataset: str | None = None) -> Reader:
         reader = Reader(self.folder)
         if reader.manifest.purpose == AUDIT:
             raise InputError(
                 f"{self.folder} holds an audit's leaky scores, which are never ranked or used to predict. "
                 "Run binfeat audit again to see them."
             )
+        if dataset is not None and dataset not in reader.manifest.datasets:
+            raise InputError(f"there is no dataset {dataset!r}. {suggest(dataset, reader.manifest.datasets)}")
         return reader
 
     def query(self, sql: str) -> pd.DataFrame:
-        """Run DuckDB's SQL over `cells`, `predictions`, `rows`, `features` and `summary`."""
+        """Run DuckDB's SQL over `cells`, `predictions`, `rows`, `adjustments`, `features` and `summary`."""
         return self._reader().query(sql).to_pandas()
 
     @property
@@ -72,6 +75,11 @@ class Results:
         datasets = self._reader().manifest.datasets
         return [f"{name}: {warning}" for name, dataset in datasets.items() for warning in dataset.warnings]
 
+    @property
+    def by(self) -> str:
+        """The metric that chooses the winner: the last that a job named, or else AUC."""
+        return ranking_metric(self._reader().manifest, None)
+
     def status(self) -> pd.DataFrame:
         """Each dataset's cells: how many are done, have failed and remain."""
         reader = self._reader()
@@ -90,11 +98,12 @@ class Results:
 
     def summary(
         self,
-        by: str = DEFAULT_METRIC,
+        by: str | None = None,
         top: int | None = None,
         *,
         average: str = "macro",
         layout: str = "ranked",
+        dataset: str | None = None,
     ) -> pd.DataFrame:
         """Each dataset's pipelines, best first by a metric or by a sum such as `accuracy+f1`.
 
@@ -105,72 +114,115 @@ class Results:
         if layout not in LAYOUTS:
             raise InputError(f"there is no layout {layout!r}. {suggest(layout, LAYOUTS)}")
         if layout == "sizes":
-            reader = self._reader()
-            return by_size(summarize(reader, by, average), reader.manifest, by)
-        summary = self.judgement(by, average).summary
+            reader, by = self._reader(dataset), by or self.by
+            summary = summarize(reader, by, average)
+            return by_size(
+                summary[summary["dataset"] == dataset] if dataset else summary, reader.manifest, by
+            )
+        summary = self.judgement(by, average, dataset=dataset).summary
         return best(summary, top).reset_index(drop=True) if top else summary
 
-    def verdicts(self, by: str = DEFAULT_METRIC, average: str = "macro") -> list[Verdict]:
+    def verdicts(self, by: str | None = None, average: str = "macro") -> list[Verdict]:
         """For each dataset: the winner, what to expect of it, and whether plain pipelines do as well."""
         return self.judgement(by, average).verdicts
 
-    def judgement(self, by: str = DEFAULT_METRIC, average: str = "macro") -> SummaryWithVerdicts:
+    def judgement(
+        self,
+        by: str | None = None,
+        average: str = "macro",
+        *,
+        dataset: str | None = None,
+        pipeline: str | None = None,
+    ) -> SummaryWithVerdicts:
         """The summary and the verdicts of one moment, so that they agree during a run too."""
-        reader = self._reader()
+        reader = self._reader(dataset)
+        by = ranking_metric(reader.manifest, by)
         state = state_of(reader, by, average)
-        if self._latest is None or self._latest[0] != state:
-            self._latest = state, recall(reader, state) or judge_store(reader, by, average)
+        if self._latest is None or self._latest[0] != (state, dataset, pipeline):
+            found = None if pipeline else recall(reader, state)
+            self._latest = (
+                (state, dataset, pipeline),
+                found or judge_store(reader, by, average, dataset, pipeline),
+            )
         summary, verdicts = deepcopy(self._latest[1])
+        if dataset:
+            summary = summary[summary["dataset"] == dataset].reset_index(drop=True)
+            verdicts = [verdict for verdict in verdicts if verdict.dataset == dataset]
         if (self.folder / RANDOM_FOLDS / MANIFEST).exists():
             random = summarize(Reader(self.folder / RANDOM_FOLDS), by, average)
             verdicts = [verdict.on_random_folds(random) for verdict in verdicts]
         return SummaryWithVerdicts(summary, verdicts)
 
+    def chosen(
+        self,
+        pipeline: str | None = None,
+        dataset: str | None = None,
+        by: str | None = None,
+        average: str = "macro",
+        cutoff: float | str | None = None,
+        min_sensitivity: float | None = None,
+        only_one: bool = False,
+    ) -> list[tuple[Verdict, Chosen]]:
+        """The winner, or the named pipeline, of each dataset that has it. There must be one."""
+        reader, rule = self._reader(), Rule.asked(cutoff, min_sensitivity)
+        if only_one and dataset is None and len(names := reader.manifest.datasets) > 1:
+            raise InputError(
+                f"{self.folder} holds several datasets. Name one with --dataset: {', '.join(names)}."
+            )
+        verdicts = self.judgement(by, average, dataset=dataset, pipeline=pipeline).verdicts
+        if not (found := [(verdict, verdict.chosen(reader, rule)) for verdict in verdicts if verdict.winner]):
+            advice = " Run the job again, until it is complete." * bool(verdicts[0].n_incomplete)
+            raise InputError(f"{self.folder}: {' '.join(verdicts[0].sentences)}{advice}")
+        return [(verdict.delivering(chosen) if rule else verdict, chosen) for verdict, chosen in found]
+
     def store_summary(self) -> None:
         """Write the default summary and its verdicts, unless those stored are up to date."""
-        reader = self._reader()
-        state = state_of(reader, DEFAULT_METRIC, "macro")
+        reader, by = self._reader(), self.by
+        state = state_of(reader, by, "macro")
         if recall(reader, state) is None:
-            keep(reader, state, judge_store(reader, DEFAULT_METRIC, "macro"))
+            keep(reader, state, judge_store(reader, by, "macro"))
 
     def compare(
-        self, *pipelines: str, by: str = DEFAULT_METRIC, average: str = "macro", rope: float = 0.01
+        self, *pipelines: str, by: str | None = None, average: str = "macro", rope: float = 0.01
     ) -> Comparison:
         """Test what each step adds and whether steps interact, or two pipelines named as in `pca+smote+rf`.
 
         Differences up to `rope` count as equivalent.
         """
-        return compare_store(self._reader(), pipelines, by, average, rope)
+        return compare_store(self._reader(), pipelines, by or self.by, average, rope)
 
     def pipeline(
         self,
         name: str | None = None,
         *,
         dataset: str | None = None,
-        by: str = DEFAULT_METRIC,
+        by: str | None = None,
+        cutoff: float | str | None = None,
         min_sensitivity: float | None = None,
     ) -> "PipelineClassifier":
         """The winner, or a pipeline named as in `pca+smote+rf`, fitted on all rows."""
         from binfeat_dask.workflows.refit import refit
 
-        return refit(self._reader(), name, dataset, by, min_sensitivity)
+        ((verdict, chosen),) = self.chosen(name, dataset, by, "macro", cutoff, min_sensitivity, only_one=True)
+        model, changes = refit(chosen)
+        model.notes_ = list(dict.fromkeys([*verdict.doubts, *verdict.adjustments, *model.notes_]))
+        for change in changes:
+            warnings.warn(change, DataWarning, stacklevel=2)
+        return model
 
     def importance(
         self,
         name: str | None = None,
         *,
         dataset: str | None = None,
-        by: str = DEFAULT_METRIC,
+        by: str | None = None,
         average: str = "macro",
     ) -> pd.DataFrame:
         """What the winner, or a named pipeline, loses when each column is shuffled in the test rows."""
-        from binfeat_dask.model.importance import importance
+        from binfeat_dask.workflows.importance import importance
 
-        reader = self._reader()
-        tables = {
-            (of, pipeline_name(labels)): importance(reader, of, labels)
-            for of, labels in chosen_pipelines(reader, name, dataset, by, average).items()
-        }
+        found = self.chosen(name, dataset, by, average)
+        tables = {(chosen.dataset, chosen.name): importance(chosen) for _, chosen in found}
         return pd.concat(tables, names=["dataset", "pipeline"]).reset_index([0, 1]).reset_index(drop=True)
 
     def features(self) -> pd.DataFrame:

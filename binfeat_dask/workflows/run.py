@@ -7,25 +7,29 @@ from typing import Any
 
 import pandas as pd
 
+from binfeat_dask.analysis.names import find_pipeline, swapped
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment import follow_ups
 from binfeat_dask.experiment.job import Job
 from binfeat_dask.experiment.plan import Plan, plan_job
 from binfeat_dask.experiment.tree import count_steps
+from binfeat_dask.methods.registry import NONE
 from binfeat_dask.steps.pipeline import Pipeline
 from binfeat_dask.store.cache import Cache
 from binfeat_dask.store.data import keep_data
 from binfeat_dask.store.manifest import Manifest
-from binfeat_dask.store.schemas import PIPELINE
 from binfeat_dask.store.writer import StoreContents
 from binfeat_dask.workflows.cells import CellRunner
 from binfeat_dask.workflows.progress import RunLog
 from binfeat_dask.workflows.results import Results
 
 
-def run(job: Job | str | Path, client: Any = None, *, quiet: bool = False) -> Results:
+def run(
+    job: Job | str | Path, client: Any = None, *, pipeline: str | None = None, quiet: bool = False
+) -> Results:
     """Compute the job's cells that its store lacks, on the Dask `client` if one is given.
 
+    `pipeline` names one to score on held-out rows and random folds, in place of the winner.
     Ctrl-C stores the finished cells, then raises KeyboardInterrupt.
     """
     started, log = time.monotonic(), RunLog(quiet)
@@ -33,13 +37,16 @@ def run(job: Job | str | Path, client: Any = None, *, quiet: bool = False) -> Re
     with CellRunner(job, client, log) as runner:
         runner.expect(job.steps())
         plans = prepare(job, log)
+        if pipeline:
+            known = [mine.labels for plan in plans for mine in plan.pipelines]
+            find_pipeline(pipeline, known + [swapped(labels, 1, NONE) for labels in known])
         with runner.running(job.store_folder, plans, meanwhile=_load_summary_kernel):
             for plan in plans:
                 if plan.name in job.from_python:
                     keep_data(job.store_folder, plan.dataset)
             results = Results(job.store_folder)
             results.store_summary()
-            _follow_up(results, plans, runner, log)
+            _follow_up(results, plans, pipeline, runner, log)
     results.n_failed = runner.n_failed
     log.say(
         f"{runner.n_computed:,} cells computed and {runner.n_failed:,} failed "
@@ -52,14 +59,17 @@ def _load_summary_kernel() -> None:
     import binfeat_dask.metrics._rank_sums  # noqa: F401
 
 
-def _follow_up(results: Results, plans: list[Plan], runner: CellRunner, log: RunLog) -> None:
+def _follow_up(
+    results: Results, plans: list[Plan], named: str | None, runner: CellRunner, log: RunLog
+) -> None:
     """Run each winner on random folds if its own were grouped, and on the held-out rows if there are any."""
     plans = [plan for plan in plans if plan.dataset.groups or plan.dataset.holdout]
     if not plans:
         return
-    winners = results.query("SELECT * FROM summary WHERE rank = 1").set_index("dataset")
-    for plan in (plan for plan in plans if plan.name in winners.index):
-        labels = tuple(winners.loc[plan.name, list(PIPELINE)])
+    winners = {verdict.dataset: verdict.winner for verdict in results.judgement(pipeline=named).verdicts}
+    for plan in plans:
+        if (labels := winners[plan.name]) is None:
+            continue
         if (winner := _runnable(results, plan, labels)) is None:
             log.say(f"{plan.name}: the winner is from an earlier job, which must run to score it further.")
             continue

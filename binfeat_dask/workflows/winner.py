@@ -1,22 +1,18 @@
-"""The winner's table: the figures that a paper reports of one pipeline."""
+"""The winner's table: the figures that a paper reports of the model that `predict` delivers."""
 
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from binfeat_dask.analysis.choice import chosen_pipelines, complete_pipelines, holdout_store
-from binfeat_dask.analysis.names import pipeline_name
-from binfeat_dask.analysis.out_of_fold import OutOfFold
-from binfeat_dask.analysis.performance import performance_table
-from binfeat_dask.analysis.summary import DEFAULT_METRIC, labels_of, summarize
-from binfeat_dask.analysis.verdict import in_words
+from binfeat_dask.analysis.choice import Chosen
+from binfeat_dask.analysis.performance import measures, performance_table
+from binfeat_dask.analysis.verdict import Verdict
 from binfeat_dask.data.load import load_column
 from binfeat_dask.errors import InputError
-from binfeat_dask.experiment import follow_ups
+from binfeat_dask.metrics.registry import in_words
 from binfeat_dask.store.data import names_positive, reload_plan, stored_job
-from binfeat_dask.store.reader import Reader
-from binfeat_dask.workflows.cells import CellRunner
 from binfeat_dask.workflows.progress import RunLog
 from binfeat_dask.workflows.results import Results
 
@@ -28,34 +24,37 @@ def winner_table(
     pipeline: str | None = None,
     *,
     dataset: str | None = None,
-    by: str = DEFAULT_METRIC,
+    by: str | None = None,
     average: str = "macro",
     subgroup: str | Sequence[Any] | None = None,
+    cutoff: float | str | None = None,
     min_sensitivity: float | None = None,
-    client: Any = None,
     quiet: bool = False,
 ) -> pd.DataFrame:
-    """Sensitivity, specificity, predictive values and AUC, with 95% intervals, of each dataset's winner.
+    """Sensitivity, specificity, predictive values, AUC and calibration of each dataset's winner.
 
-    `subgroup` is a column, `groups`, or a value for each row. `min_sensitivity` runs the pipeline again,
-    with each fold's cut-off chosen on its training rows.
+    `subgroup` is a column, `groups`, or a value for each row. `cutoff` and `min_sensitivity` are as in
+    `predict`. `interval` says what `low` and `high` are for, and `note` all that qualifies the figures.
     """
-    reader, tables = Reader(results.folder), []
-    chosen = chosen_pipelines(reader, pipeline, dataset, by, average)
+    found = results.chosen(pipeline, dataset, by, average, cutoff, min_sensitivity)
     if pipeline is None:
-        warn_if_unfinished(results, list(chosen), RunLog(quiet))
-    for name, labels in chosen.items():
-        subgroups = None if subgroup is None else _subgroups(reader, name, labels, subgroup)
-        source = reader
-        if min_sensitivity is not None:
-            source, labels = _run_at(min_sensitivity, reader, name, labels, client, RunLog(quiet))
-        parts = {"cross-validation": _table(source, name, labels, subgroups)}
-        if (held := holdout_store(reader, name)) and labels in complete_pipelines(held):
-            parts["holdout"] = _table(held, name, labels, None)
-        for tested_on, table in parts.items():
-            identity = {"dataset": name, "pipeline": pipeline_name(labels), "tested_on": tested_on}
-            tables.append(pd.DataFrame(identity, table.index).join(table))
-    table = pd.concat(tables, ignore_index=True)
+        warn_if_unfinished(results, [chosen.dataset for _, chosen in found], RunLog(quiet))
+    return pd.concat([table_of(verdict, chosen, subgroup) for verdict, chosen in found], ignore_index=True)
+
+
+def table_of(verdict: Verdict, chosen: Chosen, subgroup: str | Sequence[Any] | None) -> pd.DataFrame:
+    stored, subgroups = chosen.stored, None if subgroup is None else _subgroups(chosen, subgroup)
+    about = (stored.classes, stored.positive, names_positive(chosen.reader, chosen.dataset))
+    parts = {"cross-validation": performance_table(chosen.delivered, *about, subgroups)}
+    if held := chosen.on_holdout():
+        parts["holdout"] = performance_table(held, *about)
+    table = pd.concat(
+        {(chosen.dataset, chosen.name, tested_on): part for tested_on, part in parts.items()},
+        names=["dataset", "pipeline", "tested_on"],
+    )
+    table["cutoff"] = chosen.risk_model.cutoff or np.nan
+    table["note"] = " ".join([*verdict.doubts, verdict.call, *verdict.adjustments])
+    table = table.reset_index([0, 1, 2]).reset_index(drop=True)
     return table.drop(columns="subgroup") if subgroup is None else table
 
 
@@ -67,63 +66,34 @@ def warn_if_unfinished(results: Results, names: list[str], log: RunLog) -> None:
             )
 
 
-def _table(
-    source: Reader, name: str, labels: tuple[str, ...], subgroups: list[str | None] | None
-) -> pd.DataFrame:
-    stored, scored = source.manifest.datasets[name], OutOfFold.read(source, name, labels)
-    return performance_table(scored, stored.classes, stored.positive, names_positive(source, name), subgroups)
-
-
-def _run_at(
-    least: float, reader: Reader, name: str, labels: tuple[str, ...], client: Any, log: RunLog
-) -> tuple[Reader, tuple[str, ...]]:
-    plan = reload_plan(reader, name, labels)
-    plan = follow_ups.at_min_sensitivity(plan, plan.pipelines[0], least)
-    folder = reader.folder / follow_ups.MIN_SENSITIVITY
-    with CellRunner(stored_job(reader, name)[0], client, log) as runner:
-        runner.run(folder, [plan])
-    if runner.n_failed:
-        raise InputError(f"{runner.n_failed} folds failed to choose a cut-off. Name another pipeline.")
-    return Reader(folder), plan.pipelines[0].labels
-
-
-def holdout_sentences(
-    results: Results, by: str = DEFAULT_METRIC, average: str = "macro"
-) -> dict[str, list[str]]:
-    """For each dataset with a holdout, how its winner did there."""
-    reader, said = Reader(results.folder), {}
-    for name in reader.manifest.datasets:
-        if not (held := holdout_store(reader, name)):
-            continue
-        winner = next(verdict.winner for verdict in results.verdicts(by, average) if verdict.dataset == name)
-        scores = summarize(held, "accuracy", average).query("status == 'complete'")
-        if winner is None or winner not in (tried := labels_of(scores)):
-            said[name] = ["They were scored only with the winner by balanced accuracy, when a run ended."]
-            continue
-        row = scores.iloc[tried.index(winner)]
-        figures = ", ".join(
-            f"{in_words(metric)} {'undefined' if pd.isna(row[metric]) else f'{row[metric]:.3f}'}"
-            for metric in ("balanced_accuracy", "sensitivity", "specificity", "roc_auc")
-        )
-        n_rows = held.manifest.datasets[name].n_samples - reader.manifest.datasets[name].n_samples
-        said[name] = [f"On the {n_rows:,} held-out rows, {pipeline_name(winner)} has {figures}."]
-        if len(tried) > 1:
-            said[name].append(
-                f"{len(tried)} winners have now been scored on them, so they are no longer unseen."
-            )
+def holdout_sentences(chosen: Chosen) -> list[str]:
+    """How the delivered model did on the held-out rows, if there are any."""
+    if not chosen.holdout:
+        return []
+    if not (held := chosen.on_holdout()):
+        return [f"{chosen.name} has not scored the held-out rows. Run the job again with it as --pipeline."]
+    stored = chosen.stored
+    codes = [code for code, label in enumerate(stored.classes) if stored.positive in (None, label)]
+    lines = [{name: figure for name, figure, *_ in measures(held, code, held)} for code in codes]
+    figures = []
+    for name in ("roc_auc", "sensitivity", "specificity", "observed_over_expected")[: 3 + (len(codes) == 1)]:
+        mean = np.mean([line[name].value for line in lines])
+        text = "undefined" if np.isnan(mean) else lines[0][name].text() if len(codes) == 1 else f"{mean:.3f}"
+        figures.append(f"{'mean ' * (len(codes) > 1)}{in_words(name)} {text}")
+    said = [f"On the {len(held.row):,} held-out rows, {chosen.name} has {', '.join(figures)}."]
+    if (n_tried := len(chosen.holdout[1])) > 1:
+        said.append(f"{n_tried} pipelines have now been scored on them, so they are no longer unseen.")
     return said
 
 
-def _subgroups(
-    reader: Reader, name: str, labels: tuple[str, ...], subgroup: str | Sequence[Any]
-) -> list[str | None]:
-    n_rows = reader.manifest.datasets[name].n_samples
+def _subgroups(chosen: Chosen, subgroup: str | Sequence[Any]) -> list[str | None]:
+    reader, name, n_rows = chosen.reader, chosen.dataset, chosen.stored.n_samples
     if isinstance(subgroup, str):
         job, from_python = stored_job(reader, name)
         if from_python:
             raise InputError("this data came from Python, so give the subgroup's values, one for each row.")
         # Refuses a file that has changed, whose rows might be others.
-        reload_plan(reader, name, labels)
+        reload_plan(reader, name, chosen.labels)
         subgroup = load_column(name, job.datasets[name], subgroup)
     values = [None if pd.isna(value) else str(value) for value in subgroup]
     if len(values) != n_rows:

@@ -18,7 +18,7 @@ from tests.support import bits, command, small_job
 PCA = "pca(n_components=2)"
 
 
-def by_fold(results, column="balanced_accuracy"):
+def by_fold(results, column="roc_auc"):
     cells = pd.read_parquet(results.folder / "cells")
     return cells.pivot(index=AXES, columns=["repeat", "fold"], values=column).sort_index()
 
@@ -134,7 +134,7 @@ def test_across_datasets_the_tests_equal_scipys_and_too_few_are_said_to_be(tmp_p
     for seed in range(4):
         grid = {"extractors": "none", "oversamplers": "none, smote, random_over", "classifiers": "knn"}
         results = fill(tmp_path, Job.from_arrays(*bits(seed=seed), name=f"d{seed}", folds=3, **grid))
-    comparison = results.compare()
+    comparison = results.compare(by="balanced_accuracy")
     scores = results.cells.pivot_table("balanced_accuracy", "dataset", "oversampler").round(12)
     assert comparison.tables["friedman"]["p"].tolist() == pytest.approx(
         [stats.friedmanchisquare(*scores.to_numpy().T).pvalue] * 3

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from binfeat_dask import Results
-from binfeat_dask.analysis import bootstrap, predictions, weighted
+from binfeat_dask.analysis import bootstrap, predictions
+from binfeat_dask.metrics import probabilities
 from tests.analysis.stores import AXES, fill, labelled_predictions
 from tests.support import small_job
 
@@ -96,10 +97,6 @@ class Slow:
         return np.array(found)
 
 
-def figures(draws):
-    return [np.nanmean(draws), *np.nanpercentile(draws, [2.5, 97.5])]
-
-
 @pytest.fixture(autouse=True)
 def few_draws(monkeypatch):
     monkeypatch.setattr(bootstrap, "N_DRAWS", 70)
@@ -124,22 +121,25 @@ def test_the_corrected_score_equals_a_plain_bootstrap(request, store, by, averag
     results = Results(request.getfixturevalue(store).folder)
     expected = Slow(results, average == "micro").left_out(by, by) * (-1 if by == "brier" else 1)
     corrected = results.summary(by, average=average)[["corrected", "corrected_low", "corrected_high"]]
-    np.testing.assert_allclose(corrected.iloc[0], figures(expected), atol=1e-9)
+    value, low, high = corrected.iloc[0]
+    assert value == pytest.approx(np.nanmean(expected), abs=1e-9)
+    # The other stores have their cases in three groups, and a class of under ten rows.
+    assert low < value < high if store == "binary" else np.isnan(low)
     assert corrected.iloc[1:].isna().all(axis=None)
 
 
 def test_the_control_is_chosen_anew_in_each_draw(binary):
-    slow, (verdict,) = Slow(binary, False), Results(binary.folder).verdicts()
+    slow, (verdict,) = Slow(binary, False), Results(binary.folder).verdicts("balanced_accuracy")
     for name in ("balanced_accuracy", "roc_auc"):
         control = slow.left_out("balanced_accuracy", name, lambda labels: labels[:2] == ("none", "none"))
-        expected = figures(slow.left_out("balanced_accuracy", name) - control)
-        np.testing.assert_allclose(verdict.control.differences[name], expected, atol=1e-9)
-        assert expected[1] < expected[2]
+        value, low, high = verdict.control.differences[name]
+        assert value == pytest.approx(np.nanmean(slow.left_out("balanced_accuracy", name) - control))
+        assert low < value < high
 
 
 def test_the_best_extractor_is_chosen_anew_in_each_draw(tmp_path):
     results = fill(tmp_path, small_job(extractors="none, pca(n_components=2), chi2(k=2)"))
-    slow, by = Slow(results, False), "balanced_accuracy"
+    slow, by = Slow(results, False), "roc_auc"
     best, plain = (
         slow.left_out(by, by, lambda labels, p=p: (labels[0] == "none") == p) for p in (False, True)
     )
@@ -149,16 +149,14 @@ def test_the_best_extractor_is_chosen_anew_in_each_draw(tmp_path):
     )
     assert row["extractor"] == scores.drop("none").idxmax()
     assert row["gain"] == pytest.approx(scores.drop("none").max() - scores["none"])
-    assert row[["corrected", "corrected_low", "corrected_high"]].tolist() == pytest.approx(
-        figures(best - plain)
-    )
+    assert row["corrected"] == pytest.approx(np.nanmean(best - plain))
 
 
 def test_reading_in_small_blocks_changes_nothing(several, monkeypatch):
     whole = Results(several.folder).verdicts("f1")[0]
     for module in (predictions, bootstrap):
         monkeypatch.setattr(module, "MOST_SCORES_AT_ONCE", 1)
-    monkeypatch.setattr(weighted, "_ROWS_AT_ONCE", 7)
+    monkeypatch.setattr(probabilities, "_ROWS_AT_ONCE", 7)
     in_blocks = Results(several.folder).verdicts("f1")[0]
     assert in_blocks.corrected == pytest.approx(whole.corrected)
     assert in_blocks.control.differences["roc_auc"] == pytest.approx(whole.control.differences["roc_auc"])

@@ -1,42 +1,13 @@
-import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.api as sm
-from scipy.special import logit
 
 from binfeat_dask import Job, Results
 from binfeat_dask.analysis import stored_summary
-from binfeat_dask.analysis.calibration import calibration_slope
 from binfeat_dask.experiment.axes import parse_pipeline
 from binfeat_dask.experiment.follow_ups import on_random_folds
 from binfeat_dask.experiment.plan import plan_job
-from tests.analysis.stores import AXES, copy_of, fill, labelled_predictions
+from tests.analysis.stores import AXES, copy_of, fill
 from tests.support import bits, command, mixed, small_job
-
-
-@pytest.mark.parametrize("store", ["grouped", "several"])
-def test_calibration_equals_statsmodels(request, store):
-    results = request.getfixturevalue(store)
-    (verdict,) = results.verdicts()
-    rows = labelled_predictions(results).set_index(AXES).sort_index().loc[verdict.winner]
-    rarest = rows["y_true"].value_counts().idxmin()
-    column = results.cells["classes"][0].tolist().index(rarest)
-    risk = rows["score"].to_numpy() if store == "grouped" else np.stack(rows["scores"])[:, column]
-    truth = (rows["y_true"] == rarest).to_numpy(float)
-    slope = sm.Logit(truth, sm.add_constant(logit(risk.clip(0.001, 0.999)))).fit(disp=0).params[1]
-    assert verdict.calibration == (rarest, pytest.approx(truth.sum() / risk.sum()), pytest.approx(slope))
-
-
-@pytest.mark.parametrize("risk", [[0.1, 0.2, 0.8, 0.9], [0.3] * 4, [0.1, 0.5, 0.5, 0.9]])
-def test_risks_that_part_the_classes_or_never_vary_have_no_slope(risk):
-    assert calibration_slope(np.array([False, False, True, True]), np.array(risk)) is None
-
-
-def test_decision_values_have_no_calibration(tmp_path):
-    (verdict,) = fill(tmp_path, small_job(classifiers="svm")).verdicts()
-    assert verdict.calibration is None
-    assert "not probabilities" in verdict.sentences[-1]
-    assert verdict.control.outcome == "same"
 
 
 @pytest.mark.parametrize("by", ["balanced_accuracy", "brier"])
@@ -45,7 +16,7 @@ def test_a_large_gain_over_the_control_is_recognised(tmp_path, by):
     (verdict,) = fill(tmp_path, job).verdicts(by)
     assert (verdict.control.pipeline, verdict.control.outcome) == (("none", "none", "knn"), "better")
     assert "It beats the best plain control, none+none+knn" in verdict.sentences[1]
-    assert "in balanced accuracy and" in verdict.sentences[1]
+    assert " in AUC" in verdict.sentences[1]
     assert "--controls" in verdict.sentences[2]
 
 
@@ -55,7 +26,7 @@ def test_the_baseline_is_a_rival_and_no_extractor(tmp_path):
     assert results.verdicts()[0].baseline.pipeline[0] == "baseline(pulse)"
     tables = results.compare().tables
     effects = tables["effects"].set_index(["axis", "level", "over"])["difference"]
-    means = results.cells.groupby("extractor")["balanced_accuracy"].mean()
+    means = results.cells.groupby("extractor")["roc_auc"].mean()
     assert effects["extractor", "pca", "baseline(pulse)"] == pytest.approx(
         means["pca"] - means["baseline(pulse)"]
     )
@@ -75,7 +46,7 @@ def test_grouped_folds_are_shown_beside_random_ones(grouped, grouped_job, tmp_pa
         results.folder / "random_folds", grouped_job, [on_random_folds(plan, parse_pipeline(alone.winner))]
     )
     (verdict,) = results.verdicts()
-    assert verdict.random_folds_score == random.summary().set_index(AXES)["balanced_accuracy"][alone.winner]
+    assert verdict.random_folds_score == random.summary().set_index(AXES)["roc_auc"][alone.winner]
     assert "a new group" in verdict.sentences[-2]
     assert f"{verdict.random_folds_score:.3f} against {verdict.score:.3f}" in verdict.sentences[-1]
 
@@ -116,7 +87,7 @@ def test_a_run_that_is_still_going_is_judged_by_its_complete_pipelines(tmp_path)
 def test_with_many_tiny_classes_there_is_a_ranking_and_no_corrected_score(tmp_path):
     results = fill(tmp_path, small_job(data=(bits(16)[0], [f"c{row // 2}" for row in range(16)]), folds=2))
     assert results.summary()[["rank", "corrected"]].notna().iloc[0].tolist() == [True, False]
-    assert "cannot be corrected" in results.verdicts()[0].sentences[0]
+    assert "cannot be corrected" in " ".join(results.verdicts()[0].sentences)
 
 
 def test_the_verdict_goes_beside_the_table_and_not_into_it(binary):

@@ -72,9 +72,10 @@ def test_inner_folds_hold_training_rows_only_and_keep_groups_whole():
         assert not set(groups[split.train]) & set(groups[split.test])
 
 
-def test_too_few_rows_to_tune_on_is_noted():
+def test_too_few_rows_to_tune_on_fail_the_cell_and_do_not_leave_it_untuned():
     cells = run_here(small_job(data=bits(40, minority=0.05), folds=2, classifiers="knn(threshold=tuned)"))
-    assert cells["note"].str.contains("too few rows or groups to tune").all()
+    assert cells["note"].str.contains("too few rows or groups for inner folds").all()
+    assert [result.status for result in cells["result"]] == ["failed"] * 2
 
 
 @pytest.mark.parametrize(

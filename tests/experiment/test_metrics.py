@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from binfeat_dask.metrics.scores import METRICS, measure, of_counts
+from binfeat_dask.metrics.scores import STORED, measure, of_counts
 
 
 def scikit_learns(y_true, y_pred, scores, positive, average="macro"):
@@ -39,7 +39,7 @@ def test_every_metric_is_scikit_learns_also_with_tied_scores(seed, classes, n_mo
     )
     scores = random.dirichlet(np.ones(n_classes), len(y_true)).round(1)
     found = measure(y_true, y_pred, scores, True, positive)
-    assert {name: found[name] for name in METRICS} == pytest.approx(
+    assert {name: found[name] for name in STORED} == pytest.approx(
         scikit_learns(y_true, y_pred, scores, positive)
     )
     confusion = np.reshape(found["confusion"], (n_classes, -1))
@@ -53,4 +53,4 @@ def test_every_metric_is_scikit_learns_also_with_tied_scores(seed, classes, n_mo
 
 def test_a_fold_without_the_positive_class_leaves_its_metrics_undefined():
     found = measure(np.zeros(3, int), np.zeros(3, int), np.tile([0.9, 0.1], (3, 1)), False, 1)
-    assert {name for name in METRICS if not np.isnan(found[name])} == {"accuracy", "specificity"}
+    assert {name for name in STORED if not np.isnan(found[name])} == {"accuracy", "specificity"}

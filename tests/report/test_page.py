@@ -72,7 +72,7 @@ def test_its_numbers_are_the_summarys(ward, report):
         assert ranking[heading] == decimals(summary[column])
     assert report.table("winner")["Value"] == decimals(winner_table(ward)["value"])
     assert report.table("subgroups")["Subgroup"] == ["(missing)", "east", "north", "south"]
-    in_order = summary.set_index(["classifier", "extractor", "oversampler"])["balanced_accuracy"]["logistic"]
+    in_order = summary.set_index(["classifier", "extractor", "oversampler"])["roc_auc"]["logistic"]
     places = [(e, o) for e in ("none", "chi2(k=1)", "chi2(k=3)") for o in ("none", "smote")]
     drawn = [text for text in report.figures["ward-heat-map-logistic"] if text.startswith("0.")]
     assert drawn == decimals(in_order[places])
@@ -89,7 +89,7 @@ def test_a_column_sorts_both_ways_with_blanks_last(report):
             float(gain) if gain else None for gain in report.table("ranking")["Gain"]
         ] == expected + blanks
     headings.get_by_text("Rank").click()
-    assert report.table("ranking")["Rank"] == [str(rank) for rank in range(1, 14)]
+    assert report.table("ranking")["Rank"] == [str(rank) for rank in range(1, 13)] + [""]
 
 
 def test_every_figure_can_be_saved(ward, report):
@@ -151,9 +151,9 @@ def test_without_the_data_it_says_what_it_left_out(ward, view, tmp_path):
     assert not any(text in report.source for text in ("SAMPLE0", "PERSON0", str(data.parent)))
 
 
-def test_the_command_prints_the_path_and_takes_a_least_sensitivity(stored, client, view, tmp_path):
+def test_the_command_prints_the_path_and_takes_a_least_sensitivity(stored, view, tmp_path):
     results = stored(small_job(classifiers="logistic"))
-    expected = winner_table(results, min_sensitivity=0.9, client=client, quiet=True)
+    expected = winner_table(results, min_sensitivity=0.9, quiet=True)
     options = ["--min-sensitivity", 0.9, "--by", "brier", "--no-importance", "--out", tmp_path / "a/b.html"]
     done = command("report", results.folder, *options)
     assert (done.returncode, done.stdout) == (0, f"{tmp_path / 'a/b.html'}\n")

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from binfeat_dask.analysis.out_of_fold import OutOfFold
-from binfeat_dask.report import curves
+from binfeat_dask.analysis import curves
+from binfeat_dask.model.risk import OutOfFold, cross_fitted
 from binfeat_dask.report.privacy import Redactor
+from binfeat_dask.steps.cutoff import Rule
 
 
 @pytest.fixture
@@ -26,11 +27,11 @@ def test_a_curves_area_is_the_mean_of_the_folds_metric(scored, curve, metric):
 
 
 def test_a_recalibrated_risk_fits_the_rate_and_never_saw_its_own_label(scored):
-    risk = curves.recalibrated(scored)[:, 1]
+    risk = cross_fitted(scored, 1, Rule()).scores[:, 1]
     assert scored.scores[:, 1].mean() > 0.5
     assert risk.mean() == pytest.approx(scored.y_true.mean(), abs=0.01)
     scored.y_true[::4] ^= 1
-    assert np.array_equal(curves.recalibrated(scored)[:, 1] == risk, scored.fold == 0)
+    assert np.array_equal(cross_fitted(scored, 1, Rule()).scores[:, 1] == risk, scored.fold == 0)
 
 
 def test_equal_risks_share_a_bin():

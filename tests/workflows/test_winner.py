@@ -1,13 +1,15 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
+from scipy.special import expit, logit
 from scipy.stats import binomtest
 from sklearn.metrics import precision_score, recall_score, roc_auc_score
 
 from binfeat_dask import InputError, Job, Results, winner_table
-from binfeat_dask.analysis.out_of_fold import OutOfFold
 from binfeat_dask.analysis.performance import performance_table
-from tests.support import assert_same_results, bits, command, mixed, small_job
+from binfeat_dask.model.risk import OutOfFold
+from tests.support import assert_same_results, command, mixed, small_job
 
 GRID = {"extractors": "none", "oversamplers": "none,smote", "classifiers": "logistic,knn", "folds": 4}
 
@@ -25,7 +27,7 @@ def job(tmp_path, **options):
 
 def test_the_winners_table_agrees_with_scikit_learn_scipy_and_the_summary(ward, stored, tmp_path):
     results = stored(job(tmp_path, positive="died"))
-    table = winner_table(results, subgroup="site").set_index(["subgroup", "measure"])
+    table = winner_table(results, subgroup="site", cutoff="pipeline").set_index(["subgroup", "measure"])
     winner = results.summary().iloc[0]
     for measure in ("sensitivity", "specificity", "roc_auc"):
         assert table.loc[("all", measure), "value"] == pytest.approx(winner[measure])
@@ -36,9 +38,10 @@ def test_the_winners_table_agrees_with_scikit_learn_scipy_and_the_summary(ward, 
     north = said[ward["site"].to_numpy()[said["row"]] == "north"]
     truth, called = north["y_true"] == "died", north["y_pred"] == "died"
     assert table.loc[("north", "positive_predictive_value"), "value"] == precision_score(truth, called)
-    wilson = binomtest((truth & called).sum(), truth.sum()).proportion_ci(method="wilson")
-    found = table.loc[("north", "sensitivity"), ["value", "low", "high"]].tolist()
-    assert found == pytest.approx([recall_score(truth, called), *wilson])
+    exact = binomtest((truth & called).sum(), truth.sum()).proportion_ci()
+    value, low, high = table.loc[("north", "sensitivity"), ["value", "low", "high"]]
+    assert value == pytest.approx(recall_score(truth, called))
+    assert low <= exact.low + 1e-9 < exact.high - 1e-9 <= high
     assert "(missing)" in table.index
 
 
@@ -47,43 +50,52 @@ def test_microbiologists_errors_need_a_named_positive_class(ward, stored, tmp_pa
 
 
 def scored_once(y, score, unit):
-    none = np.zeros(len(y), int)
-    scores = np.column_stack([-score, score])
-    return OutOfFold(np.arange(len(y)), none, none, unit, y, (score > 0.5).astype(int), scores, False)
-
-
-def test_copies_within_a_group_do_not_narrow_an_interval():
-    random = np.random.default_rng(0)
-    y = (np.arange(60) % 3 == 0).astype(int)
-    score, rows = random.normal(y), np.arange(60)
-    once, copied = (
-        performance_table(scored_once(y[some], score[some], some), "ab", "b", True)
-        for some in (rows, np.tile(rows, 5))
+    none, scores = np.zeros(len(y), int), expit(np.column_stack([-score, score]))
+    is_grouped = len(set(unit)) < len(unit)
+    return OutOfFold(
+        np.arange(len(y)), none, none, unit, y, (score > 0.5).astype(int), scores, True, is_grouped
     )
-    np.testing.assert_allclose(copied[["value", "low", "high"]], once[["value", "low", "high"]])
-    assert once.set_index("measure").loc["roc_auc", "value"] == pytest.approx(roc_auc_score(y, score))
+
+
+def table_of(y, score, unit):
+    return performance_table(scored_once(y, score, unit), "ab", "b", True).set_index("measure")
+
+
+def test_the_figures_of_independent_rows_equal_other_libraries():
+    y = (np.arange(150) % 3 == 0).astype(int)
+    score = np.random.default_rng(0).normal(y)
+    table, risk = table_of(y, score, np.arange(150)), expit(score)
+    expected = {
+        "roc_auc": roc_auc_score(y, score),
+        "observed_over_expected": y.sum() / risk.sum(),
+        "calibration_slope": sm.Logit(y, sm.add_constant(logit(risk))).fit(disp=0).params[1],
+        "brier": np.mean((risk - y) ** 2),
+    }
+    assert table["value"][list(expected)].to_dict() == pytest.approx(expected)
+    exact = binomtest(int((score[y == 1] > 0.5).sum()), 50).proportion_ci()
+    assert table.loc["sensitivity", ["low", "high"]].tolist() == pytest.approx(list(exact), abs=0.003)
+
+
+@pytest.mark.parametrize("score", [[-2, -1, 1, 2], [1] * 4, [-1, 0, 0, 1]])
+def test_risks_that_part_the_classes_or_never_vary_have_no_slope(score):
+    assert np.isnan(
+        table_of(np.array([0, 0, 1, 1]), np.array(score), np.arange(4))["value"]["calibration_slope"]
+    )
+
+
+@pytest.mark.parametrize("signal", [1, 10])
+def test_copies_within_a_group_hardly_narrow_an_interval(signal):
+    y = (np.arange(60) % 3 == 0).astype(int)
+    score, rows = np.random.default_rng(0).normal(signal * (y - 0.5)), np.arange(60)
+    once, copied = (table_of(y[some], score[some], some)[:5] for some in (rows, np.tile(rows, 5)))
+    np.testing.assert_allclose(copied["value"], once["value"])
+    assert (copied["high"] - copied["low"] > 0.9 * (once["high"] - once["low"])).all()
 
 
 def test_the_interval_of_the_auc_covers_the_truth():
     random, y, truth = np.random.default_rng(0), (np.arange(100) < 25).astype(int), 0.7602
-    tables = [
-        performance_table(scored_once(y, random.normal(y), np.arange(100)), "ab", "b", False)
-        for _ in range(100)
-    ]
-    auc = pd.concat(tables).query("measure == 'roc_auc'")
-    assert 0.9 <= ((auc["low"] < truth) & (truth < auc["high"])).mean() <= 0.99
-
-
-def test_a_least_sensitivity_is_about_reached_and_changes_no_cell(stored, client):
-    results = stored(small_job(data=bits(600, minority=0.2), classifiers="logistic", folds=4))
-    before = results.cells
-    plain, asked = (
-        winner_table(results, min_sensitivity=least, client=client, quiet=True).set_index("measure")["value"]
-        for least in (None, 0.9)
-    )
-    assert plain["sensitivity"] < 0.6 < 0.85 < asked["sensitivity"] < 0.97
-    assert asked["roc_auc"] == plain["roc_auc"]
-    pd.testing.assert_frame_equal(results.cells, before)
+    auc = pd.DataFrame(table_of(y, random.normal(y), np.arange(100)).loc["roc_auc"] for _ in range(100))
+    assert 0.92 <= ((auc["low"] < truth) & (truth < auc["high"])).mean() <= 0.99
 
 
 def test_changing_the_holdouts_rows_changes_no_cell_and_not_the_winner(ward, run, tmp_path):
@@ -108,7 +120,8 @@ def test_changing_the_holdouts_rows_changes_no_cell_and_not_the_winner(ward, run
 def test_the_holdout_is_scored_by_the_model_that_predict_gives(ward, run, tmp_path):
     results = run(job(tmp_path, holdout="year=2024", oversamplers="smote", classifiers="rf(n_estimators=20)"))
     (folder,) = (results.folder / "holdout").iterdir()
-    assert Results(folder).predictions["y_pred"].tolist() == results.pipeline().predict(ward[180:]).tolist()
+    model = results.pipeline(cutoff="pipeline")
+    assert Results(folder).predictions["y_pred"].tolist() == model.predict(ward[180:]).tolist()
 
 
 def test_after_grouped_folds_the_winner_is_also_scored_on_random_ones(run):

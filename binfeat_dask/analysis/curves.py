@@ -1,24 +1,20 @@
 """The points of a pipeline's curves, from its out-of-fold predictions."""
 
-from collections.abc import Iterator
-
 import numpy as np
-from sklearn.metrics import precision_recall_curve, roc_curve
 
-from binfeat_dask.analysis.out_of_fold import OutOfFold
-from binfeat_dask.model.risk import Recalibration
+from binfeat_dask.metrics.ranks import Curve
+from binfeat_dask.model.risk import OutOfFold
 
 STEPS = np.linspace(0, 1, 401)
 _MOST_BINS, _FEWEST_BINS, _ROWS_A_BIN = 10, 3, 25
 
 
-def _folds(scored: OutOfFold, code: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _folds(scored: OutOfFold, code: int) -> list[Curve]:
     """Those with both sides. The ranking averages over the same, so a mean curve's area is its figure."""
-    folds = scored.repeat * (scored.fold.max() + 1) + scored.fold
-    for fold in np.unique(folds):
-        truth = scored.y_true[folds == fold] == code
-        if 0 < truth.sum() < len(truth):
-            yield truth, scored.scores[folds == fold, code]
+    split = scored.split
+    folds = (split == fold for fold in np.unique(split))
+    curves = (Curve(scored.y_true[own] == code, scored.scores[own, code]) for own in folds)
+    return [curve for curve in curves if curve.is_defined]
 
 
 def _mean(curves: list[np.ndarray]) -> np.ndarray:
@@ -27,28 +23,18 @@ def _mean(curves: list[np.ndarray]) -> np.ndarray:
 
 def mean_roc(scored: OutOfFold, code: int) -> np.ndarray:
     """The sensitivity at each of `STEPS` in 1 − specificity."""
-    return _mean([np.interp(STEPS, *roc_curve(*fold)[:2]) for fold in _folds(scored, code)])
+    points = ([np.append(0, count / count[-1]) for count in (c.fp, c.tp)] for c in _folds(scored, code))
+    return _mean([np.interp(STEPS, across, up) for across, up in points])
 
 
 def mean_precision(scored: OutOfFold, code: int) -> np.ndarray:
     """The precision with which each of `STEPS` in sensitivity is first reached."""
-    curves = []
-    for fold in _folds(scored, code):
-        precision, recall = (values[::-1] for values in precision_recall_curve(*fold)[:2])
-        curves.append(precision[np.searchsorted(recall, STEPS.clip(1e-9))])
-    return _mean(curves)
-
-
-def recalibrated(scored: OutOfFold) -> np.ndarray:
-    """Risks as `predict` gives them, but each from a curve that was fitted without its own row."""
-    n_repeats = int(scored.repeat.max()) + 1
-    folds, risks = np.tile(scored.fold[scored.repeat == 0], n_repeats), np.empty_like(scored.scores)
-    for own in (folds == fold for fold in np.unique(folds)):
-        curve = Recalibration.fit(
-            scored.scores[~own], scored.y_true[~own], scored.are_probabilities, n_repeats
-        )
-        risks[own] = curve(scored.scores[own])
-    return risks
+    return _mean(
+        [
+            (c.tp / (c.tp + c.fp))[np.searchsorted(c.tp / c.tp[-1], STEPS.clip(1e-9))]
+            for c in _folds(scored, code)
+        ]
+    )
 
 
 def reliability(truth: np.ndarray, risk: np.ndarray, n_rows: int) -> tuple[np.ndarray, np.ndarray]:

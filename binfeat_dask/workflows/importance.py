@@ -1,0 +1,35 @@
+"""A pipeline's permutation importance, which is kept in the store since it takes a fit for each fold."""
+
+from contextlib import suppress
+
+import pandas as pd
+import pyarrow as pa
+
+from binfeat_dask.analysis.choice import Chosen
+from binfeat_dask.engine.executor import Executor
+from binfeat_dask.errors import RunError
+from binfeat_dask.experiment.identity import digest
+from binfeat_dask.model.importance import permutation_importance
+from binfeat_dask.store.atomic import write_table
+from binfeat_dask.store.data import reload_plan, stored_job
+
+_SEAL = "binfeat_seal"
+
+
+def importance(chosen: Chosen) -> pd.DataFrame:
+    """A copy that is damaged is computed again."""
+    path = chosen.reader.folder / "importance" / f"{digest(chosen.dataset, chosen.labels)}.parquet"
+    with suppress(OSError, ValueError, KeyError, TypeError, pa.ArrowException):
+        table = pd.read_parquet(path)
+        # Parquet's readers can miss a changed byte. Version 0.1.0 wrote no seal.
+        if table.attrs.pop(_SEAL, seal := digest(table.to_csv())) == seal and "roc_auc_lost" in table:
+            return table
+    with Executor(stored_job(chosen.reader, chosen.dataset)[0]) as executor:
+        table = permutation_importance(reload_plan(chosen.reader, chosen.dataset, chosen.labels), executor)
+    sealed = table.copy()
+    sealed.attrs[_SEAL] = digest(table.to_csv())
+    # A store that cannot be written to still gives the answer.
+    with suppress(OSError, RunError):
+        path.parent.mkdir(exist_ok=True)
+        write_table(path, pa.Table.from_pandas(sealed, preserve_index=False))
+    return table
