@@ -1,12 +1,21 @@
 """Registering a method enrols it here."""
 
+import pickle
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
 import pytest
 from imblearn.utils.estimator_checks import estimator_checks_generator as sampler_checks
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
+from binfeat_dask.methods.parameters import check_parameters
 from binfeat_dask.methods.registry import METHODS, STUDY_1, Axis
 
-OURS = [method for method in METHODS.values() if method.path.startswith("binfeat_dask")]
+OURS = list(METHODS.values())
+ROOT = Path(__file__).parents[2]
 QUICKER = {"random_state": 0, "n_estimators": 10, "n_iter": 10, "n_epochs": 20, "k": 1}
 
 # The checks that a method's definition rules out. Each must really fail.
@@ -34,13 +43,15 @@ RULED_OUT = {
 }
 
 
+def quick(method):
+    quicker = QUICKER | ({"max_iter": 10} if method.name == "boosting" else {})
+    return method.estimator(**{name: value for name, value in quicker.items() if name in method.defaults})
+
+
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("method", OURS, ids=lambda method: method.name)
 def test_a_method_passes_its_librarys_checks(method):
-    quicker = QUICKER | ({"max_iter": 10} if method.name == "boosting" else {})
-    estimator = method.estimator(
-        **{name: value for name, value in quicker.items() if name in method.defaults}
-    )
+    estimator = quick(method)
     checks = list(estimator_checks_generator(estimator))
     if method.axis == Axis.OVERSAMPLER:
         checks += sampler_checks(estimator)
@@ -60,3 +71,35 @@ def test_a_method_passes_its_librarys_checks(method):
 def test_a_method_documents_each_parameter(method):
     documented = " ".join(base.__doc__ or "" for base in method.estimator.__mro__)
     assert [name for name in method.defaults if name not in documented] == []
+
+
+@pytest.mark.parametrize("method", OURS, ids=lambda method: method.name)
+def test_the_manual_has_a_row_for_a_method(method):
+    assert f"| `{method.name}`, `{method.estimator.__name__}` |" in (ROOT / "docs/methods.md").read_text(
+        "utf-8"
+    )
+
+
+@pytest.mark.filterwarnings("ignore::binfeat_dask.methods.AdjustedWarning")
+@pytest.mark.parametrize("method", OURS, ids=lambda method: method.name)
+def test_an_entry_is_true_of_its_class(method):
+    assert set(method.reported) <= method.defaults.keys()
+    assert not method.citation or re.fullmatch(r".+ \d{4}", method.cited_as)
+    if method.axis != Axis.OVERSAMPLER:
+        X, y = np.random.default_rng(0).normal(size=(100, 12)), np.arange(100) % 2
+        fitted = quick(method).fit(X, y)
+        stored = pickle.dumps(fitted)
+        assert any(row.tobytes() in stored for row in X) == method.keeps_training_rows
+
+
+@pytest.mark.parametrize("method", OURS, ids=lambda method: method.name)
+def test_a_method_names_the_parameter_whose_value_it_refuses(method):
+    check_parameters(method.estimator())
+    for name in method.defaults.keys() - {"verbose", "probability"}:
+        with pytest.raises(ValueError, match=f"The '{name}' parameter .* must be .*'nonsense'"):
+            check_parameters(method.estimator(**{name: "nonsense"}))
+
+
+def test_the_registry_imports_no_method():
+    script = "import sys, binfeat_dask.methods.registry; print(*{'sklearn', 'numba'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).strip() == ""

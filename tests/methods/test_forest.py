@@ -106,6 +106,7 @@ def varied_columns(random, n_rows):
         (90, {"max_features": 1, "min_samples_leaf": 3}),
     ],
 )
+@pytest.mark.filterwarnings("ignore:max_features lowered from 9")
 def test_the_trees_are_those_of_a_plain_search_with_the_same_draws(
     n_classes, weighted, columns, n_rows, limits
 ):

@@ -120,3 +120,21 @@ def test_a_cell_that_reads_labels_off_the_scores_gets_predicts(n_classes, change
     X, _, X_test = table()
     svm = SupportVectorClassifier().fit(change(X), np.arange(len(X)) % n_classes)
     np.testing.assert_array_equal(_predict(svm, change(X_test), n_classes)[0], svm.predict(change(X_test)))
+
+
+def test_it_needs_no_probability_attribute_which_scikit_learn_is_removing():
+    X, y, X_test = table()
+    svm = SupportVectorClassifier()
+    del svm.probability
+    np.testing.assert_array_equal(svm.fit(X, y).predict(X_test), SVC().fit(X, y).predict(X_test))
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("settings", [{"break_ties": True}, {"decision_function_shape": "ovo"}], ids=str)
+def test_its_attributes_and_other_forms_of_answer_are_svcs(n_classes, settings):
+    X, y, X_test = table(n_classes=n_classes)
+    ours, theirs = both(X, np.array(list("dcba"))[y], tol=1e-8, **settings)
+    np.testing.assert_array_equal(ours.predict(X_test), theirs.predict(X_test))
+    np.testing.assert_allclose(ours.decision_function(X_test), theirs.decision_function(X_test), atol=1e-5)
+    np.testing.assert_allclose(ours.intercept_, theirs.intercept_, atol=1e-5)
+    np.testing.assert_array_equal(ours.n_support_, theirs.n_support_)
