@@ -13,8 +13,8 @@ from typing import Any
 from binfeat_dask.errors import InputError, suggest
 
 NONE = "none"
-# Given labels, their maps would draw the classes apart in the training rows alone.
-_MAP_PACKAGES = ("umap.", "openTSNE.")
+# By module. Given labels, their maps would draw the classes apart in the training rows alone.
+MAP_LIBRARIES = {"umap": "umap-learn", "openTSNE": "openTSNE"}
 
 
 class Axis(StrEnum):
@@ -75,8 +75,7 @@ class Method:
 @cache
 def _estimator(method: Method) -> type:
     module, _, name = method.path.rpartition(".")
-    # Unlike import_module, this is seen by the clock of a time limit, which it stops.
-    estimator = getattr(__import__(module, fromlist=[name]), name)
+    estimator = getattr(import_module(module), name)
     if method.plug_in and (found := _plug_in_version(estimator)) != method.version:
         raise ImportError(f"this worker has version {found} of it, and the job has {method.version}")
     return estimator
@@ -124,7 +123,7 @@ _METHODS = [
         "Research 9.",
         reported=("n_components", "perplexity"),
         library="openTSNE",
-        version="2",
+        version="3",
     ),
     _map(
         "umap",
@@ -133,7 +132,7 @@ _METHODS = [
         "McInnes et al. 2018. UMAP: uniform manifold approximation and projection for dimension reduction. "
         "arXiv:1802.03426.",
         reported=("n_components", "n_neighbors", "min_dist"),
-        version="3",
+        version="4",
     ),
     _extractor(
         "logistic_pca",
@@ -348,6 +347,11 @@ def find_method(name: str, axis: Axis) -> Method:
     return method
 
 
+def library_of(name: str) -> str:
+    """Which of `MAP_LIBRARIES`, if any, a method or plug-in runs."""
+    return METHODS[name].library if name in METHODS else MAP_LIBRARIES.get(name.partition(".")[0], "")
+
+
 def _plug_in(path: str, axis: Axis) -> Method:
     module_name, _, name = path.rpartition(".")
     if module_name == "__main__":
@@ -365,7 +369,7 @@ def _plug_in(path: str, axis: Axis) -> Method:
         raise InputError(f"{module_name} has no class {name!r}. {suggest(name, classes)}")
     if absent := [needed for needed in _NEEDED[axis] if not hasattr(estimator, needed)]:
         raise InputError(f"{path} has no {absent[0]}() method, which every {axis} needs. Name another class.")
-    version, takes_labels = _plug_in_version(estimator), not path.startswith(_MAP_PACKAGES)
+    version, takes_labels = _plug_in_version(estimator), not library_of(path)
     # What it keeps is not known, so the worst is assumed.
     return Method(
         path, axis, path, version=version, takes_labels=takes_labels, keeps_training_rows=True, plug_in=True

@@ -1,10 +1,9 @@
 """A methods paragraph that describes this very run."""
 
-import re
 from collections import defaultdict
 
 from binfeat_dask.data.wording import count
-from binfeat_dask.methods.registry import METHODS, NONE
+from binfeat_dask.methods.registry import MAP_LIBRARIES, METHODS, NONE, library_of
 from binfeat_dask.report.blocks import Part, Text, capital, listed
 from binfeat_dask.report.citations import PAPERS
 from binfeat_dask.report.data_part import class_sizes
@@ -14,8 +13,6 @@ from binfeat_dask.store.manifest import Manifest, StoredStep
 from binfeat_dask.store.schemas import PIPELINE
 
 _MOST_VARIANTS = 8
-# Packages that matter only if a step with such a label ran. A flat UMAP map needs none.
-_ONLY_FOR = {"openTSNE": r"\b(tsne|openTSNE)\b", "umap-learn": r"\bumap(\.|\([^)]*n_components=(?!2\b))"}
 _SETTINGS = {
     "fit_on=resampled": "Selectors with fit_on=resampled ranked the resampled training rows.",
     "threshold=prevalence": "With threshold=prevalence, probabilities were cut at the training class shares.",
@@ -149,9 +146,10 @@ def _of_scoring(datasets: list[DatasetResults], average: str, shown: set[str]) -
 
 def _of_software(manifest: Manifest) -> str:
     versions: dict[str, dict[str, None]] = defaultdict(dict)
+    ran = {library_of(step.method) for steps in manifest.chains.values() for step in steps}
     for run in manifest.runs:
         for package, version in run["packages"].items():
-            if package not in _ONLY_FOR or re.search(_ONLY_FOR[package], " ".join(manifest.chains)):
+            if package in ran or package not in MAP_LIBRARIES.values():
                 versions[package][version] = None
     names = [
         f"{package} {'/'.join(found)}{' (Pedregosa et al. 2011)' * (package == 'scikit-learn')}"

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from binfeat_dask.methods import C45Classifier, ForestClassifier
 from binfeat_dask.methods.classifiers.svm.rbf_solver import _Products
-from binfeat_dask.methods.extractors.tsne.gradient import gradient
+from binfeat_dask.methods.extractors.tsne.forces import gradient
 from binfeat_dask.methods.extractors.umap.descent import descend
 from binfeat_dask.methods.numerics.neighbors import count_differing_bits, distance_blocks, nearest
 from tests.benchmarks.forest import table

@@ -20,7 +20,7 @@ from binfeat_dask.methods import (
     TSNEMap,
     UMAPMap,
 )
-from binfeat_dask.methods.extractors.tsne.gradient import gradient
+from binfeat_dask.methods.extractors.tsne.forces import gradient
 from binfeat_dask.methods.extractors.umap.descent import power
 from binfeat_dask.methods.extractors.umap.similarities import fuzzy_graph, similarity_curve
 
@@ -81,24 +81,25 @@ def test_ica_that_does_not_converge_says_so_and_still_whitens(digits):
     np.testing.assert_allclose(np.cov(found.T, bias=True), np.eye(found.shape[1]), atol=1e-6)
 
 
-def test_tsne_gradient_is_opentsnes_without_its_approximation(digits):
+@pytest.mark.parametrize("n_axes", [1, 2, 3])
+def test_tsne_gradient_is_opentsnes_without_its_approximation(digits, n_axes):
     P = PerplexityBasedNN(digits[0], method="exact").P
-    points = np.random.default_rng(0).normal(0, 5, (400, 2))
+    points = np.random.default_rng(0).normal(0, 5, (400, n_axes))
     _, expected = kl_divergence_bh(points, P, dof=1, bh_params={"theta": 0})
     np.testing.assert_allclose(gradient(points, P)[1], expected, atol=1e-4 * np.abs(expected).max())
 
 
-@pytest.mark.parametrize("spread", [1e-4, 1, 30])
+@pytest.mark.parametrize(("spread", "n_axes"), [(1e-4, 2), (1, 2), (30, 2), (1, 1), (1, 3), (30, 3)])
 @pytest.mark.parametrize("placing", [False, True])
-def test_tsnes_tree_gives_the_sum_over_all_pairs_within_three_percent(spread, placing, monkeypatch):
-    points = make_blobs(6000, centers=12, random_state=0)[0] * spread
+def test_tsnes_tree_gives_the_sum_over_all_pairs_within_three_percent(spread, n_axes, placing, monkeypatch):
+    points = make_blobs(6000, n_axes, centers=12, random_state=0)[0] * spread
     points[:500] = points[0]
     moved, fixed = (points[::9] * 1.1, points) if placing else (points, None)
     no_attraction = csr_matrix((len(moved), len(points)))
     _, by_tree = gradient(moved, no_attraction, fixed)
     if placing:
         np.testing.assert_array_equal(gradient(moved[-1:], no_attraction[-1:], fixed)[1], by_tree[-1:])
-    monkeypatch.setattr("binfeat_dask.methods.extractors.tsne.gradient._MOST_ROWS_FOR_ALL_PAIRS", len(points))
+    monkeypatch.setattr("binfeat_dask.methods.extractors.tsne.forces._MOST_ROWS_FOR_ALL_PAIRS", len(points))
     _, exact = gradient(moved, no_attraction, fixed)
     assert 0 < np.linalg.norm(by_tree - exact) < 0.03 * np.linalg.norm(exact)
 
@@ -150,7 +151,7 @@ def test_umaps_curve_is_umap_learns(min_dist):
 
 
 @pytest.mark.filterwarnings("ignore::ImportWarning")
-@pytest.mark.parametrize("settings", [{}, {"n_neighbors": 5, "min_dist": 0.5}], ids=str)
+@pytest.mark.parametrize("settings", [{}, {"n_neighbors": 5, "min_dist": 0.5}, {"n_components": 3}], ids=str)
 def test_umap_map_is_as_faithful_as_umap_learns(digits, settings):
     from umap.umap_ import UMAP, find_ab_params
 
@@ -210,6 +211,7 @@ def test_umap_places_new_rows_among_their_class(digits):
         TSNEMap(random_state=0),
         TSNEMap(n_components=3, n_iter=10, random_state=0),
         UMAPMap(random_state=0),
+        UMAPMap(n_components=1, n_epochs=20, random_state=0),
         UMAPMap(n_components=3, n_epochs=20, random_state=0),
         LogisticComponents(),
         TSNEMap(metric="jaccard", n_iter=10, random_state=0),

@@ -9,13 +9,15 @@ from binfeat_dask.store.writer import writing
 from tests.support import small_job
 
 
+@pytest.mark.filterwarnings("ignore::ImportWarning")
 @pytest.mark.parametrize(
     ("extractors", "credited"),
     [
         ("pca(n_components=3)", set()),
         ("pca>tsne", {"openTSNE"}),
         ("umap,umap(n_components=2, n_neighbors=5),umap(min_dist=0.5)>pca(n_components=1)", set()),
-        ("umap(min_dist=0.5, n_components=20)", {"umap-learn"}),
+        ("umap(min_dist=0.5, n_components=20)", set()),
+        ("umap.UMAP", {"umap-learn"}),
     ],
 )
 def test_a_maps_library_is_named_only_if_it_ran(extractors, credited, tmp_path):

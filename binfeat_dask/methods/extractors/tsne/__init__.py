@@ -7,7 +7,7 @@ from scipy.sparse import csr_matrix
 
 from binfeat_dask.methods.adjustments import Kind, announce
 from binfeat_dask.methods.extractors.neighbor_map import NeighborMap
-from binfeat_dask.methods.extractors.tsne.gradient import gradient
+from binfeat_dask.methods.extractors.tsne.forces import gradient
 from binfeat_dask.methods.numerics.neighbors import EUCLIDEAN, METRICS
 from binfeat_dask.methods.parameters import (
     COUNT,
@@ -81,15 +81,16 @@ class TSNEMap(NeighborMap):
             text = "perplexity lowered from {asked:g} to {used:.3g}"
             announce(self, Kind.SETTING_CHANGED, text, asked=self.perplexity, used=perplexity)
         P = joint_probabilities_nn(*self._neighbors(min(n_rows - 1, int(3 * perplexity))), [perplexity])
-        P, objective = (P.astype(np.float32), gradient) if self.n_components == 2 else (P, "bh")
         tsne = TSNE(
-            self.n_components, n_iter=self.n_iter, negative_gradient_method=objective, random_state=seed
+            self.n_components, n_iter=self.n_iter, negative_gradient_method=gradient, random_state=seed
         )
-        return tsne.fit(affinities=PrecomputedAffinities(P, normalize=False), initialization=start * 1e-4)
+        return tsne.fit(
+            affinities=PrecomputedAffinities(P.astype(np.float32), False), initialization=start * 1e-4
+        )
 
     def _place(self, X: np.ndarray) -> np.ndarray:
         from openTSNE.affinity import PrecomputedAffinities, joint_probabilities_nn
-        from openTSNE.tsne import TSNEEmbedding, gradient_descent, kl_divergence_bh
+        from openTSNE.tsne import TSNEEmbedding, gradient_descent
 
         n_rows = len(self.rows_)
         indices, distances = self._neighbors(min(n_rows, 3 * _PLACING_PERPLEXITY), X)
@@ -102,10 +103,9 @@ class TSNEMap(NeighborMap):
             normalization="point-wise",
             n_reference_samples=n_rows,
         )
-        objective = gradient if self.n_components == 2 else kl_divergence_bh
         # The map stays fixed, so its own affinities are not needed.
         fixed = TSNEEmbedding(self.embedding_, PrecomputedAffinities(csr_matrix((n_rows, n_rows)), False))
         _, placed = gradient_descent()(
-            start, P, objective_function=objective, reference_embedding=fixed, **_PLACING
+            start, P, objective_function=gradient, reference_embedding=fixed, **_PLACING
         )
         return placed

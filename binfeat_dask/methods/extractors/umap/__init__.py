@@ -1,6 +1,5 @@
 """UMAP as a transformer."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -21,8 +20,7 @@ from binfeat_dask.methods.parameters import (
 class UMAPMap(NeighborMap):
     """UMAP (McInnes et al. 2018), on exact neighbours. Labels are never used.
 
-    In two dimensions it is a vectorised form of umap-learn's; other sizes are laid out by umap-learn.
-
+    It is a vectorised form of umap-learn's descent, on the same graph.
     New rows are optimised against the fixed map as umap-learn's are, except that none depends on the others.
 
     Parameters
@@ -74,37 +72,8 @@ class UMAPMap(NeighborMap):
         self.n_neighbors_ = at_most(self, "n_neighbors", max(2, n_rows - 1))
         self._curve, self._seed = similarity_curve(self.min_dist), seed
         indices, distances = self._neighbors(self.n_neighbors_ - 1)
-        if self.n_components != 2:
-            return self._lay_out_by_umap_learn(start, indices, distances)
         n_epochs = self.n_epochs or (500 if n_rows <= 10_000 else 200)
         return descend(fuzzy_graph(indices, distances), start, *self._curve, n_epochs, seed)
-
-    def _lay_out_by_umap_learn(
-        self, start: np.ndarray, indices: np.ndarray, distances: np.ndarray
-    ) -> np.ndarray:
-        # The import warns that TensorFlow, which only its parametric form needs, is absent.
-        with warnings.catch_warnings(action="ignore", category=ImportWarning):
-            from umap import UMAP
-
-        with_self = (
-            np.column_stack([np.arange(len(start)), indices]),
-            np.column_stack([np.zeros(len(start)), distances]),
-        )
-        umap = UMAP(
-            n_components=self.n_components,
-            n_neighbors=self.n_neighbors_,
-            min_dist=self.min_dist,
-            n_epochs=self.n_epochs,
-            init=start,
-            precomputed_knn=with_self,
-            force_approximation_algorithm=True,
-            compatibility_layout=True,
-            random_state=self._seed,
-            n_jobs=1,
-        )
-        # It warns that its own `transform` will not work, and of a count of neighbours already noted.
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            return umap.fit_transform(self.rows_)
 
     def _place(self, X: np.ndarray) -> np.ndarray:
         indices, distances = self._neighbors(self.n_neighbors_, X)

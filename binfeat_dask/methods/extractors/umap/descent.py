@@ -1,4 +1,4 @@
-"""UMAP's stochastic descent, vectorised: of a map in two dimensions, and of new rows in any map.
+"""UMAP's stochastic descent, vectorised: of a map, and of new rows in it.
 
 The forces, the clipping and the schedules are the paper's (McInnes et al. 2018, algorithm 5), as umap-learn
 sets them.
@@ -34,13 +34,19 @@ def descend(graph: Any, start: np.ndarray, a: float, b: float, n_epochs: int, se
     heads, tails = edges.row[order].astype(np.uint32), edges.col[order].astype(np.uint32)
     periods = edges.data.max() / edges.data[order].astype(np.float64)
     layout = (_START_WIDTH * (start - start.min(axis=0)) / np.ptp(start, axis=0)).astype(F, order="C")
+    # A line is taken as part of a plane.
+    layout = np.pad(layout, ((0, 0), (0, int(start.shape[1] == 1))))
+    # A tuple's length is part of its type, so a flat map is compiled without the further axes.
+    axes = tuple(range(layout.shape[1]))
     due, batch = periods.copy(), int(np.clip(len(layout) // 4, 1, _BATCH_EDGES))
     for epoch in range(n_epochs):
         rate = F(1 - epoch / n_epochs)
         shuffled = random.permutation(len(layout))
         offsets = random.random((len(heads) // batch + 1, _NEGATIVE_SAMPLES), F)
-        _run_epoch(layout, heads, tails, periods, due, epoch, shuffled, offsets, batch, rate, F(a), F(b))
-    return layout
+        _run_epoch(
+            layout, axes, heads, tails, periods, due, epoch, shuffled, offsets, batch, rate, F(a), F(b)
+        )
+    return layout[:, : start.shape[1]]
 
 
 def place(
@@ -134,6 +140,7 @@ def _settle(
 @kernel(fastmath=True)
 def _run_epoch(
     layout: np.ndarray,
+    axes: tuple[int, ...],
     heads: np.ndarray,
     tails: np.ndarray,
     periods: np.ndarray,
@@ -146,45 +153,63 @@ def _run_epoch(
     a: Any,
     b: Any,
 ) -> None:
-    n_rows = len(layout)
-    others, other_xs, other_ys = (
-        np.empty(n_rows + batch, np.uint32),
-        np.empty(n_rows + batch, F),
-        np.empty(n_rows + batch, F),
-    )
+    n_rows, n_axes = len(layout), len(axes)
+    others, away = np.empty(n_rows + batch, np.uint32), np.empty((n_axes, n_rows + batch), F)
     for i in range(n_rows + batch):
-        row = shuffled[i if i < n_rows else i - n_rows]
-        others[i], other_xs[i], other_ys[i] = row, layout[row, 0], layout[row, 1]
+        others[i] = row = shuffled[i if i < n_rows else i - n_rows]
+        for axis in range(n_axes):
+            away[axis, i] = layout[row, axis]
     firing, n_firing = np.empty(len(heads), np.uint32), np.uint64(0)
     for edge in range(len(heads)):
         fires = due[edge] <= epoch
         firing[n_firing] = edge
         due[edge] += periods[edge] * fires
         n_firing += np.uint64(fires)
-    own = np.empty(batch, np.uint32)
-    xs, ys, moves_x, moves_y = np.empty(batch, F), np.empty(batch, F), np.empty(batch, F), np.empty(batch, F)
+    own, points, moves = (
+        np.empty(batch, np.uint32),
+        np.empty((n_axes, batch), F),
+        np.empty((n_axes, batch), F),
+    )
+    xs, ys, moves_x, moves_y = points[0], points[1], moves[0], moves[1]
     for first in range(0, np.int64(n_firing), batch):
         edges = firing[first : min(first + batch, np.int64(n_firing))]
         for i in range(len(edges)):
-            head, tail = heads[edges[i]], tails[edges[i]]
-            own[i], xs[i], ys[i] = head, layout[head, 0], layout[head, 1]
-            moves_x[i], moves_y[i] = xs[i] - layout[tail, 0], ys[i] - layout[tail, 1]
+            own[i], tail = heads[edges[i]], tails[edges[i]]
+            for axis in range(n_axes):
+                points[axis, i] = layout[own[i], axis]
+                moves[axis, i] = points[axis, i] - layout[tail, axis]
         for i in range(len(edges)):
             dx, dy = moves_x[i], moves_y[i]
-            pull = _pull(dx * dx + dy * dy, a, b)
+            squared = dx * dx + dy * dy
+            if n_axes > 2:
+                for axis in range(2, n_axes):
+                    squared += moves[axis, i] ** 2
+            pull = _pull(squared, a, b)
             moves_x[i], moves_y[i] = rate * _clip(pull * dx), rate * _clip(pull * dy)
+            if n_axes > 2:
+                for axis in range(2, n_axes):
+                    moves[axis, i] = rate * _clip(pull * moves[axis, i])
         for i in range(len(edges)):
-            layout[tails[edges[i]], 0] -= moves_x[i]
-            layout[tails[edges[i]], 1] -= moves_y[i]
+            for axis in range(n_axes):
+                layout[tails[edges[i]], axis] -= moves[axis, i]
         for sample in range(_NEGATIVE_SAMPLES):
             offset = min(int(offsets[first // batch, sample] * n_rows), n_rows - 1)
-            rows, away_x, away_y = others[offset:], other_xs[offset:], other_ys[offset:]
+            rows, away_x, away_y = others[offset:], away[0, offset:], away[1, offset:]
             for i in range(len(edges)):
                 dx, dy = xs[i] + moves_x[i] - away_x[i], ys[i] + moves_y[i] - away_y[i]
-                push = _push(dx * dx + dy * dy, a, b)
+                squared, other = dx * dx + dy * dy, np.uint64(offset + i)
+                if n_axes > 2:
+                    for axis in range(2, n_axes):
+                        squared += (points[axis, i] + moves[axis, i] - away[axis, other]) ** 2
+                push = _push(squared, a, b)
                 step = rate if rows[i] != own[i] else F(0)
                 moves_x[i] += step * _clip(push * dx)
                 moves_y[i] += step * _clip(push * dy)
+                if n_axes > 2:
+                    for axis in range(2, n_axes):
+                        moves[axis, i] += step * _clip(
+                            push * (points[axis, i] + moves[axis, i] - away[axis, other])
+                        )
         for i in range(len(edges)):
-            layout[own[i], 0] += moves_x[i]
-            layout[own[i], 1] += moves_y[i]
+            for axis in range(n_axes):
+                layout[own[i], axis] += moves[axis, i]
