@@ -17,6 +17,7 @@ from typing import Any
 import dask
 from distributed import Security, Status
 
+from binfeat_dask.engine import tls
 from binfeat_dask.engine.local import DASHBOARD, LEAN_SCHEDULER
 from binfeat_dask.engine.scaling import JobScaling
 from binfeat_dask.errors import InputError, RunError
@@ -155,7 +156,7 @@ def _temporary_credentials(shared: Path) -> Iterator[Security]:
             for role in ("scheduler", "worker", "client")
             for file in (cert, key)
         }
-        yield Security(require_encryption=True, tls_ca_file=str(cert), **files)
+        yield tls.MendedSecurity(require_encryption=True, tls_ca_file=str(cert), **files)
 
 
 def _settings(queue: BatchQueue) -> dict[str, Any]:
@@ -180,6 +181,7 @@ def _settings(queue: BatchQueue) -> dict[str, Any]:
         "scheduler_options": {"dashboard_address": DASHBOARD, **given.get("scheduler_options", {})},
         "worker_extra_args": [
             *retiring,
+            *("--preload", tls.__name__),
             "--dashboard-address",
             "127.0.0.1:0",
             *given.get("worker_extra_args", []),

@@ -17,6 +17,7 @@ from distributed.utils import silence_logging_cmgr
 from binfeat_dask.engine.batch_queue import QueueWatch, queue_cluster
 from binfeat_dask.engine.local import local_cluster
 from binfeat_dask.engine.task import RunSettings, end_processes
+from binfeat_dask.engine.tls import MendedSecurity
 from binfeat_dask.engine.versions import version_complaint
 from binfeat_dask.errors import InputError, RunError
 from binfeat_dask.experiment.identity import versions
@@ -98,7 +99,7 @@ class _PromptClient(Client):
 def _reach(scheduler: str) -> Client:
     address = _address_of(scheduler)
     try:
-        return _PromptClient(address, set_as_default=False)
+        return _PromptClient(address, security=MendedSecurity(), set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError, ImportError) as error:
         cause = str(error.__cause__ or "") or str(error)
         raise InputError(

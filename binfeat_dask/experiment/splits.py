@@ -11,6 +11,8 @@ from binfeat_dask.steps.values import Split
 
 _USUAL_FOLDS = 10
 _INNER_FOLDS = 5
+# Groups are dealt one at a time, which is slow for more than so many.
+_MANY_GROUPS = 5000
 # The fold of a row that only ever trains.
 NEVER_TESTED = -1
 
@@ -23,11 +25,13 @@ def assign_folds(dataset: Dataset, folds: int | None, repeats: int, seed: int) -
     """The fold of each row in each repeat: stratified, with each group kept whole."""
     groups = dataset.group_codes
     n_folds = _count_folds(dataset, groups, folds)
+    is_loose = _loose_rows(dataset.y, groups) if dataset.groups else np.zeros(len(groups), bool)
     assigned = np.empty((repeats, len(dataset.y)), np.int32)
     for repeat, folds_of_rows in enumerate(assigned):
-        folds_of_rows[:] = _deal(
-            dataset.y, groups if dataset.groups else None, n_folds, seed_from(seed, repeat)
-        )
+        for rows, within in ((~is_loose, groups if dataset.groups else None), (is_loose, None)):
+            if rows.any():
+                among = None if within is None else within[rows]
+                folds_of_rows[rows] = _deal(dataset.y[rows], among, n_folds, seed_from(seed, repeat))
         make_up = fold_make_up(dataset, folds_of_rows, n_folds)
         if not make_up.any(axis=1).all() or ((make_up > 0).sum(axis=0) < 2).any():
             raise InputError(
@@ -35,6 +39,15 @@ def assign_folds(dataset: Dataset, folds: int | None, repeats: int, seed: int) -
                 "Use other --folds or another --seed, or ignore the groups with --groups none."
             )
     return assigned
+
+
+def _loose_rows(y: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Of a class that has very many groups of one row, most of those rows. They can be dealt all at once."""
+    is_single, is_loose = np.bincount(groups)[groups] == 1, np.zeros(len(y), bool)
+    for code in np.flatnonzero(np.bincount(y[is_single]) > _MANY_GROUPS):
+        # The rest stay, to even out the larger groups.
+        is_loose[np.flatnonzero(is_single & (y == code))[_MANY_GROUPS // 5 :]] = True
+    return is_loose
 
 
 def _deal(y: np.ndarray, groups: np.ndarray | None, n_folds: int, seed: int) -> np.ndarray:

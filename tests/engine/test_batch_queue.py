@@ -1,13 +1,17 @@
 """The job scripts of each queue, run here by a shell. The drills put them through a real SLURM."""
 
 import re
+import socket
+import ssl
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import dask
 import pytest
 from distributed import Client
 
 import binfeat_dask
-from binfeat_dask import InputError
+from binfeat_dask import InputError, RunError
 from binfeat_dask.engine.batch_queue import without_jobs
 from binfeat_dask.engine.versions import version_complaint
 from binfeat_dask.experiment.job import BatchQueue
@@ -27,6 +31,7 @@ REQUESTS = {
 def test_a_job_script_asks_for_its_share_and_starts_workers_over_tls_that_retire_in_time(
     kind, tmp_path, monkeypatch
 ):
+    (tmp_path := tmp_path / "Ann's data").mkdir()
     monkeypatch.chdir(tmp_path)
     queue = BatchQueue(kind=kind, cores=2, memory="4GiB", walltime="1:40:00", queue="short", **ON_LOOPBACK)
     with ExitStack() as opened:
@@ -57,3 +62,46 @@ def test_a_missing_queue_or_a_mistaken_key_is_refused(settings, message, tmp_pat
     job = small_job(cluster={"kind": "slurm", "memory": "1GB", **ON_LOOPBACK, **settings})
     with pytest.raises(InputError, match=message):
         binfeat_dask.run(job, quiet=True)
+
+
+def test_a_run_waits_while_its_job_is_queued_and_stops_when_that_ends_with_no_worker(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", f"{tmp_path}:/usr/bin:/bin")
+    # The queue lists the job for longer than the run would otherwise wait.
+    queue = {
+        "sbatch": "echo Submitted batch job 7",
+        "squeue": "echo >> asked; [ $(wc -l < asked) -gt 2 ] || echo 7",
+        "scancel": "",
+    }
+    for command, script in queue.items():
+        (tmp_path / command).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / command).chmod(0o755)
+    job = small_job(cluster={"kind": "slurm", "memory": "1GB", **ON_LOOPBACK})
+    with (
+        dask.config.set({"distributed.comm.timeouts.connect": 1}),
+        pytest.raises(RunError, match=r"jobs ended.*slurm-\*\.out"),
+    ):
+        binfeat_dask.run(job, quiet=True)
+    assert len((tmp_path / "asked").read_text()) > 2
+
+
+def test_a_broken_tls_connection_leaves_the_others_alone(tmp_path, monkeypatch):
+    """Plain TLS fails this under OpenSSL 3.6."""
+
+    def connected(security):
+        ends = socket.socketpair()
+        with ThreadPoolExecutor() as pool:
+            far = pool.submit(security.get_connection_args("worker")["ssl_context"].wrap_socket, ends[1])
+            return security.get_listen_args("scheduler")["ssl_context"].wrap_socket(
+                ends[0], True
+            ), far.result()
+
+    monkeypatch.chdir(tmp_path)
+    with without_jobs(BatchQueue(kind="slurm", memory="1GB", **ON_LOOPBACK)) as cluster:
+        (broken, gone), (sound, _far) = connected(cluster.security), connected(cluster.security)
+    gone.close()
+    with pytest.raises(OSError):
+        broken.send(b"x")
+    sound.setblocking(False)
+    with pytest.raises(ssl.SSLWantReadError):
+        sound.recv(1)

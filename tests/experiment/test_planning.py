@@ -28,6 +28,14 @@ def test_each_repeat_tests_every_row_once_in_folds_that_share_each_class_evenly(
     assert all(sorted([*split.train, *split.test]) == list(range(90)) for split in plan.splits)
 
 
+def test_very_many_groups_stay_whole_in_even_folds():
+    X, y = bits(12_000, minority=0.01)
+    groups = np.random.default_rng(0).permutation(np.append(np.arange(11_000), np.arange(1000) % 200))
+    (plan,) = plan_job(small_job(data=(X, y), groups=groups, folds=4))
+    assert pd.Series(plan.folds[0]).groupby(groups).nunique().max() == 1
+    assert np.ptp([np.bincount(y[split.test]) for split in plan.splits], axis=0).max() <= 3
+
+
 def test_a_store_holds_its_splits_rows_and_resumes_on_them_however_new_ones_are_dealt(stored, tmp_path):
     whole, job = stored(small_job(classifiers="knn,svm"), "whole"), small_job(classifiers="knn,svm")
     begun = stored(small_job())

@@ -24,6 +24,13 @@ def test_an_adjustment_has_a_kind_a_step_and_numbers(stored):
     assert set(results.cells["note"]) == {"chi2: k = 50 is more than the 8 features, so all are kept"}
 
 
+def test_an_adjustment_names_a_class_by_the_users_label(stored):
+    X, y = bits(12)
+    results = stored(small_job(data=(X, np.where(y, "ill", "well")), oversamplers="smote", folds=2))
+    found = results.query("SELECT label, numbers.asked, numbers.used FROM adjustments WHERE step = 'smote'")
+    assert found.to_numpy().tolist() == [["ill", 5, 1]] * 2
+
+
 def test_a_cached_step_keeps_its_adjustments(run):
     run(small_job(extractors="chi2(k=50)>pca"))
     results = run(small_job(extractors="chi2(k=50)>pca", classifiers="c45"))

@@ -67,6 +67,17 @@ def test_a_full_disk_stops_the_run_with_a_message_and_a_store_that_resumes(small
     assert_same_results(Results(store), run(Job.from_toml(job), "undisturbed"))
 
 
+@pytest.mark.parametrize("blocked", ["cache", ".staging", "cells", ".manifest.json.tmp"])
+def test_any_failed_write_ends_in_a_message_that_names_the_place(blocked, stored, client, tmp_path):
+    job, store = write_job(tmp_path, 1, extractors=["chi2(k=2)"]), tmp_path / "store"
+    stored(Job.from_toml(job, extractors="none"))
+    shutil.rmtree(store / blocked, ignore_errors=True)
+    (store / blocked).symlink_to(tmp_path / "unmounted" / "disk")
+    done = command("run", job, "--scheduler", client.scheduler.address)
+    assert done.returncode == 1
+    assert f"Error: cannot write to {store} (" in done.stderr and blocked in done.stderr.splitlines()[-1]
+
+
 @pytest.mark.parametrize("moved", [[], ["predictions"]])
 def test_a_committed_batch_is_finished_and_an_uncommitted_one_dropped(moved, tmp_path):
     job = small_job(classifiers=[TRIVIAL])

@@ -1,4 +1,5 @@
 import json
+import signal
 from collections import Counter
 
 import duckdb
@@ -105,6 +106,19 @@ def test_a_store_of_other_data_or_folds_is_refused_and_stays_readable(whole, cha
     with pytest.raises(InputError, match=f"{cause}.*--out"):
         binfeat_dask.run(small_job(out=whole.folder, **change), quiet=True)
     assert len(whole.cells) == 180
+
+
+def test_ctrl_c_in_the_random_fold_pass_counts_the_grids_cells_as_kept(client, tmp_path, monkeypatch, capsys):
+    def interrupt_the_second_pass(counter):
+        if (tmp_path / "random_folds").exists() and not sent:
+            sent.append(signal.raise_signal(signal.SIGINT))
+
+    sent = []
+    monkeypatch.setattr("binfeat_dask.workflows.progress.CellCounter.show", interrupt_the_second_pass)
+    with pytest.raises(KeyboardInterrupt):
+        binfeat_dask.run(small_job(groups=np.arange(90) % 15, classifiers="knn,svm", out=tmp_path), client)
+    n_kept = len(pd.read_parquet(tmp_path / "random_folds" / "cells")) + 6
+    assert f"The {n_kept} finished cells are kept" in capsys.readouterr().err
 
 
 def test_a_store_of_another_version_of_a_method_takes_only_other_methods(stored):
