@@ -13,12 +13,14 @@ import numpy as np
 import pytest
 from openTSNE import TSNE
 
+from binfeat_dask.methods.extractors import umap
+from binfeat_dask.methods.extractors.umap.similarities import fuzzy_graph
 from binfeat_dask.methods.registry import METHODS, Axis
 
 RECORD = Path(__file__).with_name("versions.json")
 COMMAND = "python -m tests.methods.test_versions"
-# A long descent magnifies the last digits, in which processors differ, into another map.
-SHORT_DESCENT = {"n_iter": 3, "n_epochs": 3}
+# A long descent magnifies the last digits, in which processors differ, into other components.
+SHORT_DESCENT = {"n_iter": 3, "n_epochs": 3, "max_iter": 3}
 
 
 def tables():
@@ -31,7 +33,7 @@ def tables():
 
 
 def outputs(method, X, y, new):
-    settings = {"random_state": 0} | (SHORT_DESCENT if method.draws_map else {})
+    settings = {"random_state": 0} | (SHORT_DESCENT if method.axis == Axis.EXTRACTOR else {})
     estimator = method.estimator(**{name: settings[name] for name in settings.keys() & method.defaults})
     if method.axis == Axis.OVERSAMPLER:
         made = estimator.fit_resample(X, y)
@@ -42,7 +44,11 @@ def outputs(method, X, y, new):
         return estimator.predict(new), score(new)
     if method.selects:
         return estimator.fit(X, y).order_, np.nan_to_num(estimator.scores_)
-    with patch("openTSNE.TSNE", partial(TSNE, early_exaggeration_iter=3)):
+    with (
+        patch("openTSNE.TSNE", partial(TSNE, early_exaggeration_iter=3)),
+        # An edge whose weight is 1 but for its last digit would first pull an epoch later.
+        patch.object(umap, "fuzzy_graph", lambda *near: round(fuzzy_graph(*near), 6)),
+    ):
         fitted = estimator.fit_transform(X)
     if method.draws_map:
         estimator.embedding_ = np.random.RandomState(0).normal(size=fitted.shape) + 5 * X[:, :2]
