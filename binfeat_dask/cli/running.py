@@ -1,5 +1,6 @@
 """The commands that read data and run grids."""
 
+import re
 import shlex
 from typing import Annotated, Any
 
@@ -47,12 +48,9 @@ def run(
 
         print_table(binfeat_dask.dry_run(grid.job_from(source, **options)), form)
         return
+    if not (scheduler or source.lower().endswith(".toml")):
+        _load_methods_meanwhile(extractors, oversamplers, classifiers)
     job = grid.job_from(source, **options)
-    if not (job.scheduler or job.cluster):
-        from binfeat_dask.engine import forkserver
-
-        # Its imports then overlap ours.
-        forkserver.start(step.method for step in job.steps())
     results = binfeat_dask.run(job, pipeline=pipeline)
 
     from binfeat_dask.cli.views import show_summary, tell_sentences
@@ -61,6 +59,17 @@ def run(
     tell_sentences([f"For figures and tables to share: binfeat report {shlex.quote(str(job.store_folder))}"])
     if results.n_failed:
         raise typer.Exit(FAILED_CELLS)
+
+
+def _load_methods_meanwhile(*axes: str | None) -> None:
+    """Their imports then overlap those that reading the job needs."""
+    from binfeat_dask.engine import forkserver
+    from binfeat_dask.methods.registry import METHODS, STUDY_1, Axis
+
+    named = (
+        re.findall(r"[\w.]+", text) if text else STUDY_1[axis] for text, axis in zip(axes, Axis, strict=True)
+    )
+    forkserver.start(METHODS[name] for names in named for name in names if name in METHODS)
 
 
 @with_data_options

@@ -47,6 +47,6 @@ class MendedSecurity(Security):
         return _mended(super().get_listen_args(role))
 
 
-def dask_setup(worker: Any) -> None:
-    """For `dask worker --preload`, whose contexts are made before we can reach them."""
+def dask_setup(server: Any) -> None:
+    """For Dask's `--preload`. A worker's contexts are made before we can reach them."""
     ssl.SSLContext.sslsocket_class = _Socket
