@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -120,17 +121,19 @@ def _start_child(
 
 
 class _Child:
+    _process: forkserver.Fork | subprocess.Popen
+    _requests: IO[bytes]
+    _answers: IO[bytes]
     _living: set["_Child"] = set()
 
     def __init__(self, timeout: float | None, forks: bool, limit: MemoryLimit) -> None:
         self._timeout, self._limit = timeout, limit
-        self._process, self._requests, self._answers = _start_child(forks, is_timed=timeout is not None)
+        self._forks, self._started = forks, Future[None]()
         self._exit_code = self._memory = 0
         self._attempt: _Attempt | None = None
         self._idle_since = time.monotonic()
         self._helpers: list[psutil.Process] = []
         self._ending, self._in_use = threading.Event(), threading.Lock()
-        self._living.add(self)
         self._watcher = threading.Thread(target=self._watch, name="binfeat watch", daemon=True)
         self._watcher.start()
 
@@ -139,6 +142,11 @@ class _Child:
         return not self._ending.is_set()
 
     def run(self, pickles: tuple[bytes, ...], is_cancelled: Callable[[], bool]) -> bytes | Failure:
+        # The fork server may be compiling for a long while yet, and Ctrl-C must not wait for that.
+        while not wait([self._started], _WATCH_SECONDS).done:
+            if is_cancelled():
+                return Failure("cancelled")
+        self._started.result()
         attempt = self._attempt = _Attempt(is_cancelled)
         try:
             # The streams are closed if the child ended a moment ago.
@@ -159,9 +167,20 @@ class _Child:
 
     def end(self) -> None:
         self._ending.set()
-        self._watcher.join()
+        if self._started.done():
+            self._watcher.join()
 
     def _watch(self) -> None:
+        try:
+            self._process, self._requests, self._answers = _start_child(
+                self._forks, self._timeout is not None
+            )
+        except Exception as error:
+            self._ending.set()
+            self._started.set_exception(error)
+            return
+        self._living.add(self)
+        self._started.set_result(None)
         try:
             with suppress(psutil.Error):
                 process = psutil.Process(self._process.pid)

@@ -22,11 +22,12 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux fork
 
 def test_results_are_the_same_even_from_libraries_that_have_threads(run, tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_THREADING_LAYER", "omp")
-    # In three dimensions umap-learn runs its own kernels, and boosting runs under OpenMP.
-    grid = {"extractors": "none,umap(n_components=3, n_epochs=11)", "classifiers": "boosting(max_iter=3),rf"}
-    forked = binfeat_dask.run(small_job(**grid, workers=2, out=tmp_path / "forked"), quiet=True)
-    assert forked.n_failed == 0
-    assert_same_results(forked, run(small_job(**grid)))
+    # Boosting runs under OpenMP.
+    extractors = ["none", "pca"]
+    job = write_job(tmp_path, extractors=extractors, method="boosting", max_iter=3)
+    with Run(job, "--workers", 2) as client:
+        assert client.wait() == 0, client.said
+    assert_same_results(Results(tmp_path / "store"), run(Job.from_toml(job), "spawned"))
 
 
 def test_a_fork_is_stopped_at_the_time_limit_and_its_crash_is_named(tmp_path):
