@@ -109,13 +109,8 @@ class Scored:
 
     @property
     def note(self) -> str:
-        """The adjustments in words. An oversampler that says why it changed nothing need not also say so."""
-        explained = {one.step for one in self.adjustments if one.kind == Kind.NO_ROWS_ADDED}
-        return "; ".join(
-            str(one)
-            for one in self.adjustments
-            if one.kind != Kind.ROWS_UNCHANGED or one.step not in explained
-        )
+        """The adjustments in words. That an oversampler changed nothing is no departure from its settings."""
+        return "; ".join(str(one) for one in self.adjustments if one.kind != Kind.ROWS_UNCHANGED)
 
 
 @dataclass(frozen=True)
