@@ -187,12 +187,12 @@ def trial(setting, seed):
         yield from lines("one group", delivered.take(site == 0), delivered, truth)
 
 
-def coverage(setting, n_tables):
+def coverage(setting, seeds):
     """For each kind and measure: how many were printed, how many of those cover, and their relative width.
 
     The width needed is the least that, laid around every estimate, would cover 95%.
     """
-    records = [record for seed in range(n_tables) for record in trial(setting, seed)]
+    records = [record for seed in seeds for record in trial(setting, seed)]
     table = pd.DataFrame(records, columns=["kind", "measure", "value", "low", "high", "truth"])
     table = table.dropna().astype({"low": float, "high": float})
     table = table.assign(

@@ -1,6 +1,7 @@
-"""Do the corrected score and the tests of `compare` hold where the truth is known?
+"""Do the corrected score, the tests, the intervals and the delivered figures hold where the truth is known?
 
-Run `python -m tests.simulation`. It is seeded, prints its figures and exits with 1 if one misses its target.
+Run `python -m tests.simulation`, or name some of its parts: scores, delivery, intervals. It is seeded, prints
+its figures and exits with 1 if one misses its target.
 """
 
 import sys
@@ -9,17 +10,22 @@ import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from binfeat_dask import winner_table
+from binfeat_dask.analysis import bootstrap
 from binfeat_dask.analysis.findings import CLAIMS
 from binfeat_dask.experiment.axes import parse_pipeline
 from binfeat_dask.experiment.follow_ups import on_holdout
 from binfeat_dask.experiment.plan import plan_job
 from binfeat_dask.experiment.tree import cells_by_split
+from tests import coverage
 from tests.analysis.stores import fill
+from tests.coverage import Setting
 from tests.support import bits, evaluate, small_job
 
 N_TABLES, N_PLANTED, N_FRESH = 100, 10, 4000
@@ -29,9 +35,18 @@ GRID = {
     "oversamplers": "none, smote",
     "classifiers": "knn(n_neighbors=1), knn, naive_bayes",
     "folds": 10,
+    "by": "balanced_accuracy",
 }
 # Here each step helps alone too, and there are fewer rows. It shows the test's power, and has no target.
 FAINT = {"classifier": "logistic", "n_rows": 1000, "n_columns": 150, "signal": 0.35}
+SETTINGS = [
+    *(Setting(cases) for cases in (3, 10, 30, 100)),
+    Setting(10, prevalence=0.02),
+    *(Setting(cases, groups) for cases, groups in [(100, 2), (15, 5), (30, 5), (100, 5), (30, 50)]),
+    *(Setting(cases, groups, True) for cases, groups in [(100, 2), (30, 3), (100, 5), (30, 8), (100, 50)]),
+]
+# A kind of interval is judged in a setting where it was printed for at least a quarter of the tables.
+N_COVERED = 300
 
 
 def on_noise(seed):
@@ -72,18 +87,43 @@ def planted(seed, classifier="knn", n_rows=3000, n_columns=300, signal=0.25):
     return {"size": overall["difference"], "found": overall["finding"] == "better"}
 
 
+def delivered(seed):
+    """The winner's table beside `predict` on fresh rows. Oversampling inflates the pipelines' own scores."""
+    random = np.random.default_rng(seed)
+    (X, y), (new_X, new_y) = (
+        Setting(100).rows(random, (np.array([0.15]), np.zeros((1, 6)), np.ones((1, 1))), [0] * n)
+        for n in (600, 10_000)
+    )
+    pairs, found = coverage.random_pairs(random, new_y), {}
+    job = small_job(
+        data=(X, y), oversamplers="smote", classifiers="logistic, naive_bayes", folds=5, seed=seed
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        results = fill(Path(folder), job)
+        for rule, options in [("the prevalence", {}), ("sensitivity 0.9", {"min_sensitivity": 0.9})]:
+            model = results.pipeline(**options)
+            printed = winner_table(results, quiet=True, **options).set_index("measure")["value"]
+            fresh = coverage.true_figures(
+                new_y, model.predict(new_X), model.predict_proba(new_X)[:, 1], pairs
+            )
+            for measure in list(fresh)[:2] if options else fresh:
+                found |= {
+                    (rule, measure, "printed"): printed[measure],
+                    (rule, measure, "fresh"): fresh[measure],
+                }
+    return found
+
+
 def means(experiment, first_seed, n_tables):
     return pd.DataFrame(map(experiment, range(first_seed, first_seed + n_tables))).mean()
 
 
-def main():
-    with threadpool_limits(1):
-        noise = means(on_noise, 0, N_TABLES)
-        signal = means(with_signal, 1000, N_TABLES)
-        interaction = means(planted, 2000, N_PLANTED)
-        faint = means(partial(planted, **FAINT), 2000, N_PLANTED)
-    # Each figure, with the least and the most that it may be.
-    figures = [
+def scores():
+    noise = means(on_noise, 0, N_TABLES)
+    signal = means(with_signal, 1000, N_TABLES)
+    interaction = means(planted, 2000, N_PLANTED)
+    faint = means(partial(planted, **FAINT), 2000, N_PLANTED)
+    return [
         ("noise: best score", noise["raw"], 0.55, 1),
         ("noise: corrected score", noise["corrected"], 0.48, 0.52),
         ("noise: share of tables on which compare claims an effect", noise["claimed"], 0, 0.07),
@@ -92,21 +132,53 @@ def main():
         ("signal: corrected score", signal["corrected"]),
         ("signal: score on fresh rows", signal["fresh"]),
         ("signal: corrected less fresh", signal["corrected"] - signal["fresh"], -0.03, 0.03),
-        ("signal: share of intervals that cover the fresh score", signal["covered"], 0.9, 1),
+        ("signal: share of intervals that cover the fresh score", signal["covered"], 0.92, 1),
         ("planted interaction: size", interaction["size"]),
         ("planted interaction: share of tables on which it is found", interaction["found"], 0.8, 1),
         ("fainter, in fewer rows: size", faint["size"]),
         ("fainter, in fewer rows: share on which it is found", faint["found"]),
     ]
-    n_missed = 0
-    for name, value, *target in figures:
-        is_met = not target or target[0] <= np.round(value, 9) <= target[1]
-        n_missed += not is_met
-        outcome = f"  {'ok' if is_met else 'MISSED'} ({target[0]} to {target[1]})" if target else ""
-        print(f"{name:60}{value:7.3f}{outcome}")
+
+
+def delivery():
+    found = means(delivered, 3000, 30)
+    for rule, measure in dict.fromkeys(key[:2] for key in found.index):
+        printed, fresh = found[rule, measure, "printed"], found[rule, measure, "fresh"]
+        reach = 0.1 if measure in ("observed_over_expected", "calibration_slope") else 0.02
+        yield f"cut at {rule}: {measure} on fresh rows", fresh
+        yield (
+            f"cut at {rule}: {measure} as printed",
+            printed,
+            round(fresh - reach, 3),
+            round(fresh + reach, 3),
+        )
+
+
+def intervals():
+    for setting in SETTINGS:
+        # Only the draws' mean and variance are used, so fewer serve.
+        with patch.object(bootstrap, "N_DRAWS", 200):
+            table = coverage.coverage(setting, range(1000, 1000 + N_COVERED))
+        table = table[table["printed"] >= N_COVERED / 4]
+        print(setting, "" if len(table) else "has no intervals")
+        for kind, rows in table.groupby("kind", sort=False):
+            (_, least), (_, widest) = rows["covers"].idxmin(), rows["width"].idxmax()
+            yield f"  {kind}: least coverage ({least})", rows["covers"].min(), 0.92, 1
+            yield f"  {kind}: most width ({widest})", rows["width"].max(), *(0, 2) * (setting.cases >= 30)
+
+
+def main(names):
+    """Each part gives figures, with the least and the most that each may be."""
+    parts, n_missed = {part.__name__: part for part in (scores, delivery, intervals)}, 0
+    with threadpool_limits(1):
+        for name, value, *target in (figure for part in names or parts for figure in parts[part]()):
+            is_met = not target or target[0] <= np.round(value, 9) <= target[1]
+            n_missed += not is_met
+            outcome = f"  {'ok' if is_met else 'MISSED'} ({target[0]} to {target[1]})" if target else ""
+            print(f"{name:70}{value:7.3f}{outcome}", flush=True)
     print(f"{time.process_time():.0f} s of processor time")
     return int(n_missed > 0)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(sys.argv[1:]))

@@ -16,6 +16,8 @@ MISSING_SUBGROUP = "(missing)"
 _COLUMNS = ["subgroup", "class", "measure", "value", "low", "high", "rows", "interval"]
 # Sums of skewed terms have heavier tails than their number suggests.
 _MOST_DEGREES = 10
+# A spread of log-odds under which all rows have one risk.
+_FLAT = 0.01
 _UNDEFINED = Estimate(np.nan)
 
 
@@ -97,7 +99,10 @@ def _share(part: OutOfFold, hit: np.ndarray, among: np.ndarray) -> Estimate:
         return _UNDEFINED
     value, support = hit[among].mean(), Support.of(part, among)
     variance = _variance(part, among * (hit - value) / among.sum(), among)
-    return support.bounded(value, variance * (_learned_from(part) if part.is_grouped else 1), support.n_rows)
+    # The common class sets the level of the risks, so the rate of its calls partly corrects itself.
+    is_common = among.mean() > 0.5 and not np.ptp(part.y_true[among])
+    variance *= _learned_from(part) if part.is_grouped and is_common else 1
+    return support.bounded(value, variance, support.n_rows)
 
 
 def _auc(
@@ -135,22 +140,22 @@ def _observed_over_expected(part: OutOfFold, truth: np.ndarray, risk: np.ndarray
 
 
 def _calibration_slope(part: OutOfFold, truth: np.ndarray, risk: np.ndarray, cases: np.ndarray) -> Estimate:
-    """Of a logistic regression on the logit of the risk. It has none if the risk parts the classes."""
-    x = logit(risk)
-    ones, zeros = x[truth], x[~truth]
-    if not (ones.size and zeros.size and ones.min() < zeros.max() and zeros.min() < ones.max()):
-        return _UNDEFINED
-    slope, (intercept,) = logistic_line(truth, x, np.zeros(len(x), int))
-    fitted = expit(intercept + slope * x)
-    weight = fitted * (1 - fitted)
-    apart = x - weight @ x / weight.sum()
-    information = weight @ apart**2
-    variance = _variance(part, apart * (truth - fitted) / information, cases)
+    """Of a logistic regression on the risk's logit. There is none if that is flat or parts the classes."""
+    used, strata = part.strata(truth)
+    x, y = logit(risk[used]), truth[used]
+    ones, zeros = (pd.Series(x).where(side).groupby(strata) for side in (y, ~y))
+    overlap = (ones.min() < zeros.max()).any() and (zeros.min() < ones.max()).any()
     # That folds have unlike intercepts tells nothing about the slope.
-    within = (
-        x - (np.bincount(part.split, weight * x) / np.bincount(part.split, weight).clip(1e-300))[part.split]
-    )
-    variance = max(variance, part.n_repeats / max(weight @ within**2, 1e-12))
+    within = x - pd.Series(x).groupby(part.split[used]).transform("mean").to_numpy()
+    if not overlap or within.std() < _FLAT:
+        return _UNDEFINED
+    slope, intercepts = logistic_line(y, x, strata, penalty=1e-9)
+    fitted = expit(intercepts[strata] + slope * x)
+    weight = fitted * (1 - fitted) + 1e-12
+    apart = x - (np.bincount(strata, weight * x) / np.bincount(strata, weight))[strata]
+    information, influence = weight @ apart**2, np.zeros(len(truth))
+    influence[used] = apart * (y - fitted) / information
+    variance = max(_variance(part, influence, cases), part.n_repeats / min(information, weight @ within**2))
     _, low, high = Support.of(part, cases).around(0, variance)
     # Cross-fitting pulls a weak model's slope down, while the delivered curve was fitted to have 1.
     ends = (slope, 1) if np.ptp(part.fold) else (slope,)

@@ -41,6 +41,18 @@ class OutOfFold:
         """A code for each fold of each repeat."""
         return self.repeat * (self.fold.max() + 1) + self.fold
 
+    def strata(self, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The entries that a slope is learned from, and the intercept of each.
+
+        Grouped folds have their own, if any holds both classes. Other folds are alike, and share one.
+        """
+        split = self.split
+        n_cases = np.bincount(split, truth)[split]
+        is_mixed = (n_cases > 0) & (n_cases < np.bincount(split)[split])
+        if self.is_grouped and is_mixed.any():
+            return is_mixed, np.unique(split[is_mixed], return_inverse=True)[1]
+        return np.ones(len(truth), bool), np.zeros(len(truth), int)
+
     @property
     def n_repeats(self) -> int:
         return len(np.unique(self.repeat))
@@ -65,6 +77,10 @@ class RiskModel:
 
     @classmethod
     def fit(cls, scored: OutOfFold, positive: int | None, rule: Rule) -> Self:
+        return cls._fit(_at_one_prevalence(scored), positive, rule)
+
+    @classmethod
+    def _fit(cls, scored: OutOfFold, positive: int | None, rule: Rule) -> Self:
         rule.check(scored.scores.shape[1])
         shares = np.bincount(scored.y_true) / len(scored.y_true)
         margin = min(_MARGIN, shares.min() / _MARGINS_IN_A_SHARE) if scored.are_probabilities else None
@@ -111,11 +127,11 @@ class RiskModel:
         if self.rule.cutoff == OWN:
             return "The call is the pipeline's own, made from its score and not from the risk."
         if self.positive is None:
-            return "A row is called the class whose risk is the highest multiple of that class's prevalence."
+            return "A row is put in the class whose risk is the highest multiple of that class's prevalence."
         why = "the prevalence" if self.rule.cutoff == PREVALENCE else "as was asked"
         if self.rule.min_sensitivity:
             why = f"chosen to reach a sensitivity of {self.rule.min_sensitivity:g}"
-        return f"A row is called {classes[self.positive]} from a risk of {self.cutoff:.3g} up ({why})."
+        return f"A row is put in class {classes[self.positive]} from a risk of {self.cutoff:.3g} up ({why})."
 
     def adjustments(self, classes: list[str]) -> list[str]:
         """Where it could not do as asked."""
@@ -134,13 +150,37 @@ class RiskModel:
 
 def cross_fitted(scored: OutOfFold, positive: int | None, rule: Rule) -> OutOfFold:
     """Calls and risks as `predict` gives them, with each fold's curve and cut-off learned from the others."""
+    scored = _at_one_prevalence(scored)
     calls, risks = np.empty_like(scored.y_pred), np.empty_like(scored.scores)
     for entries in np.split(np.arange(len(calls)), np.flatnonzero(np.diff(scored.repeat)) + 1):
         for fold in np.unique(scored.fold[entries]):
             own, others = entries[scored.fold[entries] == fold], entries[scored.fold[entries] != fold]
-            model = RiskModel.fit(scored.take(others), positive, rule)
+            model = RiskModel._fit(scored.take(others), positive, rule)
             calls[own], risks[own] = model.answer(scored.y_pred[own], scored.scores[own])
     return replace(scored, y_pred=calls, scores=risks, are_probabilities=True)
+
+
+def _at_one_prevalence(scored: OutOfFold) -> OutOfFold:
+    """Each fold's probabilities, had its training rows had the prevalence that the delivered model's have.
+
+    Leaving out a group with many cases lowers its fold's probabilities, and so would understate sensitivity.
+    """
+    if not (scored.is_grouped and scored.are_probabilities):
+        return scored
+    truth, split, scores = (
+        scored.y_true[:, None] == range(scored.scores.shape[1]),
+        scored.split,
+        scored.scores,
+    )
+    tested = np.column_stack([np.bincount(split, column) for column in truth.T])
+    trained = truth.sum(axis=0) / scored.n_repeats - tested
+    shares, even = truth.mean(axis=0), 1 / truth.shape[1]
+    # Resampling and weights loosen the tie to the prevalence. The prior that the scores imply shows how far.
+    of_cases, of_others = (scores.mean(axis=0, where=side) for side in (truth, ~truth))
+    implied = of_others / (1 - of_cases + of_others + 1e-12)
+    tie = ((even - implied) * (even - shares) / ((even - shares) ** 2 + 1e-3)).clip(0, 1)
+    ratio = np.exp(tie * (logit(shares) - logit(trained / trained.sum(axis=1, keepdims=True))))[split]
+    return replace(scored, scores=scores * ratio / (scores * ratio + 1 - scores))
 
 
 def _log_odds(scores: np.ndarray, margin: float | None) -> np.ndarray:
@@ -150,18 +190,10 @@ def _log_odds(scores: np.ndarray, margin: float | None) -> np.ndarray:
 def _curve(scored: OutOfFold, truth: np.ndarray, odds: np.ndarray) -> tuple[float, float, bool]:
     """Its slope and intercept, and whether the slope had to be raised.
 
-    Leaving out a group with many cases lowers that fold's scores, which across folds looks like a falling
-    curve. So grouped folds have an intercept each while the slope is learned, if any holds both classes.
+    Across folds of unlike prevalence the curve can seem to fall, so the slope is learned within them.
     """
     spread, together = odds.std() or 1, np.zeros(len(odds), int)
-    x, strata = (odds - odds.mean()) / spread, together
-    if scored.is_grouped:
-        split = scored.split
-        n_cases = np.bincount(split, truth)[split]
-        if (is_mixed := (n_cases > 0) & (n_cases < np.bincount(split)[split])).any():
-            strata = np.where(is_mixed, split, -1)
-    used = strata >= 0
-    strata = np.unique(strata[used], return_inverse=True)[1]
+    x, (used, strata) = (odds - odds.mean()) / spread, scored.strata(truth)
     # A row counts once, however many repeats scored it.
     found, _ = logistic_line(truth[used], x[used], strata, _PENALTY * scored.n_repeats)
     slope, (intercept,) = logistic_line(truth, x, together, slope=max(found, _LEAST_SLOPE))

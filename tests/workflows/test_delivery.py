@@ -122,6 +122,10 @@ def test_sites_of_unlike_prevalence_still_get_risks_that_differ(stored):
     risks = results.pipeline().predict_proba(X * [0, 1, 1, 1])[:, 1]
     assert risks.std() > 0.05
     assert roc_auc_score(y, risks) > 0.55
+    printed, calls = figures(results)["value"], results.pipeline().predict(X * [0, 1, 1, 1])
+    balanced = (printed["sensitivity"] + printed["specificity"]) / 2
+    assert balanced == pytest.approx(recall_score(y, calls, average="macro"), abs=0.05)
+    assert printed["calibration_slope"] == pytest.approx(1, abs=0.4)
     table = winner_table(results, subgroup=site).query("measure == 'roc_auc'").set_index("subgroup")
     assert table["interval"][["all", "3"]].tolist() == ["new groups", "new rows of this group"]
     assert table["high"]["3"] - table["low"]["3"] < 0.35
