@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import pandas as pd
+
 from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.predictions import Labels, PredictedRows, positive_code
 from binfeat_dask.analysis.summary import labels_of, remembered, summarize
@@ -83,4 +85,8 @@ class Chosen:
         said = [f"Adjusted in {row['n']:,} of {n_folds:,} folds: {row['text'].rstrip('.')}." for row in found]
         if len(said) > _MOST_ADJUSTMENTS:
             said[_MOST_ADJUSTMENTS:] = ["The store's table of adjustments lists more."]
+        scored = self.out_of_fold
+        n_classes = pd.Series(scored.y_true).groupby(scored.split).nunique()
+        if n_lacking := (n_classes < len(self.stored.classes)).sum():
+            said.append(f"{n_lacking:,} of {n_folds:,} test folds lack a class, so the AUC leaves them out.")
         return said + self.risk_model.adjustments(self.stored.classes)

@@ -9,6 +9,7 @@ import pandas as pd
 from binfeat_dask.cli.options import Format
 from binfeat_dask.cli.output import print_table, tell
 from binfeat_dask.cli.views import tell_sentences
+from binfeat_dask.workflows.importance import importance_key
 from binfeat_dask.workflows.predict import Prediction
 
 _MOST_FEATURES_ON_SCREEN = 20
@@ -40,7 +41,7 @@ def show_winner(table: pd.DataFrame, form: Format) -> None:
 def show_importance(table: pd.DataFrame, top: int | None, form: Format) -> None:
     most = _MOST_FEATURES_ON_SCREEN * (form == Format.TABLE) if top is None else top
     table = table.groupby("dataset", sort=False).head(most) if most else table
-    _by_pipeline(table, form, "lost: when that column is shuffled in the test rows. sd: over folds.")
+    _by_pipeline(table, form, importance_key(table))
 
 
 def show_prediction(prediction: Prediction, part: Any, form: Format) -> None:

@@ -21,7 +21,7 @@ from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.experiment.splits import deal_splits, whole_split
 from binfeat_dask.experiment.tree import Tree
 from binfeat_dask.model.risk import OutOfFold, RiskModel
-from binfeat_dask.steps.cutoff import Rule
+from binfeat_dask.steps.cutoff import OWN, Rule
 from binfeat_dask.steps.pipeline import Pipeline
 
 _NUMBERS: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": "allow-nan"}
@@ -33,6 +33,7 @@ class PipelineClassifier(ClassifierMixin, BaseEstimator):
     `predict_proba` gives risks, recalibrated on out-of-fold scores. `predict` cuts them at `cutoff`, which
     is the prevalence unless given, so a row can be called positive with a risk under a half. A DataFrame is
     read as a file would be, and its columns match by name. An array of numbers is taken as it is.
+    `insist` accepts a table that looks like another pangenome.
     """
 
     def __init__(
@@ -44,6 +45,7 @@ class PipelineClassifier(ClassifierMixin, BaseEstimator):
         positive: Any = None,
         cutoff: float | str | None = None,
         min_sensitivity: float | None = None,
+        insist: bool = False,
         seed: int = 0,
     ) -> None:
         self.extractor = extractor
@@ -52,6 +54,7 @@ class PipelineClassifier(ClassifierMixin, BaseEstimator):
         self.positive = positive
         self.cutoff = cutoff
         self.min_sensitivity = min_sensitivity
+        self.insist = insist
         self.seed = seed
 
     def __sklearn_tags__(self) -> Any:
@@ -126,6 +129,9 @@ class PipelineClassifier(ClassifierMixin, BaseEstimator):
         scored, selected = executor.results([tree.cell(pipeline), tree.selection(pipeline)])
         self.model_, self.risk_model_, self.cutoff_ = scored.model, risk_model, risk_model.cutoff
         self.notes_ = [*map(str, scored.adjustments), *risk_model.adjustments(list(data.classes))]
+        if risk_model.rule.cutoff == OWN and (threshold := scored.model.cutoff.score) is not None:
+            self.cutoff_ = float(risk_model.risks(np.full((1, 2), threshold))[0, risk_model.positive])
+            self.notes_.append(f"The pipeline's own threshold stands for a risk of {self.cutoff_:.3g}.")
         self.codebook_ = codebook
         self.columns_used_ = [name for equal in selected.columns.names for name in equal]
         self._order = np.argsort(labels)
@@ -140,7 +146,7 @@ class PipelineClassifier(ClassifierMixin, BaseEstimator):
             X = validate_data(self, X, reset=False, **_NUMBERS)
             X, is_empty = X.toarray() if issparse(X) else X, np.zeros(X.shape[0], bool)
         else:
-            new = read_new_rows(self.codebook_, DataSpec(), X, used=self.columns_used_)
+            new = read_new_rows(self.codebook_, DataSpec(), X, insist=self.insist, used=self.columns_used_)
             for notice in new.notices:
                 warnings.warn(notice, DataWarning, stacklevel=3)
             X, is_empty = new.X, new.is_empty

@@ -1,7 +1,7 @@
 """Which of the user's columns a pipeline relies on: what shuffling each in the test rows costs."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import islice
 
 import numpy as np
@@ -37,6 +37,7 @@ def permutation_importance(plan: Plan, executor: Executor) -> pd.DataFrame:
     n_folds = plan.n_folds if data.groups else min(max(n_folds, _FEWEST_FOLDS), plan.n_folds)
     losses: dict[tuple[str, ...], np.ndarray] = defaultdict(lambda: np.zeros((n_folds, len(_METRICS))))
     defined = np.zeros((n_folds, len(_METRICS)), bool)
+    untried = Counter[str]()
     for split in islice(plan.splits, n_folds):
         random = np.random.default_rng(seed_from(plan.seed, split.fold, "importance"))
         rows = _some_test_rows(split, data.y, math.ceil(_MOST_ROWS_A_CLASS / n_folds), random)
@@ -45,6 +46,7 @@ def permutation_importance(plan: Plan, executor: Executor) -> pd.DataFrame:
         test = _Test(scored.model, data.X[rows], data.y[rows])
         defined[split.fold] = np.isfinite(test.scores)
         candidates = _candidates(selected)
+        untried.update({equal[0] for equal in selected.columns.names} - candidates)
         for names in (names for names in features if names[0] in candidates):
             losses[names][split.fold] = test.loss([position[name] for name in names], random)
     table = pd.DataFrame({"feature": [", ".join(names) for names in losses]}, dtype="str")
@@ -52,6 +54,9 @@ def permutation_importance(plan: Plan, executor: Executor) -> pd.DataFrame:
     for at, metric in enumerate(_METRICS):
         folds = pd.DataFrame(by_fold[:, :, at])
         table[f"{metric}_lost"], table[f"{metric}_lost_sd"] = folds.mean(axis=1), folds.std(axis=1)
+    # In those folds it reached the model but counts as losing nothing, so its figures are too low.
+    if untried:
+        table["folds_untried"] = [untried[names[0]] for names in losses]
     return table.sort_values(["roc_auc_lost", "feature"], ascending=[False, True], ignore_index=True)
 
 

@@ -125,7 +125,7 @@ class RiskModel:
 
     def describe(self, classes: list[str]) -> str:
         if self.rule.cutoff == OWN:
-            return "The call is the pipeline's own, made from its score and not from the risk."
+            return "The call is the pipeline's own, made from its score; --cutoff prevalence cuts the risk."
         if self.positive is None:
             return "A row is put in the class whose risk is the highest multiple of that class's prevalence."
         why = "the prevalence" if self.rule.cutoff == PREVALENCE else "as was asked"

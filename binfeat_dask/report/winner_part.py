@@ -14,7 +14,7 @@ from binfeat_dask.metrics.registry import in_words
 from binfeat_dask.report import canvas
 from binfeat_dask.report.blocks import Block, Gallery, PageTable, Text, capital, shown, span
 from binfeat_dask.report.dataset_results import DatasetResults
-from binfeat_dask.workflows.importance import importance
+from binfeat_dask.workflows.importance import importance, importance_key
 from binfeat_dask.workflows.winner import table_of
 
 _EVERYONE = "all"
@@ -105,7 +105,7 @@ def reliance(dataset: DatasetResults, chosen: Chosen) -> list[Block]:
         ylim=(len(top) - 0.4, -0.6),
     )
     caption = (
-        "What shuffling a column in the test rows costs, with its standard deviation over folds. "
+        f"{importance_key(table)} "
         "Columns that stand in for each other all look weak, and reliance is not cause."
     )
     titles = {

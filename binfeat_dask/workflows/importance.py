@@ -9,11 +9,21 @@ from binfeat_dask.analysis.choice import Chosen
 from binfeat_dask.engine.executor import Executor
 from binfeat_dask.errors import RunError
 from binfeat_dask.experiment.identity import digest
-from binfeat_dask.model.importance import permutation_importance
+from binfeat_dask.model.importance import MOST_COLUMNS, permutation_importance
 from binfeat_dask.store.atomic import write_table
 from binfeat_dask.store.data import reload_plan, stored_job
 
 _SEAL = "binfeat_seal"
+
+
+def importance_key(table: pd.DataFrame) -> str:
+    untried = (
+        f" A fold tries {MOST_COLUMNS} columns at most, and one that it left untried counts as losing 0."
+    )
+    return (
+        "What is lost when a column is shuffled in the test rows, with its standard deviation over folds. "
+        f"Balanced accuracy is at the pipeline's own threshold.{untried * ('folds_untried' in table)}"
+    )
 
 
 def importance(chosen: Chosen) -> pd.DataFrame:

@@ -15,7 +15,7 @@ _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 
 
 def refit(chosen: Chosen) -> tuple[PipelineClassifier, list[str]]:
-    """With a sentence for each method that has changed since the store scored it."""
+    """With a sentence for each method or library that has changed since the store scored it."""
     reader, rule = chosen.reader, chosen.rule
     plan = reload_plan(reader, chosen.dataset, chosen.labels)
     kind = (remembered(reader.manifest, "label_types", chosen.dataset) or {}).get(chosen.dataset)
@@ -30,7 +30,11 @@ def refit(chosen: Chosen) -> tuple[PipelineClassifier, list[str]]:
     )
     with Executor(stored_job(reader, chosen.dataset)[0]) as executor:
         model._fit_plan(plan, chosen.risk_model, labels, plan.data_of(plan.pipelines[0]).codebook, executor)
-    return model, changed_methods(reader, plan)
+    libraries = [
+        f"{name} was at version {version} when this was scored, so the stored figures may fit it less well."
+        for name, version in reader.manifest.changed_libraries().items()
+    ]
+    return model, changed_methods(reader, plan) + libraries
 
 
 def _typed(classes: list[str], kind: str | None) -> np.ndarray:

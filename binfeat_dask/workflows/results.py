@@ -199,6 +199,7 @@ class Results:
         by: str | None = None,
         cutoff: float | str | None = None,
         min_sensitivity: float | None = None,
+        insist: bool = False,
     ) -> "PipelineClassifier":
         """The winner, or a pipeline named as in `pca+smote+rf`, fitted on all rows."""
         from binfeat_dask.workflows.refit import refit
@@ -208,7 +209,7 @@ class Results:
         model.notes_ = list(dict.fromkeys([*verdict.doubts, *verdict.adjustments, *model.notes_]))
         for change in changes:
             warnings.warn(change, DataWarning, stacklevel=2)
-        return model
+        return model.set_params(insist=insist)
 
     def importance(
         self,

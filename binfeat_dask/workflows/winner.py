@@ -81,6 +81,8 @@ def holdout_sentences(chosen: Chosen) -> list[str]:
         text = "undefined" if np.isnan(mean) else lines[0][name].text() if len(codes) == 1 else f"{mean:.3f}"
         figures.append(f"{'mean ' * (len(codes) > 1)}{in_words(name)} {text}")
     said = [f"On the {len(held.row):,} held-out rows, {chosen.name} has {', '.join(figures)}."]
+    if (basis := next(measures(held, codes[0], held))[3]).startswith("none") or len(codes) == 1:
+        said.append(f"Intervals of its calls: {basis if basis.startswith('none') else f'95%, for {basis}'}.")
     if (n_tried := len(chosen.holdout[1])) > 1:
         said.append(f"{n_tried} pipelines have now been scored on them, so they are no longer unseen.")
     return said

@@ -92,7 +92,8 @@ def test_a_threshold_that_the_user_set_is_delivered(stored):
     results = stored(small_job(data=patients(400), classifiers="logistic(threshold=[0.4,prevalence])"))
     own, usual = (results.pipeline(f"none+none+logistic(threshold={at})") for at in (0.4, "prevalence"))
     np.testing.assert_array_equal(own.predict(X), own.model_.answer(X)[1][:, 1] >= 0.4)
-    assert (own.cutoff_, usual.cutoff_) == (None, patients(400)[1].mean())
+    np.testing.assert_array_equal(own.predict(X), own.predict_proba(X)[:, 1] >= own.cutoff_)
+    assert usual.cutoff_ == patients(400)[1].mean()
 
 
 def test_a_baseline_never_wins_but_is_said_to_be_better(stored):
@@ -136,6 +137,7 @@ def test_with_cases_in_two_sites_a_sensitivity_is_sought_and_no_interval_is_give
     line = figures(results, min_sensitivity=0.9).loc["sensitivity"]
     assert line["value"] > 0.75
     assert (np.isnan(line["low"]), line["interval"]) == (True, "none: under 5 groups hold cases")
+    assert "2 of 4 test folds lack a class" in line["note"]
     assert "no interval: under 5 groups" in " ".join(results.verdicts()[0].sentences)
 
 
