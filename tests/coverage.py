@@ -18,7 +18,7 @@ from binfeat_dask.analysis.predictions import PredictedRows, Repeat
 from binfeat_dask.analysis.significance import corrected_t_test
 from binfeat_dask.metrics.probabilities import logistic_line
 from binfeat_dask.metrics.ranks import Curve
-from binfeat_dask.model.risk import OutOfFold, RiskModel, cross_fitted
+from binfeat_dask.model.risk import OutOfFold, RiskModel, _at_one_prevalence, cross_fitted
 from binfeat_dask.steps.cutoff import Rule
 
 EFFECTS = np.array([0.8, 0.6, 0.5, 0.3, 0, 0])
@@ -179,10 +179,14 @@ def trial(setting, seed):
     if setting.groups in (2, 5):
         site_X, site_y = setting.rows(random, sites, np.zeros(10_000, int))
         # A group's figures are those of the model that had not seen it.
-        others = scored.take(scored.fold != folds[0])
+        level = _at_one_prevalence(scored)
+        others, shift = (
+            level.take(scored.fold != folds[0]),
+            logit(level.scores[0, 1]) - logit(scored.scores[0, 1]),
+        )
         unseen, unseen_prior = fit(X[others.row], y[others.row])
-        scores = both(expit(unseen(site_X)[:, winner] + unseen_prior))
-        called, risks = RiskModel.fit(others, 1, Rule()).answer(None, scores)
+        scores = both(expit(unseen(site_X)[:, winner] + unseen_prior + shift))
+        called, risks = RiskModel._fit(others, 1, Rule()).answer(None, scores)
         truth = true_figures(site_y, called, risks[:, 1], random_pairs(random, site_y))
         yield from lines("one group", delivered.take(site == 0), delivered, truth)
 

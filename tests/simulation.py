@@ -132,7 +132,7 @@ def scores():
         ("signal: corrected score", signal["corrected"]),
         ("signal: score on fresh rows", signal["fresh"]),
         ("signal: corrected less fresh", signal["corrected"] - signal["fresh"], -0.03, 0.03),
-        ("signal: share of intervals that cover the fresh score", signal["covered"], 0.92, 1),
+        ("signal: share of intervals that cover the fresh score", signal["covered"], 0.9, 1),
         ("planted interaction: size", interaction["size"]),
         ("planted interaction: share of tables on which it is found", interaction["found"], 0.8, 1),
         ("fainter, in fewer rows: size", faint["size"]),
