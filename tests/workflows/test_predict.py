@@ -148,7 +148,7 @@ def test_a_clone_keeps_the_positive_class_and_the_baselines_columns(stored):
     grid = {"extractors": "none", "oversamplers": "none", "classifiers": "logistic(min_sensitivity=0.95)"}
     results = stored(Job.from_frame(table, "y", positive="lived", baseline=["age", "pulse"], folds=2, **grid))
     for pipeline in results.summary()[["extractor", "oversampler", "classifier"]].to_numpy():
-        model = results.pipeline("+".join(pipeline))
+        model = results.pipeline("+".join(pipeline), cutoff="pipeline")
         again = clone(model).fit(table.drop(columns="y"), table["y"])
         np.testing.assert_array_equal(again.predict(table), model.predict(table))
 
