@@ -28,6 +28,7 @@ drills: .venv/installed
 
 simulation: .venv/installed
 	$(BIN)/python -m tests.simulation
+	$(BIN)/python -m tests.data.simulation
 
 bench: .venv/installed
 	$(BIN)/python -m pip install --quiet --editable ".[bench]"

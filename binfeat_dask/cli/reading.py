@@ -114,9 +114,6 @@ def predict(
     by: By = None,
     cutoff: Cutoff = None,
     min_sensitivity: MinSensitivity = None,
-    insist: Annotated[
-        bool, typer.Option("--insist", help="Accept what looks like another pangenome.")
-    ] = False,
     show: Annotated[
         Literal["rows", "performance"], typer.Option(help="With --target: the table for standard output.")
     ] = "rows",
@@ -134,7 +131,6 @@ def predict(
         by=by,
         cutoff=cutoff,
         min_sensitivity=min_sensitivity,
-        insist=insist,
         **data,
     )
     if show == "performance" and prediction.performance is None:

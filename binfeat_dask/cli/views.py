@@ -17,6 +17,7 @@ from binfeat_dask.store.schemas import PIPELINE
 from binfeat_dask.workflows.results import Results
 from binfeat_dask.workflows.winner import holdout_sentences
 
+_COLUMNS_ON_SCREEN = 150
 _TOP_ON_SCREEN = 10
 _WIDEST_TEXT = 110
 _BESIDE_CALLS, _BESIDE_SCORES = ("sensitivity", "specificity", "roc_auc"), ("roc_auc", "average_precision")
@@ -117,11 +118,28 @@ def show_description(description: dict[str, Any], form: Format) -> None:
     if form == Format.JSON:
         print_json(description)
         return
+    codebook = pd.DataFrame(description.pop("codebook")) if form.is_for_people else None
     facts = [(name, line) for name, value in description.items() for line in _lines(value, form)]
     table = pd.DataFrame(facts, columns=["property", "value"])
     if form.is_for_people:
         table.loc[table["property"].duplicated(), "property"] = ""
+    if codebook is not None:
+        _show_codebook(codebook, form)
     print_table(table, form)
+
+
+def _show_codebook(codebook: pd.DataFrame, form: Format) -> None:
+    is_plain = (codebook["values"] == "0, 1") & (codebook["done"] == "")
+    codebook["share_missing"] = [
+        f"{share:.1%}" * (share > 0) for share in codebook["share_missing"].fillna(0)
+    ]
+    # Of a wide table, the columns that need no thought make room for the others.
+    shown = codebook.loc[is_plain.sort_values(kind="stable").index[:_COLUMNS_ON_SCREEN]].sort_index()
+    print_table(shown.rename(columns={"share_missing": "missing"}), form)
+    tell(
+        f"and {len(codebook) - len(shown):,} more columns; --format json lists all\n"
+        * (len(shown) < len(codebook))
+    )
 
 
 def _lines(value: Any, form: Format) -> list[str]:

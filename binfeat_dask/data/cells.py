@@ -1,108 +1,109 @@
-"""What the text in a cell means."""
+"""One column as it was saved, parsed at most once in each way."""
 
-import re
-import unicodedata
-from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-MISSING_WORDS = frozenset(
-    {"", "?", "na", "n/a", "n.a.", "nan", "<na>", "null", "<null>", ".", "-", "--", "–", "—"}
-    | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#null!", "#name?"}
-)
-BIT_WORDS = {
-    **dict.fromkeys(["1", "yes", "y", "true", "+"], 1),
-    **dict.fromkeys(["0", "no", "n", "false", "-"], 0),
-}
-# Japanese and Chinese keyboards type these. NFKC would do it too, but makes 102 of 10².
-_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
-_WHOLE_NUMBER = re.compile(r"(?:\+|(-))?(\d+)(?:[.,]0{1,2})?")
+from binfeat_dask.data.levels import Levels, Merging, gap_words, settle, spellings
+from binfeat_dask.data.numbers import BOUND, marks_of, marks_shown, parse_number, plain_numbers
+from binfeat_dask.data.table import Table
+from binfeat_dask.errors import InputError
+
+Mark = Literal["point", "comma"]
 
 
-@dataclass(frozen=True)
-class Levels:
-    """A column as its distinct values and, for each row, an index into them or -1 for a gap."""
+@dataclass(frozen=True, eq=False)
+class Cells:
+    table: Table
+    name: str
+    # -1 gives a gap.
+    rows: np.ndarray
+    # What the user said: the values that mean missing, and the decimal mark.
+    missing: Sequence[str] = ()
+    decimal: Mark | None = None
+    # Whether the file is written as the training file was.
+    is_like_training: bool = True
 
-    names: tuple[str, ...]
-    codes: np.ndarray
+    @cached_property
+    def saved(self) -> pd.Series:
+        return self.table.cells(self.name).reindex(self.rows)
 
-    def spread(self, per_level: Collection[object], gap: object) -> np.ndarray:
-        """One value for each row, from one for each level."""
-        return np.array([*per_level, gap], dtype=object if isinstance(gap, str) else None)[self.codes]
+    @property
+    def is_text(self) -> bool:
+        return isinstance(self.table.cells(self.name).dtype, pd.StringDtype)
 
-    def counts(self) -> np.ndarray:
-        return np.bincount(self.codes[self.codes >= 0], minlength=len(self.names))
+    @property
+    def is_declared(self) -> bool:
+        """Whether the file lists its levels, which are then never merged or blanked."""
+        return isinstance(self.table.cells(self.name).dtype, pd.CategoricalDtype)
 
-    def texts(self) -> np.ndarray:
-        return self.spread(self.names, "")
+    @cached_property
+    def numbers(self) -> np.ndarray | None:
+        """The quick way, for a column of plain numbers under a decimal point."""
+        whole = self.table.numbers(self.name)
+        if whole is None and len(self.rows) == len(self.table) and self.rows.min() >= 0:
+            return None
+        values = (
+            plain_numbers(self.saved) if whole is None else np.where(self.rows < 0, np.nan, whole[self.rows])
+        )
+        if values is None or not self.missing:
+            return values
+        return np.where(
+            np.isin(values, [parse_number(text, "point") for text in self.missing]), np.nan, values
+        )
 
-    def bits(self) -> list[int] | None:
-        """0 or 1 for each level, if all are ways of writing those."""
-        keys = list(map(fold, self.names))
-        return [BIT_WORDS[key] for key in keys] if all(key in BIT_WORDS for key in keys) else None
+    @cached_property
+    def written(self) -> Levels:
+        return spellings(self.saved)
 
-    def find(self, text: str) -> int | None:
-        """The level that the user means by `text`."""
-        key = fold(spell(text))
-        keys = list(map(fold, self.names))
-        if key in keys:
-            return keys.index(key)
-        bits = self.bits() or []
-        return bits.index(BIT_WORDS[key]) if BIT_WORDS.get(key) in bits else None
+    def gaps(self, known: Collection[str] | None = None) -> set[str]:
+        """`known` are the training rows' levels."""
+        return gap_words(
+            self.missing, self.written.names if known is None else known, declared=self.is_declared
+        )
 
+    @cached_property
+    def levels(self) -> Levels:
+        return self.merged("never" if self.is_declared else "words")
 
-def spell(value: object) -> str:
-    """One text for a value, however it was stored.
+    def merged(self, merging: Merging) -> Levels:
+        return settle(self.written, self.gaps(), merging)
 
-    >>> [spell(value) for value in (True, 2.0, "+1", " 3.0 ", "007", "1.10")]
-    ['1', '2', '1', '3', '007', '1.10']
-    """
-    if isinstance(value, bool | np.bool_):
-        return str(int(value))
-    text = " ".join(str(value).split())
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text).translate(_FULL_WIDTH)
-    whole = _WHOLE_NUMBER.fullmatch(text)
-    return (whole[1] or "") + whole[2] if whole else text
-
-
-def fold(text: str) -> str:
-    """What spellings of one level share."""
-    return text.casefold().removesuffix(".") or text
-
-
-def read_levels(
-    cells: pd.Series,
-    missing: Collection[str] = (),
-    *,
-    fold_case: bool = True,
-    known: Collection[str] | None = None,
-) -> Levels:
-    """Sorted levels. Spellings that differ in case, spacing or a last full stop are one, under the commonest.
-
-    A dash is a level beside plus signs, here or among the levels `known` from training, and else a gap.
-    """
-    codes, distinct = pd.factorize(cells)
-    texts = [spell(value) for value in distinct.tolist()]
-    gaps = MISSING_WORDS | {spell(word).casefold() for word in missing}
-    if any(set(text) == {"+"} for text in (texts if known is None else known)):
-        gaps -= {"-"}
-    uses: Counter[str] = Counter()
-    for text, n_rows in zip(texts, np.bincount(codes[codes >= 0]).tolist(), strict=True):
-        if text.casefold() not in gaps:
-            uses[text] += n_rows
-    key = fold if fold_case else str
-    commonest: dict[str, str] = {}
-    for text in sorted(uses, key=lambda text: (-uses[text], text)):
-        commonest.setdefault(key(text), text)
-    names = sorted(commonest.values(), key=_natural_order)
-    code_of = {key(name): code for code, name in enumerate(names)}
-    recoded = [-1 if text.casefold() in gaps else code_of[key(text)] for text in texts]
-    return Levels(tuple(names), np.array([*recoded, -1])[codes])
-
-
-def _natural_order(text: str) -> tuple[float, str, str]:
-    return float(text) if re.fullmatch(r"-?\d+(\.\d+)?", text) else np.inf, text.casefold(), text
+    def mark(self, trained: Mark | None = None) -> Mark:
+        """Its decimal mark: the user's, or what its cells, its table or the training file show."""
+        table = self.table
+        if not self.is_text or self.decimal:
+            return self.decimal if self.is_text and self.decimal else "point"
+        # Semicolons part the cells where the comma is taken.
+        is_wary = trained == "comma" or (not self.is_like_training and table.style == ";")
+        if not (is_wary or table.has_commas) or (
+            not is_wary and "comma" not in table.marks and self.numbers is not None
+        ):
+            return "point"
+        texts = [BOUND.sub("", text) for text in self.levels.names]
+        if shown := marks_shown(texts):
+            is_comma = sum(("comma" in marks) - ("point" in marks) for marks in map(marks_of, texts)) >= 0
+            return "comma" if "comma" in shown and is_comma else "point"
+        unclear = [
+            text
+            for text in texts
+            if marks_of(text) and parse_number(text, "point") != parse_number(text, "comma")
+        ]
+        nearby: Mark | None = (
+            None if len(table.marks) != 1 else "comma" if "comma" in table.marks else "point"
+        )
+        if trained and (trained == nearby or (self.is_like_training and not nearby)):
+            return trained
+        # Other columns settle 1,234. A point is never read as a thousands mark on their word alone.
+        if nearby and (not unclear or "," in unclear[0] or nearby == "point"):
+            return nearby
+        if not unclear or not ("," in unclear[0] or is_wary or table.marks):
+            return "point"
+        raise InputError(
+            f"in column {self.name!r}, {unclear[0]!r} may have a decimal mark or a thousands mark. "
+            "Give --decimal point or --decimal comma."
+        )

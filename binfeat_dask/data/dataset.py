@@ -3,33 +3,17 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from enum import StrEnum
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypedDict
+from typing import Any, Self
 
 import numpy as np
 
+from binfeat_dask.data.codebook import Codebook, Kind
+
+__all__ = ["MISSING_BIT", "Dataset", "Kind"]
+
 MISSING_BIT = -1
-
-
-class Kind(StrEnum):
-    BINARY = "binary"
-    NUMBER = "number"
-    CATEGORY = "category"
-
-
-class Coding(TypedDict, total=False):
-    """What reading other rows alike needs besides kinds and levels. Plain JSON, so that it can be stored."""
-
-    target: str
-    relabel: dict[str, str]
-    missing: list[str]
-    id_column: str | None
-    # By column: presence, days, or number where stray words were allowed.
-    readings: dict[str, str]
-    # By column: the words for 0 and 1, where a few rows alone would not tell.
-    bit_words: dict[str, dict[str, int]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,17 +36,29 @@ class Dataset:
     notices: tuple[str, ...] = ()
     # Sentences that bear on what the scores mean, so they go with the summary too.
     warnings: tuple[str, ...] = ()
-    # The reason for each column of the file that is neither a feature nor the target.
-    set_aside: Mapping[str, str] = field(default_factory=dict)
-    # Whether `groups` are lineages worked out from X.
-    groups_derived: bool = False
-    # From a gene or variant table, where a column that other rows lack is absent from them.
-    is_presence: bool = False
-    coding: Coding = field(default_factory=Coding)
+    # Empty for a matrix that was not read from a table.
+    codebook: Codebook = field(default_factory=Codebook)
     # The same rows with only the columns of --baseline.
     baseline: "Dataset | None" = None
     # The rows of --holdout, coded as these are. Nothing else here depends on them.
     holdout: "Dataset | None" = None
+
+    @classmethod
+    def of(cls, codebook: Codebook, X: np.ndarray, y: np.ndarray, **rest: Any) -> Self:
+        entries = list(map(codebook.entry, codebook.columns))
+        kinds = tuple(entry.kind for entry in entries)
+        levels = {at: entry.levels for at, entry in enumerate(entries) if entry.kind == Kind.CATEGORY}
+        return cls(
+            X,
+            y,
+            codebook.classes,
+            codebook.positive,
+            codebook.columns,
+            kinds,
+            levels,
+            codebook=codebook,
+            **rest,
+        )
 
     @property
     def class_counts(self) -> dict[str, int]:
@@ -70,22 +66,20 @@ class Dataset:
         return dict(zip(self.classes, counts.tolist(), strict=True))
 
     @property
-    def target(self) -> str:
-        return self.coding.get("target", "")
+    def set_aside(self) -> Mapping[str, str]:
+        return self.codebook.set_aside
 
     @property
-    def codebook(self) -> "Dataset":
-        """What new rows are read by, with no sample's id or label in it."""
-        return replace(
-            self, X=self.X[:0], y=self.y[:0], ids=None, groups=None, notices=(), baseline=None, holdout=None
-        )
+    def groups_derived(self) -> bool:
+        """Whether `groups` are lineages worked out from X."""
+        return self.groups is not None and self.codebook.group_meaning == "lineages"
 
     @property
     def group_codes(self) -> np.ndarray:
         """Without groups, each row is its own."""
-        return (
-            np.arange(len(self.y)) if self.groups is None else np.unique(self.groups, return_inverse=True)[1]
-        )
+        if self.groups is None:
+            return np.arange(len(self.y))
+        return np.unique(self.groups, return_inverse=True)[1]
 
     @cached_property
     def content_hash(self) -> str:

@@ -1,14 +1,17 @@
 """What a run would see in a dataset, as plain JSON values."""
 
-import hashlib
-from collections import Counter, defaultdict
+from collections import Counter
 from typing import Any
 
 import numpy as np
 
-from binfeat_dask.data.columns import MOST_PLAIN_LEVELS
+from binfeat_dask.data.codebook import FRACTION
+from binfeat_dask.data.copies import equal_rows
 from binfeat_dask.data.dataset import Dataset, Kind
+from binfeat_dask.data.levels import FEW_LEVELS
+from binfeat_dask.data.plausibility import span_of
 from binfeat_dask.data.strength import NEARLY_DETERMINES, bit_counts, column_strengths
+from binfeat_dask.data.wording import some
 
 _MOST_RANKED = 10
 
@@ -17,8 +20,8 @@ def describe(dataset: Dataset) -> dict[str, Any]:
     """Each value is a scalar, a list of strings, a flat dict or a list of flat dicts."""
     X, columns = dataset.X, dataset.columns
     gaps, constant = _gaps_and_constants(X)
-    equal_columns = [same for same in _equal_rows(X.T) if not constant[same[0]]]
-    equal_rows = _equal_rows(X)
+    equal_columns = [same for same in equal_rows(X.T) if not constant[same[0]]]
+    repeats = equal_rows(X)
     strengths = column_strengths(dataset)
     group_sizes = Counter(dataset.groups or ())
     parts = [dataset, dataset.holdout] if dataset.holdout else [dataset]
@@ -34,8 +37,8 @@ def describe(dataset: Dataset) -> dict[str, Any]:
         "constant_columns": [columns[at] for at in np.flatnonzero(constant)],
         "equal_columns": [" = ".join(columns[at] for at in same) for same in equal_columns],
         "set_aside": [{"column": name, "reason": reason} for name, reason in dataset.set_aside.items()],
-        "n_repeated_rows": sum(len(same) - 1 for same in equal_rows),
-        "n_rows_with_conflicting_labels": sum(len(same) for same in equal_rows if np.ptp(dataset.y[same])),
+        "n_repeated_rows": sum(len(same) - 1 for same in repeats),
+        "n_rows_with_conflicting_labels": sum(len(same) for same in repeats if np.ptp(dataset.y[same])),
         "possible_categories": [name for at, name in enumerate(columns) if _may_be_category(dataset, at)],
         "n_groups": len(group_sizes) or None,
         "groups_derived": dataset.groups_derived,
@@ -50,6 +53,7 @@ def describe(dataset: Dataset) -> dict[str, Any]:
         ],
         **({"baseline_columns": list(dataset.baseline.columns)} if dataset.baseline else {}),
         **({"holdout_classes": dataset.holdout.class_counts} if dataset.holdout else {}),
+        "codebook": _codebook(dataset, gaps),
         "notices": [notice for part in parts for notice in part.notices],
         "warnings": [warning for part in parts for warning in part.warnings],
     }
@@ -66,12 +70,23 @@ def _gaps_and_constants(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.isnan(X).sum(axis=0), ~(np.fmin.reduce(X) < np.fmax.reduce(X))
 
 
-def _equal_rows(X: np.ndarray) -> list[list[int]]:
-    """The sets of two or more rows that are the same, gaps included."""
-    by_digest = defaultdict(list)
-    for position, row in enumerate(X):
-        by_digest[hashlib.sha256(row.tobytes()).digest()].append(position)
-    return [same for same in by_digest.values() if len(same) > 1]
+def _codebook(dataset: Dataset, gaps: np.ndarray) -> list[dict[str, Any]]:
+    """A line for each column of the file: the target, the features and those set aside."""
+    book = dataset.codebook
+
+    def line(
+        name: str, kind: str, values: str = "", missing: float | None = None, done: str = ""
+    ) -> dict[str, Any]:
+        return {"column": name, "kind": kind, "values": values, "share_missing": missing, "done": done}
+
+    positive = f"{book.positive!r} is positive" if book.positive else ""
+    lines = [line(book.target, "target", some(book.labels or book.classes, FEW_LEVELS), done=positive)]
+    for name, share in zip(book.columns, (gaps / len(dataset.y)).round(4).tolist(), strict=True):
+        entry = book.entry(name)
+        unit = {"": "", FRACTION: " (shown as %)"}.get(entry.unit, f" {entry.unit}")
+        values = span_of(entry) + unit if entry.kind == Kind.NUMBER else some(entry.levels, FEW_LEVELS)
+        lines.append(line(name, str(entry.kind), values or "0, 1", share, entry.remark))
+    return lines + [line(name, "set aside", done=reason) for name, reason in book.set_aside.items()]
 
 
 def _may_be_category(dataset: Dataset, position: int) -> bool:
@@ -79,4 +94,4 @@ def _may_be_category(dataset: Dataset, position: int) -> bool:
         return False
     values = dataset.X[:, position]
     levels = np.unique(values[~np.isnan(values)])
-    return 3 <= len(levels) <= MOST_PLAIN_LEVELS and not (levels % 1).any()
+    return 3 <= len(levels) <= FEW_LEVELS and not (levels % 1).any()

@@ -1,44 +1,78 @@
-"""Choosing the feature columns and gathering them into one matrix."""
+"""Choosing the feature columns, and gathering their values into one matrix."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from binfeat_dask.data import limits
-from binfeat_dask.data.columns import MOST_PLAIN_LEVELS, Column, match_names
-from binfeat_dask.data.dataset import Coding, Kind
+from binfeat_dask.data.bit_strings import bit_names
+from binfeat_dask.data.classes import Target
+from binfeat_dask.data.codebook import BIT, Entry, Kind
+from binfeat_dask.data.formats.vcf import FAILED_FILTER
+from binfeat_dask.data.kinds import infer
+from binfeat_dask.data.levels import FEW_LEVELS
+from binfeat_dask.data.patterns import match_names
 from binfeat_dask.data.sources import Sources
 from binfeat_dask.data.strength import bit_counts
-from binfeat_dask.data.table import Table, as_bits, bits_as_floats
-from binfeat_dask.data.target import Target
+from binfeat_dask.data.table import Table, as_bits, as_floats
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError
 
 DROPPED = "dropped"
 _COLUMNS_AT_ONCE = 512
-_MOST_COLUMN_NOTICES = 5
+_MOST_REMARKS = 8
 
 
 @dataclass(frozen=True)
 class Features:
     X: np.ndarray
     columns: tuple[str, ...]
-    kinds: tuple[Kind, ...]
-    levels: dict[int, tuple[str, ...]]
+    entries: dict[str, Entry]
     set_aside: dict[str, str]
-    notices: list[str]
-    coding: Coding
+
+    def without(self, reasons: Mapping[str, str]) -> "Features":
+        kept = [at for at, name in enumerate(self.columns) if name not in reasons]
+        if len(kept) == len(self.columns):
+            return self
+        entries = {name: entry for name, entry in self.entries.items() if name not in reasons}
+        X = self.X.take(kept, axis=1)
+        if X.dtype != np.int8 and all(entry.kind == Kind.BINARY for entry in entries.values()):
+            X = np.nan_to_num(X, nan=-1).astype(np.int8)
+        return Features(X, tuple(self.columns[at] for at in kept), entries, {**self.set_aside, **reasons})
+
+    def notices(self) -> list[str]:
+        by_reason = defaultdict(list)
+        for name, reason in self.set_aside.items():
+            by_reason[reason].append(name)
+        dropped = by_reason.pop(DROPPED, [])
+        notices = [f"Dropped {count(len(dropped), 'column')}: {some(dropped)}."] if dropped else []
+        if by_reason:
+            listed = "; ".join(f"{some(names)} ({reason})" for reason, names in by_reason.items())
+            notices.append(f"Set aside {listed}. --keep brings a column back.")
+        return notices + remarks(self.entries)
+
+
+def remarks(entries: Mapping[str, Entry]) -> list[str]:
+    by_remark = defaultdict(list)
+    for name, entry in entries.items():
+        if entry.remark:
+            by_remark[entry.remark].append(name)
+    said = [f"In {some(names)}, {remark}." for remark, names in by_remark.items()]
+    if rest := [name for names in list(by_remark.values())[_MOST_REMARKS:] for name in names]:
+        said[_MOST_REMARKS:] = [f"binfeat inspect shows what was done to {some(rest)}."]
+    return said
 
 
 def read_features(sources: Sources, target: Target, group_column: str | None) -> Features:
-    spec = sources.spec
+    spec, table = sources.spec, sources.table
     # A pattern such as *=number is no wish to bring the ids back.
-    reasons = {name: reason for name, reason in sources.identifiers.items() if name not in spec.kinds}
-    reasons |= {group_column: "groups"} if group_column else {}
+    reasons = {**table.set_aside, **sources.identifiers}
+    reasons = {name: reason for name, reason in reasons.items() if name not in spec.kinds}
+    reasons |= {name: "groups" for name in (table.subject, group_column) if name}
     reasons |= dict.fromkeys(match_names(spec.drop, sources.names, "--drop"), DROPPED)
-    return _gather(sources, target, reasons, set(match_names(spec.keep, sources.table.positions, "--keep")))
+    return _read(sources, target, reasons, set(sources.keep))
 
 
 def read_baseline(sources: Sources, target: Target) -> Features:
@@ -47,84 +81,96 @@ def read_baseline(sources: Sources, target: Target) -> Features:
         raise InputError(f"--baseline includes the target, {target.column!r}. Name other columns.")
     if outside := [name for name in names if name not in sources.table.positions]:
         raise InputError(f"--baseline names {some(outside)} of the labels file. Use the data file's columns.")
-    return _gather(sources, target, dict.fromkeys(sources.table.names, DROPPED), set(names))
+    return _read(sources, target, dict.fromkeys(sources.table.names, DROPPED), set(names))
 
 
-def _gather(sources: Sources, target: Target, reasons: Mapping[str, str], keep: set[str]) -> Features:
+def _read(sources: Sources, target: Target, reasons: dict[str, str], keep: set[str]) -> Features:
     """`reasons` are for setting columns aside, and `keep` overrules them."""
-    table, spec, rows, stated = sources.table, sources.spec, target.rows, sources.reader.stated
-    set_aside = {name: reasons[name] for name in table.names if name in reasons and name not in keep}
-    set_aside.pop(target.column, None)
-
-    parsed: dict[int, Column] = {}
-    for position, name in enumerate(table.names):
-        if name not in set_aside and name != target.column and (position in table.others or name in stated):
-            column = sources.reader.read(name, rows, keep=name in keep)
-            if isinstance(column, str):
-                set_aside[name] = column
-            else:
-                parsed[position] = column
-
-    notices = [column.notice for column in parsed.values() if column.notice][:_MOST_COLUMN_NOTICES]
-    if not table.genomic:
-        useless, ticks = _screen(sources, target, parsed)
-        set_aside = {name: why for name, why in useless.items() if name not in keep} | set_aside
-        set_aside.pop(target.column, None)
-        if ticks := [name for name in ticks if name not in set_aside and name != target.column]:
-            notices.append(
-                f"Only one value and gaps, so of no use as read: {some(ticks)}. "
-                f"If a gap means no, state --kinds '{ticks[0]}=presence'."
-            )
-    positions = [at for at, name in enumerate(table.names) if name not in set_aside and name != target.column]
-    notices = _set_aside_notices(set_aside) + notices
-    if not positions:
-        raise InputError(" ".join(["no feature columns are left. Check --drop and --separator.", *notices]))
-    kinds = tuple(parsed[at].kind if at in parsed else Kind.BINARY for at in positions)
-    levels = {new: parsed[at].levels for new, at in enumerate(positions) if kinds[new] == Kind.CATEGORY}
-    X = gather_matrix(table, rows, positions, parsed, compact=set(kinds) == {Kind.BINARY})
-    coding = Coding(
-        target=spec.target or target.column,
-        relabel=spec.relabel,
-        missing=spec.missing,
-        id_column=sources.id_column,
-        readings={table.names[at]: column.reading for at, column in parsed.items() if column.reading},
-        bit_words={table.names[at]: column.bit_words for at, column in parsed.items() if column.bit_words},
-    )
-    return Features(X, tuple(table.names[at] for at in positions), kinds, levels, set_aside, notices, coding)
-
-
-def _screen(
-    sources: Sources, target: Target, parsed: Mapping[int, Column]
-) -> tuple[dict[str, str], list[str]]:
-    """The columns that are empty or recode the target, with the reason; and those of ticks and blanks."""
     table, rows = sources.table, target.rows
-    plain = np.array([at not in table.others and at not in parsed for at in range(len(table.names))])
-    labelings = [target.classes.codes]
+    set_aside = {name: reasons[name] for name in table.names if name in reasons and name not in keep}
+    for name, width in sources.bit_strings.items():
+        bits = bit_names(name, width)
+        # Its bits are kept or dropped with it.
+        for bit in bits if name in keep else ():
+            set_aside.pop(bit, None)
+        if name in set_aside:
+            set_aside |= {bit: DROPPED for bit in bits if bit not in keep}
+        set_aside.setdefault(name, f"read as {width} columns of bits")
+    counts = None if table.genomic else _counts_by_class(table, target, sources)
+    is_ticks = np.zeros(len(table.names), bool)
+    if counts:
+        gaps, zeros, ones = counts[0][1].sum(axis=0)
+        is_ticks = (gaps > 0) & (ones > 0) & (zeros == 0)
+    entries, values = {}, {}
+    for at, name in enumerate(table.names):
+        is_plain = not (
+            at in table.others or is_ticks[at] or name in sources.stated or name in sources.missing
+        )
+        if is_plain or name in set_aside or name == target.column:
+            continue
+        found = infer(
+            sources.data_cells(name, rows), sources.stated.get(name), name in keep, sources.kept_codes[name]
+        )
+        if isinstance(found, str):
+            set_aside[name] = found
+        else:
+            entries[name], values[name] = found
+    if counts:
+        set_aside = {
+            name: why for name, why in _useless(table, counts, values).items() if name not in keep
+        } | set_aside
+    set_aside.pop(target.column, None)
+    columns = tuple(name for name in table.names if name not in set_aside and name != target.column)
+    entries = {name: entry for name, entry in entries.items() if name not in set_aside and entry != BIT}
+    if not columns:
+        notices = Features(rows, (), {}, set_aside).notices()
+        way_out = (
+            "--keep '*' uses the sites that failed"
+            if FAILED_FILTER in set_aside.values()
+            else "Check --drop and --separator"
+        )
+        raise InputError(" ".join([f"no feature columns are left. {way_out}.", *notices]))
+    compact = all(entry.kind == Kind.BINARY for entry in entries.values())
+    positions = [table.positions[name] for name in columns]
+    parsed = {at: values[name] for at, name in enumerate(columns) if name in values}
+    return Features(
+        gather_matrix(table, rows, positions, parsed, compact=compact), columns, entries, set_aside
+    )
+
+
+# For each way of classing the rows: each class's members, and its counts of gaps, zeros and ones.
+Counts = list[tuple[list[np.ndarray], np.ndarray]]
+
+
+def _counts_by_class(table: Table, target: Target, sources: Sources) -> Counts:
+    rows, labelings, counts = target.rows, [target.classes.codes], []
     # A copy of the classes as they were before being merged leaks as much.
-    original = sources.levels(target.column, rows)
-    if len(target.classes.names) < len(original.names) <= min(MOST_PLAIN_LEVELS, len(rows) / 5):
+    original = sources.cells(target.column, rows).levels
+    if len(target.classes.names) < len(original.names) <= min(FEW_LEVELS, len(rows) / 5):
         labelings.append(original.codes + 1)
-    recoded = np.zeros(len(table.names), bool)
     for codes in labelings:
         members = [codes == code for code in np.unique(codes)]
-        counts = np.array(
-            [bit_counts(table.bits, np.isin(np.arange(len(table)), rows[inside])) for inside in members]
-        )
-        gaps, zeros, ones = counts.sum(axis=0)
+        chosen = (np.isin(np.arange(len(table)), rows[inside]) for inside in members)
+        counts.append((members, np.array([bit_counts(table.bits, inside) for inside in chosen])))
+    return counts
+
+
+def _useless(table: Table, by_class: Counts, values: Mapping[str, np.ndarray]) -> dict[str, str]:
+    """The columns that are empty or recode the target, with the reason."""
+    plain = np.array([at not in table.others and name not in values for at, name in enumerate(table.names)])
+    reasons: dict[str, str] = {}
+    for members, counts in by_class:
+        _, zeros, ones = counts.sum(axis=0)
         pure = (counts[:, 1:].min(axis=1) == 0) & (counts[:, 1:].max(axis=1) > counts[:, 0])
-        recoded |= plain & pure.all(axis=0) & (zeros > 0) & (ones > 0)
-        for at, column in parsed.items():
-            recoded[at] |= _recodes(column.values, members)
-    empty, ticks = plain & (gaps == len(rows)), plain & (zeros == 0) & (gaps > 0)
-    for at, column in parsed.items():
-        known = column.values[~np.isnan(column.values)]
-        empty[at] = not len(known)
-        ticks[at] = (
-            0 < len(known) < len(rows) and np.ptp(known) == 0 and (known[0] == 1 or bool(column.levels))
-        )
-    reasons = {table.names[at]: "recoding of the target" for at in np.flatnonzero(recoded)}
-    reasons |= {table.names[at]: "empty" for at in np.flatnonzero(empty)}
-    return reasons, [table.names[at] for at in np.flatnonzero(ticks)]
+        recoded = [
+            table.names[at] for at in np.flatnonzero(plain & pure.all(axis=0) & (zeros > 0) & (ones > 0))
+        ]
+        recoded += [name for name, column in values.items() if _recodes(column, members)]
+        reasons |= dict.fromkeys(recoded, "recoding of the target")
+    empty = [table.names[at] for at in np.flatnonzero(plain & (zeros + ones == 0))]
+    return reasons | dict.fromkeys(
+        [*empty, *(name for name in values if np.isnan(values[name]).all())], "empty"
+    )
 
 
 def _recodes(values: np.ndarray, members: Collection[np.ndarray]) -> bool:
@@ -138,28 +184,56 @@ def _recodes(values: np.ndarray, members: Collection[np.ndarray]) -> bool:
     return len(seen) > 1
 
 
-def _set_aside_notices(set_aside: Mapping[str, str]) -> list[str]:
-    by_reason = defaultdict(list)
-    for name, reason in set_aside.items():
-        by_reason[reason].append(name)
-    dropped = by_reason.pop(DROPPED, [])
-    notices = [f"Dropped {count(len(dropped), 'column')}: {some(dropped)}."] if dropped else []
-    if by_reason:
-        listed = "; ".join(f"{some(names)} ({reason})" for reason, names in by_reason.items())
-        notices.append(f"Set aside {listed}. --keep brings a column back.")
-    return notices
-
-
 def gather_matrix(
-    table: Table, rows: np.ndarray, positions: list[int], parsed: Mapping[int, Column], *, compact: bool
+    table: Table,
+    rows: np.ndarray,
+    positions: Sequence[int],
+    parsed: Mapping[int, np.ndarray],
+    *,
+    compact: bool,
 ) -> np.ndarray:
-    """The table's columns at `positions`, with `parsed` in place of its plain bits."""
+    """The table's bits at `positions`, with `parsed` in place of some columns. Position -1 gives zeros."""
     limits.check_shape(len(rows), len(positions), bits=compact)
     X = np.empty((len(rows), len(positions)), np.int8 if compact else np.float64)
     for start in range(0, len(positions), _COLUMNS_AT_ONCE):
         block = table.bits[:, positions[start : start + _COLUMNS_AT_ONCE]][rows]
-        X[:, start : start + _COLUMNS_AT_ONCE] = block if compact else bits_as_floats(block)
-    for new, at in enumerate(positions):
-        if at in parsed:
-            X[:, new] = as_bits(parsed[at].values) if compact else parsed[at].values
+        X[:, start : start + _COLUMNS_AT_ONCE] = block if compact else as_floats(block)
+    X[:, np.flatnonzero(np.less(positions, 0))] = 0
+    for at, values in parsed.items():
+        X[:, at] = as_bits(values) if compact else values
     return X
+
+
+def check_usable(features: Features) -> list[str]:
+    """Refuse what no model could be fitted to, and name the columns that are mostly missing."""
+    X, n_rows = features.X, len(features.X)
+    sizes = {
+        name: len(entry.levels) for name, entry in features.entries.items() if entry.kind == Kind.CATEGORY
+    }
+    if sizes and n_rows * (sum(sizes.values()) + X.shape[1]) > limits.MOST_ENCODED_CELLS:
+        largest = max(sizes, key=sizes.__getitem__)
+        raise InputError(
+            f"column {largest!r} is a category of {sizes[largest]:,} levels, each of which would "
+            f"become a column of {n_rows:,} rows: past the limit of {limits.MOST_ENCODED_CELLS:,} cells. "
+            f"Merge its rare levels, or --drop '{largest}'."
+        )
+    blocks = (X[:, start : start + _COLUMNS_AT_ONCE] for start in range(0, X.shape[1], _COLUMNS_AT_ONCE))
+    if not any(_varies(block[:50]) or _varies(block) for block in blocks):
+        cause = (
+            f"no feature varies between the rows ({some(features.columns)}), so there is nothing to learn."
+        )
+        raise InputError(" ".join([cause, "Check --drop, --where and --missing.", *features.notices()]))
+    has_gaps = X.dtype != np.int8 or X.min() < 0
+    n_gaps = ((X < 0) if X.dtype == np.int8 else np.isnan(X)).sum(axis=0) if has_gaps else np.zeros(0)
+    if sparse := [
+        features.columns[at] for at in np.argsort(-n_gaps, kind="stable") if n_gaps[at] > n_rows / 2
+    ]:
+        return [
+            f"Warning: over half the values are missing in {count(len(sparse), 'column')}: {some(sparse, 5)}."
+        ]
+    return []
+
+
+def _varies(X: np.ndarray) -> bool:
+    values = as_floats(X)
+    return bool((np.fmin.reduce(values) < np.fmax.reduce(values)).any())

@@ -6,17 +6,24 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from binfeat_dask.data.cells import Cells
+from binfeat_dask.data.classes import apply_classes, default_target, read_labels
 from binfeat_dask.data.conditions import Condition
+from binfeat_dask.data.copies import find_copies
 from binfeat_dask.data.dataset import Dataset
-from binfeat_dask.data.groups import NO_GROUP, Groups, read_groups
-from binfeat_dask.data.identifiers import ROW_NUMBER, names_a_person
-from binfeat_dask.data.new_rows import new_sources, read_new_table
-from binfeat_dask.data.recode import other_pangenome, recode_features, recode_labels
+from binfeat_dask.data.features import Features
+from binfeat_dask.data.filters import filter_rows, holds
+from binfeat_dask.data.groups import NO_GROUP, Groups, stated_groups
+from binfeat_dask.data.identifiers import ROW_NUMBER
+from binfeat_dask.data.new_rows import Coder, new_sources, read_new_table
 from binfeat_dask.data.sources import Sources
 from binfeat_dask.data.spec import NONE
-from binfeat_dask.data.target import default_target, filter_rows, read_labels
+from binfeat_dask.data.subject_columns import candidate_columns, people_columns, subject_cells, weigh_columns
+from binfeat_dask.data.table import as_floats, from_columns
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError
+
+_IGNORE_GROUPS = "ignore groups with --groups none"
 
 
 def training_part(whole: Sources) -> Sources:
@@ -25,7 +32,7 @@ def training_part(whole: Sources) -> Sources:
     test = None if spec.holdout_file() else Condition.parse(spec.holdout or "")
     if test is None:
         return whole
-    held = whole.test(test, whole.origin, "--holdout") == 1
+    held = holds(test, whole, whole.origin, "--holdout") == 1
     if held.all() or not held.any():
         raise InputError(f"--holdout '{test}' picks {'every' if held.any() else 'no'} row. Change the test.")
     # Only the whole table can tell a mistyped value in an option from one that some rows lack.
@@ -37,29 +44,30 @@ def read_holdout(
     trained: Dataset, whole: Sources, training: Sources, used: np.ndarray, given_groups: pd.Series | None
 ) -> Dataset:
     """`trained` holds the rows `used` of `training`."""
-    spec = whole.spec.model_copy(update={"target": trained.coding["target"]})
+    book = trained.codebook
+    spec, tested = whole.spec.model_copy(update={"target": book.target}), []
     if file := spec.holdout_file():
-        table, given_groups = read_new_table(trained, spec.model_copy(update={"path": file})), None
-        if doubt := other_pangenome(trained, table):
-            raise InputError(f"{doubt} Build one table of all samples, and hold some out with COL=VALUE.")
-        sources = new_sources(trained, table, spec)
+        sources = new_sources(book, read_new_table(book, spec.model_copy(update={"path": file})), spec)
         _refuse_by_line(sources.labels is not None and sources.labels.join.id_column is None, "labels")
         rows, notices = filter_rows(sources)
-        notices = [*sources.notices, *notices]
+        notices, given_groups = [*sources.notices, *notices], None
     else:
-        sources, notices = new_sources(trained, whole.table, spec), []
+        sources, notices = new_sources(book, whole.as_read, spec), []
         rows = np.setdiff1d(filter_rows(sources)[0], training.origin)
-    y = recode_labels(trained, sources, rows)
+        tested = [test.column for test in [Condition.parse(str(spec.holdout))] if test]
+    y = apply_classes(book, sources, rows)
     if n_unlabelled := int((y < 0).sum()):
         notices.append(f"Left out {count(n_unlabelled, 'held-out row')} with no label.")
     rows, y = rows[y >= 0], y[y >= 0]
     if not len(rows):
         raise InputError("none of its rows has a label and passes --where. Hold out other rows.")
-    groups = read_groups(sources, rows, given_groups) if trained.groups else Groups()
-    _refuse_by_line(bool(file) and groups.by_line, "groups")
+    coder = Coder(book, sources, rows, apart=tested)
+    stated = stated_groups(sources, rows, given_groups) if book.group_meaning == "groups" else None
+    _refuse_by_line(bool(file and stated and stated.by_line), "groups")
+    ties = _ties(trained, training, used, Dataset.of(book, coder.X, y), sources, rows, stated, tested)
 
-    apart, warnings = np.ones(len(rows), bool), []
-    for what, ours, theirs, way_out in _ties(trained, training, used, sources, rows, groups):
+    apart, warnings, groups = np.ones(len(rows), bool), [], stated or Groups()
+    for what, ours, theirs, way_out in ties:
         seen = set(map(str.casefold, ours)) - {"", NO_GROUP}
         tied = apart & np.array([name.casefold() in seen for name in theirs])
         shared = some(dict.fromkeys(np.array(theirs, object)[tied]))
@@ -69,26 +77,28 @@ def read_holdout(
             raise InputError(f"it has {leak}, which would leak. Hold out other rows, or {way_out}.")
         if tied.any():
             warnings.append(f"Left out {leak}, which would leak. To score them, {way_out}.")
+        if not stated and book.group_meaning in ("subjects", "copies"):
+            groups.tie([name or f"held-out row {row + 1}" for name, row in zip(theirs, rows, strict=True)])
     if trained.groups_derived:
         warnings.append("Held-out samples may belong to lineages that were seen in training.")
-    rows = rows[apart]
+    rows, names = rows[apart], groups.names
+    if names is None and book.group_meaning in ("subjects", "copies"):
+        names = tuple(f"held-out row {row + 1}" for row in range(len(apart)))
     notices.append(f"Held out {count(len(rows), 'row')}: {file.name if file else spec.holdout}.")
-
-    def coded(like: Dataset) -> Dataset:
-        X, about_cells = recode_features(like, sources, rows)
-        return replace(
-            like,
-            X=X,
-            y=y[apart],
-            ids=sources.ids_of(rows),
-            groups=groups.names and tuple(np.array(groups.names, object)[apart]),
-            groups_derived=False,
-            notices=(*notices, *about_cells),
-            warnings=tuple(warnings),
-            baseline=like.baseline and coded(like.baseline),
-        )
-
-    return coded(trained)
+    held = Dataset.of(
+        book,
+        coder.X[apart],
+        y[apart],
+        ids=sources.ids_of(rows),
+        groups=names and tuple(np.array(names, object)[apart]),
+        notices=(*notices, *coder.said()),
+        warnings=tuple(warnings),
+    )
+    if trained.baseline is None:
+        return held
+    book = trained.baseline.codebook
+    X = Coder(book, sources, rows, apart=tested).X
+    return replace(held, baseline=Dataset.of(book, X, held.y, ids=held.ids, groups=held.groups))
 
 
 def _refuse_by_line(by_line: bool, what: str) -> None:
@@ -100,17 +110,50 @@ def _refuse_by_line(by_line: bool, what: str) -> None:
 
 
 def _ties(
-    trained: Dataset, training: Sources, used: np.ndarray, held: Sources, rows: np.ndarray, groups: Groups
+    trained: Dataset,
+    training: Sources,
+    used: np.ndarray,
+    held: Dataset,
+    sources: Sources,
+    rows: np.ndarray,
+    stated: Groups | None,
+    tested: list[str],
 ) -> Iterator[tuple[str, Sequence[str], Sequence[str], str]]:
     """What may be on both sides: its name, its values in training and held out, and the way out."""
+    book, ids = trained.codebook, sources.ids_of(rows)
     only_counts_rows = training.identifiers.get(training.id_column or "") == ROW_NUMBER
-    ids = held.ids_of(rows)
-    if trained.ids and ids and held.spec.id != NONE and not only_counts_rows:
+    if trained.ids and ids and sources.spec.id != NONE and not only_counts_rows:
         yield "id", trained.ids, ids, "give --id none if equal ids are different samples"
-    way_out = "ignore groups with --groups none"
-    if trained.groups and groups.names:
-        yield "group", trained.groups, groups.names, way_out
-    for name in training.identifiers if held.spec.groups != NONE else ():
-        if names_a_person(name) and name != training.id_column and name in held.table.positions:
-            ours, theirs = training.reader.levels(name, used), held.reader.levels(name, rows)
-            yield repr(name), ours.names, theirs.texts().tolist(), way_out
+    if trained.groups and stated and stated.names:
+        yield "group", trained.groups, stated.names, _IGNORE_GROUPS
+    if sources.spec.groups == NONE:
+        return
+    named = {*book.group_columns * (not stated), *people_columns(training)} - {training.id_column}
+    both = {
+        name: pd.concat([subject_cells(training, name, used).saved, subject_cells(sources, name, rows).saved])
+        for name in dict.fromkeys([*sorted(map(str, named)), *candidate_columns(training, [book.target])])
+        if name in sources.names
+    }
+    # A subject with one row on each side shows only when both are seen together.
+    X = np.vstack(
+        [trained.X, held.X] if trained.X.dtype == held.X.dtype else [as_floats(trained.X), as_floats(held.X)]
+    )
+    is_unsaid = not stated and not trained.groups_derived
+    if both:
+        table = from_columns(list(both), len(X), (cells.reset_index(drop=True) for cells in both.values()))
+        cells = {name: Cells(table, name, np.arange(len(X))) for name in table.names}
+        units = np.append(trained.group_codes, len(trained.y) + np.arange(len(rows)))
+        features = Features(X, book.columns, book.entries, {})
+        unnamed = {name: each for name, each in cells.items() if name not in named and is_unsaid}
+        found = weigh_columns(
+            unnamed, features, np.append(trained.y, held.y), np.unique(units, return_inverse=True)[1]
+        )
+        likeliest = [name for name, evidence in found.items() if evidence.is_clear][: not book.group_columns]
+        for name in [*(name for name in cells if name in named), *likeliest]:
+            texts = cells[name].merged("always").texts().tolist()
+            yield repr(name), texts[: len(used)], texts[len(used) :], _IGNORE_GROUPS
+    if is_unsaid and (sets := find_copies(X.compress([name not in tested for name in book.columns], axis=1))):
+        patterns = np.full(len(X), "", object)
+        for same in sets:
+            patterns[same] = f"like row {same[0] + 1}"
+        yield "every value", patterns[: len(used)].tolist(), patterns[len(used) :].tolist(), _IGNORE_GROUPS

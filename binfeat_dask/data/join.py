@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from binfeat_dask.data.cells import Levels, read_levels
-from binfeat_dask.data.columns import ColumnReader
-from binfeat_dask.data.identifiers import ROW_NUMBER, find_identifiers
+from binfeat_dask.data.identifiers import INDEX, ROW_NUMBER, SAMPLE_ID, find_identifiers
+from binfeat_dask.data.levels import read_levels, texts_of
 from binfeat_dask.data.spec import NONE, DataSpec
 from binfeat_dask.data.table import Table
 from binfeat_dask.data.wording import count, some
@@ -26,11 +25,11 @@ class Join:
     id_column: str | None = None
     ids: Sequence[str] = ()
 
-    def check_repeats(self, reader: ColumnReader, column: str, file_name: str) -> None:
+    def check_repeats(self, other: Table, column: str, file_name: str) -> None:
         """Refuse ids that the other file lists twice with different values."""
         if self.id_column is None:
             return
-        levels: Levels = reader.levels(column, np.arange(len(self.ids)))
+        levels = read_levels(other.cells(column), "always")
         seen: dict[str, int] = {}
         pairs = zip(self.ids, levels.codes.tolist(), strict=True)
         if conflicts := [
@@ -48,12 +47,12 @@ def id_columns(table: Table, identifiers: dict[str, str], spec: DataSpec) -> IdC
     if table.ids is not None:
         return {"": table.ids}
     # Two files' row numbers always match, and say nothing about which sample is which.
-    named = [name for name, reason in identifiers.items() if reason != ROW_NUMBER]
-    return {name: _texts(table, name) for name in named or identifiers}
+    named = [name for name, reason in identifiers.items() if reason == SAMPLE_ID]
+    return {name: _texts(table, name) for name in named or identifiers if identifiers[name] != INDEX}
 
 
 def _texts(table: Table, name: str) -> list[str]:
-    return read_levels(table.cells(name), fold_case=False).texts().tolist()
+    return texts_of(table.cells(name))
 
 
 def join(
@@ -85,7 +84,11 @@ def join(
 def _candidates(data_ids: IdColumns, other: Table, spec: DataSpec, value: str | None) -> IdColumns:
     identifiers = find_identifiers(other)
     candidates = id_columns(other, identifiers, spec)
-    names = [name for name in data_ids if name in other.positions and identifiers.get(name) != ROW_NUMBER]
+    names = [
+        name
+        for name in data_ids
+        if name in other.positions and identifiers.get(name) not in (ROW_NUMBER, INDEX)
+    ]
     # Ids of a small file, or with spaces in them, may not have been recognised.
     if data_ids and other.names[0] not in identifiers and 0 in other.others:
         names.append(other.names[0])

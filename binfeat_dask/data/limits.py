@@ -7,6 +7,8 @@ MOST_COLUMNS = 2_000_000
 # A 0/1 cell takes one byte and any other eight.
 MOST_BIT_CELLS = 1_000_000_000
 MOST_NUMBER_CELLS = 100_000_000
+# With a column for each level of each category.
+MOST_ENCODED_CELLS = 200_000_000
 MOST_FILE_BYTES = 4_000_000_000
 MOST_LINE_BYTES = 64_000_000
 # What has to be held at once: cells that are not 0/1, or a workbook or archive.

@@ -1,5 +1,6 @@
-"""From what a job says about a dataset to a `Dataset`."""
+"""From what a job says about a dataset to a `Dataset`, and its codebook."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -7,16 +8,20 @@ import numpy as np
 import pandas as pd
 
 from binfeat_dask.data.builtin import BUILTINS, TARGET
-from binfeat_dask.data.dataset import MISSING_BIT, Dataset, Kind
-from binfeat_dask.data.features import Features, read_baseline, read_features
+from binfeat_dask.data.classes import Target, apply_classes, read_target
+from binfeat_dask.data.codebook import Codebook
+from binfeat_dask.data.dataset import Dataset
+from binfeat_dask.data.features import Features, check_usable, read_baseline, read_features, remarks
+from binfeat_dask.data.filters import filter_rows, tested_levels
 from binfeat_dask.data.formats.read import read_table
-from binfeat_dask.data.groups import NO_GROUP, lineage_groups, read_groups
+from binfeat_dask.data.formats.vcf import FAILED_FILTER
+from binfeat_dask.data.groups import NO_GROUP, Groups, find_groups, stated_groups
 from binfeat_dask.data.holdout import read_holdout, training_part
+from binfeat_dask.data.new_rows import Coder
 from binfeat_dask.data.sources import Sources
 from binfeat_dask.data.spec import DataSpec
-from binfeat_dask.data.strength import leak_warnings
+from binfeat_dask.data.strength import column_strengths, leak_warnings, telling_columns
 from binfeat_dask.data.table import Table, from_frame, from_python
-from binfeat_dask.data.target import Target, read_target
 from binfeat_dask.errors import InputError, suggest
 
 
@@ -24,12 +29,33 @@ def load(name: str, spec: DataSpec, X: Any = None, y: Any = None, groups: Any = 
     """Read a file, a built-in set, or a frame or matrix `X` with labels in `y` or in `spec.target`."""
     whole, given_groups = _sources(name, spec, X, y, groups)
     training = training_part(whole)
-    target = read_target(training)
-    dataset = _dataset(training, target, given_groups)
-    if not spec.holdout:
+    target = read_target(training, by_minority=X is None and spec.path is None)
+    return _with_holdout(_infer(training, target, given_groups), whole, training, target.rows, given_groups)
+
+
+def load_with(
+    books: Sequence[Codebook], name: str, spec: DataSpec, groups: tuple[str, ...] | None
+) -> Dataset:
+    """The training rows again, by their stored groups and codebook, and their baseline's if it is given."""
+    whole, _ = _sources(name, spec, book=books[0])
+    training = training_part(whole)
+    rows = filter_rows(training)[0]
+    y = apply_classes(books[0], training, rows)
+    rows, y = rows[y >= 0], y[y >= 0]
+    dataset, *baseline = (
+        Dataset.of(book, Coder(book, training, rows).X, y, ids=training.ids_of(rows), groups=groups)
+        for book in books
+    )
+    return _with_holdout(replace(dataset, baseline=next(iter(baseline), None)), whole, training, rows, None)
+
+
+def _with_holdout(
+    dataset: Dataset, whole: Sources, training: Sources, rows: np.ndarray, given_groups: pd.Series | None
+) -> Dataset:
+    if not whole.spec.holdout:
         return dataset
     try:
-        return replace(dataset, holdout=read_holdout(dataset, whole, training, target.rows, given_groups))
+        return replace(dataset, holdout=read_holdout(dataset, whole, training, rows, given_groups))
     except InputError as error:
         raise InputError(f"--holdout: {error}") from error
 
@@ -42,14 +68,16 @@ def load_column(
     training = training_part(whole)
     target = read_target(training)
     if column == "groups" and column not in training.names:
-        if (names := _dataset(training, target, given_groups).groups) is None:
+        if (names := _infer(training, target, given_groups).groups) is None:
             raise InputError("it has no groups, and no column named 'groups'. Name one of its columns.")
         return tuple(None if group == NO_GROUP else group for group in names)
     training.require(column, "--subgroup")
-    return tuple(text or None for text in training.levels(column, target.rows).texts())
+    return tuple(text or None for text in tested_levels(training, column, target.rows).texts())
 
 
-def _sources(name: str, spec: DataSpec, X: Any, y: Any, groups: Any) -> tuple[Sources, pd.Series | None]:
+def _sources(
+    name: str, spec: DataSpec, X: Any = None, y: Any = None, groups: Any = None, book: Codebook | None = None
+) -> tuple[Sources, pd.Series | None]:
     if X is not None:
         table = from_python(X)
     elif spec.path is not None:
@@ -63,45 +91,66 @@ def _sources(name: str, spec: DataSpec, X: Any, y: Any, groups: Any) -> tuple[So
             raise InputError("classes are given both in y and by target or labels. Give one of them.")
         table = _with_target(table, _per_row(y, "y", X, len(table)))
         spec = spec.model_copy(update={"target": spec.target or table.target})
-    return Sources(table, spec), None if groups is None else _per_row(groups, "groups", X, len(table))
+    return Sources(table, spec, book), None if groups is None else _per_row(groups, "groups", X, len(table))
 
 
-def _dataset(sources: Sources, target: Target, given_groups: pd.Series | None) -> Dataset:
-    groups = read_groups(sources, target.rows, given_groups)
+def _infer(sources: Sources, target: Target, given_groups: pd.Series | None) -> Dataset:
+    groups = stated_groups(sources, target.rows, given_groups)
+    features = read_features(sources, target, next(iter(groups.columns), None) if groups else None)
+    if groups is None:
+        groups = find_groups(sources, target, features)
+        features = features.without(groups.set_aside)
+    tested = remarks({name: entry for name, entry in sources.tested.items() if name not in features.entries})
+    notices = (
+        *sources.notices,
+        *tested,
+        *target.notices,
+        *features.notices(),
+        *check_usable(features),
+        *groups.notices,
+    )
+    baseline = (
+        _dataset(sources, target, read_baseline(sources, target), groups) if sources.spec.baseline else None
+    )
+    dataset = _dataset(sources, target, features, groups)
+    strengths = column_strengths(dataset)
+    telling = telling_columns(dataset, strengths) if sources.table.genomic else ()
+    return replace(
+        dataset,
+        codebook=dataset.codebook.model_copy(update={"telling": telling}),
+        baseline=baseline,
+        notices=notices,
+        warnings=(*leak_warnings(dataset, strengths), *groups.warnings),
+    )
 
-    def with_columns(features: Features) -> Dataset:
-        return Dataset(
-            X=features.X,
-            y=target.classes.codes,
-            classes=target.classes.names,
-            positive=target.positive,
-            columns=features.columns,
-            kinds=features.kinds,
-            levels=features.levels,
-            ids=sources.ids_of(target.rows),
-            groups=groups.names,
-            notices=(*sources.notices, *target.notices, *features.notices, *groups.notices),
-            set_aside=features.set_aside,
-            is_presence=sources.table.genomic,
-            coding=features.coding,
-        )
 
-    dataset = with_columns(read_features(sources, target, groups.column))
-    if groups.derive:
-        lineages, meaning = lineage_groups(_binary_part(dataset))
-        dataset = replace(dataset, groups=lineages, groups_derived=True, warnings=(meaning,))
-    if sources.spec.baseline:
-        baseline = with_columns(read_baseline(sources, target))
-        baseline = replace(baseline, groups=dataset.groups, groups_derived=groups.derive, notices=())
-        dataset = replace(dataset, baseline=baseline)
-    return replace(dataset, warnings=(*leak_warnings(dataset), *dataset.warnings))
-
-
-def _binary_part(dataset: Dataset) -> np.ndarray:
-    if dataset.X.dtype == np.int8:
-        return dataset.X
-    binary = dataset.X[:, [kind == Kind.BINARY for kind in dataset.kinds]]
-    return np.nan_to_num(binary, nan=MISSING_BIT).astype(np.int8)
+def _dataset(sources: Sources, target: Target, features: Features, groups: Groups) -> Dataset:
+    spec, table = sources.spec, sources.table
+    failed = (name for name, reason in table.set_aside.items() if reason == FAILED_FILTER)
+    book = Codebook(
+        columns=features.columns,
+        entries=features.entries,
+        set_aside=features.set_aside,
+        bit_strings=sources.bit_strings,
+        unfiltered=tuple(name for name in failed if name not in features.set_aside),
+        target=target.text,
+        classes=target.classes.names,
+        positive=target.positive,
+        labels=target.labels,
+        tested=sources.tested,
+        relabel=spec.relabel,
+        missing=tuple(spec.missing),
+        where=tuple(spec.where),
+        id_column=sources.id_column,
+        group_meaning=groups.meaning,
+        group_columns=tuple(groups.columns),
+        style=table.style,
+        genomic=table.genomic,
+        lists_presence_only=table.lists_presence_only,
+    )
+    return Dataset.of(
+        book, features.X, target.classes.codes, ids=sources.ids_of(target.rows), groups=groups.names
+    )
 
 
 def _per_row(values: Any, what: str, X: Any, n_rows: int) -> pd.Series:
@@ -123,6 +172,5 @@ def _with_target(table: Table, y: pd.Series) -> Table:
     name = TARGET
     while name in table.positions:
         name += "_"
-    bits = np.pad(table.bits, ((0, 0), (0, 1)))
-    others = {**table.others, len(table.names): y}
-    return replace(table, names=(*table.names, name), bits=bits, others=others, target=name)
+    wider = table.with_columns([name], np.zeros((len(table), 1), np.int8))
+    return replace(wider, others={**table.others, len(table.names): y}, target=name)

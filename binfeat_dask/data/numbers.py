@@ -20,6 +20,8 @@ _PATTERNS = {"point": _pattern(".", ","), "comma": _pattern(",", ".")}
 _TO_PYTHON = {"point": str.maketrans("", "", ", '’"), "comma": str.maketrans(",", ".", ". '’")}
 _UNIT = re.compile(r" ?[%$€£¥] ?")
 BOUND = re.compile(r"^(?:[<>]=?|[≤≥]) ?")
+ZERO_PADDED = re.compile(r"0\d+(?:\.\d+)?")
+_PADDED = pa.array(["00", "0:"], pa.large_string())
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m|z|utc|[+-]\d\d:?\d\d)?"
 _DAY = (
@@ -55,17 +57,26 @@ def marks_shown(texts: Iterable[str]) -> set[str]:
     return {mark for marks in map(marks_of, texts) if len(marks) == 1 for mark in marks}
 
 
+def bound_of(text: str) -> str:
+    """The sign before a censored value, such as <= for ≤0.5."""
+    return found[0].strip().replace("≤", "<=").replace("≥", ">=") if (found := BOUND.match(text)) else ""
+
+
 def unit_of(text: str) -> str:
     return "".join(_UNIT.findall(text)).strip()
 
 
 def plain_numbers(cells: pd.Series) -> np.ndarray | None:
-    """The quick way: the column as floats, if it holds them or spells them as a program would."""
+    """The quick way: the column as floats, if it holds them or spells them as a program would: not 0042."""
     if pd.api.types.is_numeric_dtype(cells):
         return cells.to_numpy(np.float64, na_value=np.nan)
     if not isinstance(cells.dtype, pd.StringDtype):
         return None
+    texts = pa.array(cells)
     try:
-        return pc.cast(pa.array(cells), pa.float64()).to_numpy(zero_copy_only=False)
+        numbers = pc.cast(texts, pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None
+    # In sorted order, these bound all that starts with a zero and another digit.
+    is_padded = pc.any(pc.and_(pc.greater_equal(texts, _PADDED[0]), pc.less(texts, _PADDED[1]))).as_py()
+    return None if is_padded else numbers

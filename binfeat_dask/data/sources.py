@@ -1,5 +1,6 @@
 """The data and the labels file beside it, addressed by the data's rows."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
@@ -7,60 +8,72 @@ from pathlib import Path
 
 import numpy as np
 
-from binfeat_dask.data.cells import MISSING_WORDS, Levels
-from binfeat_dask.data.columns import DAYS, ColumnReader, stated_kinds
-from binfeat_dask.data.conditions import ORDERINGS, Condition
-from binfeat_dask.data.dataset import Dataset
+from binfeat_dask.data.bit_strings import find_bit_strings, with_bit_columns
+from binfeat_dask.data.cells import Cells
+from binfeat_dask.data.codebook import Codebook, Entry
 from binfeat_dask.data.formats.read import read_table
 from binfeat_dask.data.identifiers import SAMPLE_ID, find_identifiers
 from binfeat_dask.data.join import Join, id_columns, join
-from binfeat_dask.data.numbers import days_since_1970, parse_number
+from binfeat_dask.data.kinds import STATED_KINDS
+from binfeat_dask.data.numbers import parse_number
+from binfeat_dask.data.patterns import column_and_value, match_names, matches
 from binfeat_dask.data.spec import NONE, DataSpec
-from binfeat_dask.data.table import Table
+from binfeat_dask.data.table import Expected, Table
 from binfeat_dask.errors import InputError, suggest
 
 
 @dataclass(frozen=True)
 class SideFile:
     name: str
-    reader: ColumnReader
+    table: Table
     join: Join
 
     @property
     def value_columns(self) -> list[str]:
         """Its columns other than ids."""
-        table = self.reader.table
-        names = [name for name in table.names if name != self.join.id_column]
-        return names if len(names) == 1 else [name for name in names if name not in find_identifiers(table)]
+        names = [name for name in self.table.names if name != self.join.id_column]
+        ids = find_identifiers(self.table) if len(names) > 1 else ()
+        return [name for name in names if name not in ids]
 
     def part(self, rows: np.ndarray) -> "SideFile":
         return replace(self, join=replace(self.join, rows=self.join.rows[rows]))
 
 
 class Sources:
-    def __init__(self, table: Table, spec: DataSpec, trained: Dataset | None = None) -> None:
-        """With `trained`, the table holds other rows, too few perhaps to tell its ids from its features."""
+    def __init__(self, table: Table, spec: DataSpec, codebook: Codebook | None = None) -> None:
+        """With a codebook, the table holds other rows, too few perhaps to tell what its columns are."""
         if spec.id not in (None, NONE) and spec.id not in table.positions and table.ids is None:
             raise InputError(f"--id {spec.id!r} is not a column. {suggest(str(spec.id), table.names)}")
-        self.spec, self._whole = spec, self
+        self.spec, self.codebook, self._whole = spec, codebook, self
         # Whether a value that an option names has to occur, as it need not in some of the rows.
-        self.is_complete = trained is None
+        self.is_complete = codebook is None
         # Where each row stands in the file.
         self.origin = np.arange(len(table))
-        self._use(table, trained)
+        if codebook:
+            self.bit_strings = codebook.bit_strings
+        else:
+            dropped = [] if spec.keep else spec.drop
+            settled = {
+                name for pattern in (*spec.kinds, *dropped) for name in matches(pattern, table.positions)
+            }
+            self.bit_strings = find_bit_strings(
+                table, {*settled, *filter(None, (spec.target, spec.id, spec.groups))}
+            )
+        self.as_read = table
+        self._use(with_bit_columns(table, self.bit_strings))
         self.labels = self.side_file(spec.labels, spec.target) if spec.labels else None
         # A dict, for quick look-up in the files' order.
-        self.names = dict.fromkeys([*table.names, *(self.labels.reader.table.names if self.labels else ())])
-        stated = stated_kinds(spec, self.names, must_match=self.is_complete)
-        self.reader = ColumnReader(table, spec, stated)
-        if self.labels:
-            self.labels.reader.stated.update(stated)
+        self.names = dict.fromkeys([*self.table.names, *(self.labels.table.names if self.labels else ())])
+        self._read_options()
 
-    def _use(self, table: Table, trained: Dataset | None = None) -> None:
-        self.table = table
-        self.identifiers = find_identifiers(table, set(trained.columns if trained else ()))
-        if trained and (known := trained.coding.get("id_column")) and known in table.positions:
-            self.identifiers = {known: trained.set_aside.get(known, SAMPLE_ID)} | self.identifiers
+    def _use(self, table: Table) -> None:
+        self.table, book = table, self.codebook
+        # The entries of the columns that tests have read.
+        self.tested: dict[str, Entry] = dict(book.tested) if book else {}
+        self.identifiers = find_identifiers(table, {*self.bit_strings, *(book.columns if book else ())})
+        if book and book.id_column in table.positions:
+            reason = book.set_aside.get(str(book.id_column), SAMPLE_ID)
+            self.identifiers = {str(book.id_column): reason} | self.identifiers
         self.identifiers.pop(self.spec.target or "", None)
         if self.spec.id in table.positions:
             self.identifiers[str(self.spec.id)] = SAMPLE_ID
@@ -69,9 +82,43 @@ class Sources:
         self.id_column = next(iter(self._id_columns), None) or None
         self.ids: Sequence[str] | None = next(iter(self._id_columns.values()), None)
 
+    def _read_options(self) -> None:
+        spec, names = self.spec, self.names
+        self.stated: dict[str, str] = {}
+        for pattern, kind in spec.kinds.items():
+            if kind not in STATED_KINDS:
+                raise InputError(
+                    f"--kinds gives {pattern!r} the kind {kind!r}. {suggest(kind, STATED_KINDS)}"
+                )
+            self.stated.update(dict.fromkeys(self._matching(pattern, names, "--kinds"), kind))
+        # By column, and under "" for all columns.
+        self.missing: dict[str, list[str]] = defaultdict(list)
+        trained = self.codebook.missing if self.codebook else ()
+        for item in dict.fromkeys([*trained, *spec.missing]):
+            pattern, value = column_and_value(item, names) or ("", item)
+            if not pattern:
+                self.missing[""].append(value)
+                continue
+            for name in (
+                matches(pattern, names) if item in trained else match_names([pattern], names, "--missing")
+            ):
+                self.missing[name].append(value)
+        self.kept_codes: dict[str, list[float]] = defaultdict(list)
+        self.keep: list[str] = []
+        for item in spec.keep:
+            pattern, value = column_and_value(item, names) or (item, "")
+            if np.isnan(code := parse_number(value, "point")):
+                self.keep += self._matching(item, self.table.positions, "--keep")
+            else:
+                for name in self._matching(pattern, names, "--keep"):
+                    self.kept_codes[name].append(code)
+
+    def _matching(self, pattern: str, names: Collection[str], flag: str) -> list[str]:
+        return match_names([pattern], names, flag) if self.is_complete else matches(pattern, names)
+
     @property
     def notices(self) -> list[str]:
-        joined = [*self.labels.reader.table.notices, self.labels.join.notice] if self.labels else []
+        joined = [*self.labels.table.notices, self.labels.join.notice] if self.labels else []
         return [*self.table.notices, *joined]
 
     def ids_of(self, rows: np.ndarray) -> tuple[str, ...] | None:
@@ -82,7 +129,6 @@ class Sources:
         part = copy(self)
         part.is_complete, part.origin = False, rows
         part._use(self.table.take(rows))
-        part.reader = replace(self.reader, table=part.table)
         part.labels = self.labels and self.labels.part(rows)
         return part
 
@@ -90,63 +136,44 @@ class Sources:
         """Read and join a file of labels or groups, of which `column` is wanted."""
         if self._whole is not self:
             return self._whole.side_file(path, column).part(self.origin)
-        options = DataSpec(target=column, encoding=self.spec.encoding)
-        table = read_table(path, options, set(self.ids or ()) - {""})
+        options = DataSpec(target=column, where=self.spec.where, encoding=self.spec.encoding)
+        table = read_table(path, options, Expected(ids=set(self.ids or ()) - {""}))
         # Two files without headers number their columns alike.
         clashes = {name for name in table.names if name.isdigit() and name in self.table.positions}
         table = replace(
             table, names=tuple(f"{path.stem}_{name}" if name in clashes else name for name in table.names)
         )
-        joined = join(self._id_columns, len(self.table), table, path.name, self.spec, column)
-        return SideFile(path.name, ColumnReader(table, self.spec, {}), joined)
+        return SideFile(
+            path.name, table, join(self._id_columns, len(self.table), table, path.name, self.spec, column)
+        )
 
     def require(self, name: str, flag: str) -> None:
         if name not in self.names:
-            choices = [*(self.labels.reader.table.names if self.labels else ()), *self.table.names]
+            choices = [*(self.labels.table.names if self.labels else ()), *self.table.names]
             raise InputError(f"there is no column {name!r} for {flag}. {suggest(name, choices)}")
+        if twin := self._file_of(name).twin_of(name):
+            raise InputError(
+                f"two columns are named {name!r}, with different values, so {flag} could mean either. "
+                f"Rename one in the file, or name the second as {twin!r}."
+            )
 
-    def levels(self, name: str, rows: np.ndarray, known: Collection[str] | None = None) -> Levels:
-        reader, its_rows = self._locate(name, rows)
-        return reader.levels(name, its_rows, known)
+    def cells(self, name: str, rows: np.ndarray) -> Cells:
+        """Of the labels file if it has the column, and else of the data."""
+        if self.labels and name in self.labels.table.positions:
+            return self.cells_in(self.labels, name, rows)
+        return self.data_cells(name, rows)
 
-    def test(self, condition: Condition, rows: np.ndarray, flag: str) -> np.ndarray:
-        """1 where the condition holds, 0 where it does not, and -1 where the column has a gap."""
-        self.require(condition.column, flag)
-        reader, its_rows = self._locate(condition.column, rows)
-        if condition.sign in ORDERINGS:
-            if not np.isnan(threshold := parse_number(condition.value, "point")):
-                values = reader.numbers(condition.column, its_rows)
-            elif not np.isnan(threshold := days_since_1970([condition.value])[0]):
-                values = reader.read_numbers(condition.column, its_rows, DAYS).values
-            else:
-                raise InputError(
-                    f"{flag} '{condition}' compares with no number or date. Write one: 0.5, 2024-01-31."
-                )
-            return np.where(np.isnan(values), -1, ORDERINGS[condition.sign](values, threshold))
-        levels = self.levels(condition.column, np.arange(len(self.table)))
-        wanted = [
-            -1 if _names_gap(levels, value) else find_level(levels, value, f"{flag} '{condition}'")
-            for value in condition.value.split("|")
-            if self.is_complete or _names_gap(levels, value) or levels.find(value) is not None
-        ]
-        codes = levels.codes[rows]
-        holds = np.isin(codes, wanted) == (condition.sign == "=")
-        return holds.astype(int) if -1 in wanted else np.where(codes < 0, -1, holds)
+    def cells_in(self, file: SideFile, name: str, rows: np.ndarray) -> Cells:
+        file.join.check_repeats(file.table, name, file.name)
+        return self._cells(file.table, name, file.join.rows[rows])
 
-    def _locate(self, name: str, rows: np.ndarray) -> tuple[ColumnReader, np.ndarray]:
-        if self.labels and name in self.labels.reader.table.positions:
-            self.labels.join.check_repeats(self.labels.reader, name, self.labels.name)
-            return self.labels.reader, self.labels.join.rows[rows]
-        return self.reader, rows
+    def data_cells(self, name: str, rows: np.ndarray) -> Cells:
+        return self._cells(self.table, name, rows)
 
+    def _cells(self, table: Table, name: str, rows: np.ndarray) -> Cells:
+        missing = [*self.missing.get("", ()), *self.missing.get(name, ())]
+        is_alike = self.codebook is None or table is not self.table or table.style == self.codebook.style
+        return Cells(table, name, rows, missing, self.spec.decimal, is_alike)
 
-def _names_gap(levels: Levels, text: str) -> bool:
-    return levels.find(text) is None and text.strip().casefold() in MISSING_WORDS
-
-
-def find_level(levels: Levels, text: str, option: str) -> int:
-    """The code of a value that the user named."""
-    code = levels.find(text)
-    if code is not None:
-        return code
-    raise InputError(f"{option}: no row has the value {text!r}. {suggest(text, levels.names)}")
+    def _file_of(self, name: str) -> Table:
+        return self.labels.table if self.labels and name in self.labels.table.positions else self.table

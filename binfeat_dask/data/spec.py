@@ -30,13 +30,15 @@ class DataSpec(BaseModel):
     positive: str | None = Field(
         default=None,
         title="VALUE",
-        description="The class to detect (default: the minority); of several, that one against the rest.",
+        description="The class to detect, against all others (default: 1, yes, R and such, or the minority).",
     )
     drop: list[str] = Field(
         default=[], title="A,B*", description="Columns to leave out: names, patterns or FIRST..LAST ranges."
     )
     keep: list[str] = Field(
-        default=[], title="A,B*", description="Columns to use although they would be dropped or set aside."
+        default=[],
+        title="A,B*",
+        description="Columns to use although dropped or set aside; COL=999 keeps 999 as a number.",
     )
     groups: str | None = Field(
         default=None,
@@ -74,7 +76,7 @@ class DataSpec(BaseModel):
         description="State columns' kinds: binary, number, category or presence.",
     )
     missing: list[str] = Field(
-        default=[], title="A,B", description="Further values that mean missing, such as 999."
+        default=[], title="A,COL=B", description="Further values that mean missing, in all columns or in one."
     )
     file_format: FileFormat | None = Field(
         default=None,
@@ -98,6 +100,11 @@ class DataSpec(BaseModel):
     sheet: str | None = Field(default=None, title="NAME", description="The data file's Excel sheet.")
     encoding: str | None = Field(
         default=None, title="NAME", description="The encoding of text files, such as cp1252 (default: UTF-8)."
+    )
+    insist: bool | None = Field(
+        default=None,
+        title="BOOL",
+        description="Score new or held-out rows that seem to be in other units or to name genes differently.",
     )
 
     def relative_to(self, folder: Path) -> "DataSpec":

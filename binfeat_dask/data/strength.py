@@ -8,6 +8,7 @@ from binfeat_dask.data.dataset import Dataset, Kind
 from binfeat_dask.data.wording import count, some
 
 NEARLY_DETERMINES = 0.95
+_TELLING, _MOST_TELLING = 0.6, 50
 # Some column of a wide table singles out a smaller class by chance.
 _FEWEST_IN_CLASS = 5
 _CELLS_AT_ONCE = 4_000_000
@@ -67,14 +68,20 @@ def _best_levels(codes: np.ndarray, weights: np.ndarray) -> float:
     return float(weights[others > 1e-12].sum())
 
 
-def leak_warnings(dataset: Dataset) -> list[str]:
+def _strongest(strengths: Strengths, least: float) -> np.ndarray:
+    order = np.argsort(-strengths.overall, kind="stable")
+    return order[strengths.overall[order] >= least]
+
+
+def telling_columns(dataset: Dataset, strengths: Strengths) -> tuple[str, ...]:
+    """Those that come near the best single column."""
+    least = max(_TELLING, 0.5 + (strengths.overall.max() - 0.5) / 2)
+    return tuple(dataset.columns[at] for at in _strongest(strengths, least)[:_MOST_TELLING])
+
+
+def leak_warnings(dataset: Dataset, strengths: Strengths) -> list[str]:
     """Name the columns that all but determine the target."""
-    strengths = column_strengths(dataset)
-    strong = [
-        at
-        for at in np.argsort(-strengths.overall, kind="stable")
-        if strengths.overall[at] >= NEARLY_DETERMINES
-    ]
+    strong = _strongest(strengths, NEARLY_DETERMINES)
     by_gaps = [at for at in strong if strengths.by_gaps[at] >= NEARLY_DETERMINES]
     by_value = [at for at in strong if strengths.by_gaps[at] < NEARLY_DETERMINES]
     warnings = []

@@ -1,11 +1,11 @@
 """A file's named columns, before any is given a kind or a role."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, islice
-from typing import Any
+from typing import Any, Literal
 from unicodedata import normalize
 
 import numpy as np
@@ -14,18 +14,34 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from binfeat_dask.data import limits
-from binfeat_dask.data.cells import read_levels
 from binfeat_dask.data.dataset import MISSING_BIT
+from binfeat_dask.data.levels import texts_of
+from binfeat_dask.data.numbers import marks_shown, plain_numbers
 from binfeat_dask.data.wording import some
 from binfeat_dask.errors import InputError
 
 UNNAMED = "unnamed_"
 _NOT_A_BIT = 2
-_BITS = {"0": 0, "1": 1, "0.0": 0, "1.0": 1} | dict.fromkeys(["", "?", "NA"], MISSING_BIT)
+_BITS = {"0": 0, "1": 1, "0.0": 0, "1.0": 1, "": MISSING_BIT}
+# So common in tables of bits that they are blanked on sight, unless they may be levels.
+USUAL_GAPS = ("?", "NA")
 _CELLS_AT_ONCE = 1_000_000
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
+class Expected:
+    """What is known of a file before it is read, from its labels file or from training."""
+
+    # A row that holds one of these sample ids is no header.
+    ids: Collection[str] = ()
+    genes: bool = False
+    # Whether NA or ? is the name of a level.
+    gap_like_levels: bool = False
+    # Whether a gene or variant that is not called is absent.
+    lists_presence_only: bool = False
+
+
+@dataclass(eq=False)
 class Table:
     names: tuple[str, ...]
     # int8, rows × all columns. Where a column is in `others`, its entries here mean nothing.
@@ -36,18 +52,43 @@ class Table:
     ids: tuple[str, ...] | None = None
     # The column that the format itself marks as the class.
     target: str | None = None
-    # Genes or variants, whose samples are likely to be related.
-    genomic: bool = False
+    # The column that the format marks as each row's subject.
+    subject: str | None = None
+    # The columns that the format marks as no predictors, each with the reason.
+    set_aside: Mapping[str, str] = field(default_factory=dict)
+    # The columns that a workbook shows as percentages, and holds as fractions.
+    fractions: frozenset[str] = frozenset()
+    # Its format or separator. Two files that agree in this are written alike.
+    style: str = ""
+    # Whether its columns are genes or variants, whose samples are likely to be related.
+    genomic: Literal["genes", "variants"] | None = None
+    # It calls nothing absent, so what it leaves blank was read as absent.
+    lists_presence_only: bool = False
     # The format writes no zeros, so a column that it never mentions is all 0.
     omits_zeros: bool = False
     notices: tuple[str, ...] = ()
+    # Columns that repeated an earlier one's name, each with that name.
+    renamed: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not self.bits.size:
             raise InputError("it holds no rows of data. Check that it was saved completely.")
         if len(self.positions) < len(self.names):
-            repeated = [name for name, uses in Counter(self.names).items() if uses > 1]
-            raise InputError(f"column names are repeated: {some(repeated)}. Give each column its own name.")
+            self._rename_repeats()
+
+    def _rename_repeats(self) -> None:
+        """As pandas does, so that a frame read from the same file has the same names."""
+        names, uses = list(self.names), Counter[str]()
+        for at, name in enumerate(self.names):
+            while uses[name] and (names[at] in self.positions or names[at] in self.renamed):
+                names[at] = f"{name}.{uses[name]}"
+                uses[name] += 1
+            uses[name] = uses[name] or 1
+            if names[at] != name:
+                self.renamed[names[at]] = name
+        notice = f"Columns that repeat a name are called {some(self.renamed)}."
+        self.names, self.notices = tuple(names), (*self.notices, notice)
+        del self.positions
 
     def __len__(self) -> int:
         return len(self.bits)
@@ -60,7 +101,42 @@ class Table:
         position = self.positions[name]
         if position in self.others:
             return self.others[position]
-        return pd.Series(bits_as_floats(self.bits[:, position]))
+        return pd.Series(as_floats(self.bits[:, position]))
+
+    def numbers(self, name: str) -> np.ndarray | None:
+        """The column as floats, if it is saved as plain numbers."""
+        if name not in self._numbers:
+            self._numbers[name] = plain_numbers(self.cells(name))
+        return self._numbers[name]
+
+    @cached_property
+    def _numbers(self) -> dict[str, np.ndarray | None]:
+        return {}
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        return [
+            self.names[at] for at, cells in self.others.items() if isinstance(cells.dtype, pd.StringDtype)
+        ]
+
+    @cached_property
+    def has_commas(self) -> bool:
+        """Only a table with commas between digits leaves doubt about its decimal mark."""
+        written = (self.cells(name) for name in self._texts if self.numbers(name) is None)
+        return any(cells.str.contains(r"\d,\d").any() for cells in written)
+
+    @cached_property
+    def marks(self) -> set[str]:
+        """The decimal marks that some of its cells can only be read with."""
+        return set().union(*(marks_shown(self.cells(name).dropna().unique()[:200]) for name in self._texts))
+
+    def twin_of(self, name: str) -> str | None:
+        """A later column that was saved under the same name, with other values."""
+        twins = (twin for twin, first in self.renamed.items() if first == name and twin in self.positions)
+        return next((twin for twin in twins if not self.cells(name).equals(self.cells(twin))), None)
+
+    def with_columns(self, names: Sequence[str], bits: np.ndarray) -> "Table":
+        return replace(self, names=(*self.names, *names), bits=np.hstack([self.bits, bits]))
 
     def take(self, rows: np.ndarray) -> "Table":
         """The table as it would have been read with only these rows in it."""
@@ -80,7 +156,7 @@ class Table:
         blank = {
             position
             for position, name in enumerate(self.names)
-            if name.startswith(UNNAMED) and not read_levels(self.cells(name)).names
+            if name.startswith(UNNAMED) and not _has_values(self.cells(name))
         }
         if not blank:
             return self
@@ -90,8 +166,23 @@ class Table:
         return replace(self, names=names, bits=self.bits[:, kept], others=others)
 
 
-def bits_as_floats(bits: np.ndarray) -> np.ndarray:
-    return np.where(bits == MISSING_BIT, np.nan, bits)
+def _has_values(cells: pd.Series) -> bool:
+    return any(texts_of(cells.head())) or any(texts_of(cells))
+
+
+def as_floats(X: np.ndarray) -> np.ndarray:
+    """With NaN for a gap, whether they were bits or floats."""
+    return np.where(X == MISSING_BIT, np.nan, X) if X.dtype == np.int8 else X
+
+
+def gaps_as_absent(table: Table, expected: Expected) -> Table:
+    """For genes or variants of which none is called absent, as when single isolates' files are merged."""
+    is_merged = len(table) > 1 and table.bits.max() == 1
+    if not (is_merged or expected.lists_presence_only) or table.bits.min() != MISSING_BIT:
+        return table
+    notice = "It calls nothing absent, so a blank or a dot is read as absent, or as the reference allele."
+    bits = table.bits.clip(min=0)
+    return replace(table, bits=bits, lists_presence_only=True, notices=(*table.notices, notice))
 
 
 def as_bits(values: np.ndarray) -> np.ndarray | None:
@@ -113,14 +204,15 @@ def numbered(n_columns: int) -> tuple[str, ...]:
 class TextCells:
     """Gathers rows of text, at one byte for each cell that is 0, 1 or blank."""
 
-    def __init__(self, width: int, expected_rows: int = 0) -> None:
+    def __init__(self, width: int, expected_rows: int = 0, gaps: Collection[str] = USUAL_GAPS) -> None:
         limits.check_shape(expected_rows, width)
         self._width, self._expected_cells = width, expected_rows * width
         self._bits = bytearray()
         # The cells marked _NOT_A_BIT, in order, after the spellings of MISSING_BIT, 0 and 1.
         self._texts = [pa.array([None, "0", "1"], pa.large_string())]
         self._n_texts = self._text_bytes = 0
-        self._spellings, self._meanings = pa.array(_BITS.keys()), pa.array(_BITS.values(), pa.int8())
+        meanings = _BITS | dict.fromkeys(gaps, MISSING_BIT)
+        self._spellings, self._meanings = pa.array(meanings.keys()), pa.array(meanings.values(), pa.int8())
 
     def add_bits(self, row: bytes) -> None:
         self._bits += row
@@ -158,20 +250,21 @@ class TextCells:
         return bits, dict(zip(positions.tolist(), columns, strict=True))
 
 
-def from_columns(names: Sequence[object], n_rows: int, columns: Iterable[pd.Series]) -> Table:
+def from_columns(names: Sequence[object], n_rows: int, columns: Iterable[pd.Series | np.ndarray]) -> Table:
     limits.check_shape(n_rows, len(names))
     bits = np.zeros((n_rows, len(names)), np.int8, order="F")
     others = {}
     for position, cells in enumerate(columns):
         if cells.dtype.kind == "c":
             raise InputError(f"column {names[position]!r} holds complex numbers. Use real ones.")
-        numeric = pd.api.types.is_numeric_dtype(cells)
-        column = as_bits(cells.to_numpy(np.float64, na_value=np.nan)) if numeric else None
+        if isinstance(cells, pd.Series) and pd.api.types.is_numeric_dtype(cells):
+            column = as_bits(cells.to_numpy(np.float64, na_value=np.nan))
+        else:
+            column = as_bits(cells) if cells.dtype.kind in "biuf" else None
         if column is None:
             # Lists and the like cannot be compared until they are text.
-            others[position] = (cells.astype("str") if cells.dtype == object else cells).reset_index(
-                drop=True
-            )
+            series = pd.Series(cells).reset_index(drop=True)
+            others[position] = series.astype("str") if series.dtype == object else series
             limits.check_shape(n_rows, len(others), bits=False)
         else:
             bits[:, position] = column
@@ -201,8 +294,7 @@ def from_frame(frame: pd.DataFrame) -> Table:
     # Unnamed integers are only where the rows once stood.
     if frame.index.name is None and pd.api.types.is_integer_dtype(frame.index):
         return table
-    ids = read_levels(pd.Series(frame.index.to_flat_index()), fold_case=False)
-    return replace(table, ids=tuple(ids.texts()))
+    return replace(table, ids=tuple(texts_of(pd.Series(frame.index.to_flat_index()))))
 
 
 def from_matrix(matrix: Any, names: Sequence[str] | None = None) -> Table:
@@ -225,4 +317,4 @@ def from_matrix(matrix: Any, names: Sequence[str] | None = None) -> Table:
         else:
             return Table(names, bits)
     limits.check_shape(n_rows, n_columns, bits=False)
-    return from_columns(names, n_rows, map(pd.Series, (matrix.toarray() if sparse else matrix).T))
+    return from_columns(names, n_rows, (matrix.toarray() if sparse else matrix).T)

@@ -16,7 +16,7 @@ RANDOM_FOLDS, HOLDOUT, AUDIT = "random_folds", "holdout", "audit"
 
 def without_groups(dataset: Dataset) -> Dataset:
     baseline = dataset.baseline and without_groups(dataset.baseline)
-    return replace(dataset, groups=None, groups_derived=False, warnings=(), baseline=baseline)
+    return replace(dataset, groups=None, warnings=(), baseline=baseline)
 
 
 def on_random_folds(plan: Plan, pipeline: Pipeline) -> Plan:

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from binfeat_dask.data.classes import default_positive
 from binfeat_dask.data.dataset import Dataset, Kind
 from binfeat_dask.data.new_rows import read_new_rows
 from binfeat_dask.data.spec import DataSpec
@@ -33,7 +34,7 @@ class PipelineClassifier(ClassifierMixin, BaseEstimator):
     `predict_proba` gives risks, recalibrated on out-of-fold scores. `predict` cuts them at `cutoff`, which
     is the prevalence unless given, so a row can be called positive with a risk under a half. A DataFrame is
     read as a file would be, and its columns match by name. An array of numbers is taken as it is.
-    `insist` accepts a table that looks like another pangenome.
+    A table that seems to be in other units is refused, until `set_params(insist=True)`.
     """
 
     def __init__(
@@ -91,8 +92,7 @@ class PipelineClassifier(ClassifierMixin, BaseEstimator):
         X, y = validate_data(self, X, y, ensure_min_samples=2, **_NUMBERS)
         X = X.toarray() if issparse(X) else X
         values, codes, names, positive = self._classes(y)
-        if positive is None and len(names) == 2:
-            positive = names[1 if 2 * codes.sum() <= len(codes) else 0]
+        positive = positive or default_positive(names, np.bincount(codes))
         columns = tuple(str(at) for at in range(X.shape[1]))
         return Dataset(X, codes, tuple(names), positive, columns, (Kind.NUMBER,) * X.shape[1]), values
 
@@ -146,7 +146,7 @@ class PipelineClassifier(ClassifierMixin, BaseEstimator):
             X = validate_data(self, X, reset=False, **_NUMBERS)
             X, is_empty = X.toarray() if issparse(X) else X, np.zeros(X.shape[0], bool)
         else:
-            new = read_new_rows(self.codebook_, DataSpec(), X, insist=self.insist, used=self.columns_used_)
+            new = read_new_rows(self.codebook_, DataSpec(insist=self.insist), X, used=self.columns_used_)
             for notice in new.notices:
                 warnings.warn(notice, DataWarning, stacklevel=3)
             X, is_empty = new.X, new.is_empty

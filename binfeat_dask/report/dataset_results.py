@@ -16,9 +16,9 @@ from binfeat_dask.report.blocks import Text, omitted
 from binfeat_dask.report.canvas import FigureWriter
 from binfeat_dask.report.privacy import Redactor
 from binfeat_dask.steps.cutoff import Rule
-from binfeat_dask.store.data import reload_plan
 from binfeat_dask.store.manifest import StoredDataset
 from binfeat_dask.store.reader import Reader
+from binfeat_dask.workflows.reload import reload_plan
 
 
 @dataclass(frozen=True, eq=False)

@@ -36,7 +36,7 @@ class Redactor:
         spec = stored_job(reader, name)[0].datasets[name]
         names = [name, *reader.manifest.datasets[name].classes]
         if data:
-            names += [*data.columns, *data.set_aside, data.target]
+            names += [*data.columns, *data.set_aside, data.codebook.target, *data.codebook.labels]
         tests = {
             str(test): f"a test on {test.column} holds"
             for test in filter(None, map(Condition.parse, spec.where))

@@ -1,55 +1,90 @@
-"""Getting a store's data back: from its files or, if it came from Python, from the cache."""
+"""What a store keeps of its datasets: how each was read and, if it came from Python, its values."""
 
 import json
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import BaseModel
 
-from binfeat_dask.data.dataset import Dataset, Kind
+from binfeat_dask.data.codebook import Codebook, Kind
+from binfeat_dask.data.dataset import Dataset
 from binfeat_dask.errors import InputError
+from binfeat_dask.experiment.identity import digest
 from binfeat_dask.experiment.job import Job
-from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.steps.pipeline import baseline_label
 from binfeat_dask.store.atomic import replacing
-from binfeat_dask.store.manifest import StoredDataset
 from binfeat_dask.store.reader import Reader
 
-_APART = ("X", "y", "baseline", "holdout")
+
+class StoredCodebook(BaseModel):
+    codebook: Codebook
+    notices: tuple[str, ...]
 
 
-def _path(folder: Path, content_hash: str) -> Path:
+def _codebook_path(folder: Path, name: str, content_hash: str) -> Path:
+    return folder / "codebooks" / f"{digest(name, content_hash)}.json"
+
+
+def _values_path(folder: Path, content_hash: str) -> Path:
     return folder / "cache" / f"data-{content_hash[:16]}.npz"
 
 
-def keep_data(folder: Path, dataset: Dataset) -> None:
-    if dataset.baseline:
-        keep_data(folder, dataset.baseline)
-    if not (path := _path(folder, dataset.content_hash)).exists():
-        rest = {field.name: getattr(dataset, field.name) for field in fields(dataset)}
-        outline = json.dumps({name: value for name, value in rest.items() if name not in _APART}).encode()
+def keep_dataset(folder: Path, name: str, dataset: Dataset, *, with_values: bool) -> None:
+    """Its codebook, and its baseline's. Values are kept only where no file holds them."""
+    for part in filter(None, (dataset, dataset.baseline)):
+        path = _codebook_path(folder, name, part.content_hash)
         path.parent.mkdir(exist_ok=True)
         with replacing(path) as file:
-            np.savez(file, X=dataset.X, y=dataset.y, outline=np.frombuffer(outline, np.uint8))
+            stored = StoredCodebook(codebook=part.codebook, notices=part.notices)
+            file.write(stored.model_dump_json(exclude_defaults=True).encode())
+        if with_values and not (path := _values_path(folder, part.content_hash)).exists():
+            path.parent.mkdir(exist_ok=True)
+            with replacing(path) as file:
+                np.savez(file, X=part.X, y=part.y)
 
 
-def _kept_data(folder: Path, content_hash: str) -> Dataset:
-    path = _path(folder, content_hash)
+def stored_codebook(folder: Path, name: str, content_hash: str) -> StoredCodebook | None:
+    """None in a store of the first release."""
+    if not (path := _codebook_path(folder, name, content_hash)).exists():
+        return None
+    try:
+        return StoredCodebook.model_validate_json(path.read_bytes())
+    except ValueError as error:
+        raise InputError(
+            f"{path} is damaged. Restore it, or run the job again, which computes nothing twice."
+        ) from error
+
+
+def kept_dataset(folder: Path, name: str, content_hash: str) -> Dataset:
+    """Data that came from Python, without its ids and groups."""
+    stored, path = stored_codebook(folder, name, content_hash), _values_path(folder, content_hash)
     try:
         with path.open("rb") as file, np.load(file) as arrays:
-            X, y, outline = arrays["X"], arrays["y"], json.loads(arrays["outline"].tobytes())
+            X, y = arrays["X"], arrays["y"]
+            stored = stored or _migrated(json.loads(arrays["outline"].tobytes()))
     except Exception as error:
         raise InputError(
             f"the data came from Python, and its copy {path} is gone or damaged. "
             "Delete the cache and run the job again, which computes nothing twice."
         ) from error
-    rest: dict[str, Any] = {
-        name: tuple(value) if isinstance(value, list) else value for name, value in outline.items()
-    }
-    rest["kinds"] = tuple(map(Kind, rest["kinds"]))
-    rest["levels"] = {int(column): tuple(names) for column, names in rest["levels"].items()}
-    return Dataset(X, y, **rest)
+    return replace(Dataset.of(stored.codebook, X, y), notices=stored.notices)
+
+
+def _migrated(outline: dict[str, Any]) -> StoredCodebook:
+    """The first release described the columns beside their values."""
+    coding, entries = outline["coding"], {}
+    for at, (name, kind) in enumerate(zip(outline["columns"], outline["kinds"], strict=True)):
+        words, reading = coding["bit_words"].get(name, {}), coding["readings"].get(name, "plain")
+        if kind != Kind.BINARY or words or reading != "plain":
+            levels = outline["levels"].get(str(at)) or sorted(words, key=words.get)
+            entries[name] = {"kind": kind, "levels": levels, "form": reading.replace("number", "lenient")}
+    same = {key: outline[key] for key in ("columns", "set_aside", "classes", "positive")}
+    same |= {key: coding[key] for key in ("target", "relabel", "missing", "id_column")}
+    meaning = "lineages" if outline["groups_derived"] else "groups" if outline["groups"] else ""
+    codebook = Codebook.model_validate({**same, "entries": entries, "group_meaning": meaning})
+    return StoredCodebook(codebook=codebook, notices=outline["notices"])
 
 
 def stored_job(reader: Reader, name: str, extractor: str = "") -> tuple[Job, bool]:
@@ -68,43 +103,3 @@ def stored_job(reader: Reader, name: str, extractor: str = "") -> tuple[Job, boo
 def names_positive(reader: Reader, name: str) -> bool:
     """Whether the user named the positive class, rather than leave it to be the minority."""
     return stored_job(reader, name)[0].datasets[name].positive is not None
-
-
-def reload_plan(reader: Reader, name: str, labels: tuple[str, ...]) -> Plan:
-    """One pipeline on the data and folds that it was scored on. Refused if they have changed."""
-    stored = reader.manifest.datasets[name]
-    job, from_python = stored_job(reader, name, labels[0])
-    pipeline = reader.manifest.pipeline(labels)
-    if from_python:
-        baseline = _kept_data(reader.folder, stored.baselines[labels[0]]) if pipeline.baseline else None
-        dataset = replace(_kept_data(reader.folder, stored.data_hash), baseline=baseline)
-    else:
-        # The training rows do not depend on a file of held-out ones.
-        if (held := job.datasets[name].holdout_file()) and not held.exists():
-            job.datasets[name].holdout = None
-        try:
-            dataset = job.load(name)
-        except InputError as error:
-            raise InputError(
-                f"this needs the training data again: {error} If it has moved, run the job from its new "
-                "place into the same --out, which computes nothing twice."
-            ) from error
-    plan = Plan(name, dataset, reader.splits(name), stored.seed, [pipeline], reader.manifest.purpose)
-    if conflict := stored.difference(StoredDataset.of(plan)):
-        raise InputError(
-            f"the results in {reader.folder} were made {conflict}, so they do not hold for a new fit. "
-            "Restore what changed, or run the job again into another --out."
-        )
-    return plan
-
-
-def changed_methods(reader: Reader, plan: Plan) -> list[str]:
-    """A sentence for each of the plan's methods that is no longer as it was when the store scored it."""
-    versions = reader.manifest.method_versions
-    return [
-        f"{method.name} has changed since it was scored (version {versions[method.name]}, now "
-        f"{method.version}), so the stored figures and the calibration may fit this model less well. "
-        "Run the job into another --out to renew them."
-        for method in dict.fromkeys(step.method for step in plan.steps)
-        if versions.get(method.name, method.version) != method.version
-    ]

@@ -14,7 +14,7 @@ from binfeat_dask.data.dataset import Dataset
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.identity import digest, versions
 from binfeat_dask.experiment.node import Node, Place
-from binfeat_dask.experiment.plan import Plan
+from binfeat_dask.experiment.plan import CROSS_VALIDATION, Plan
 from binfeat_dask.experiment.tree import cells_by_split
 from binfeat_dask.steps.values import Failure, Ranking, Scored
 from binfeat_dask.store.atomic import (
@@ -26,6 +26,7 @@ from binfeat_dask.store.atomic import (
     write_table,
 )
 from binfeat_dask.store.cache import Cache
+from binfeat_dask.store.data import keep_dataset
 from binfeat_dask.store.manifest import MANIFEST, Manifest, StoredDataset
 from binfeat_dask.store.reader import SUMMARY, Reader
 from binfeat_dask.store.schemas import SCHEMAS
@@ -122,6 +123,8 @@ class Writer:
             prefix = digest(plan.name)
             if absent := [table for table in tables if not any((folder / table).glob(f"{prefix}-*"))]:
                 add_batch(folder, {(table, prefix): tables[table](plan) for table in absent})
+            if plan.purpose == CROSS_VALIDATION:
+                keep_dataset(folder, plan.name, plan.dataset, with_values=plan.name in job["from_python"])
         self._forget_failures(plans)
         self._cells: list[Cell] = []
         self._features: list[pa.Table] = []

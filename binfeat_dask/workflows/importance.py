@@ -11,7 +11,8 @@ from binfeat_dask.errors import RunError
 from binfeat_dask.experiment.identity import digest
 from binfeat_dask.model.importance import MOST_COLUMNS, permutation_importance
 from binfeat_dask.store.atomic import write_table
-from binfeat_dask.store.data import reload_plan, stored_job
+from binfeat_dask.store.data import stored_job
+from binfeat_dask.workflows.reload import reload_plan
 
 _SEAL = "binfeat_seal"
 

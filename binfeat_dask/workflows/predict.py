@@ -38,7 +38,6 @@ def predict(
     by: str | None = None,
     cutoff: float | str | None = None,
     min_sensitivity: float | None = None,
-    insist: bool = False,
     quiet: bool = False,
     **data: Any,
 ) -> Prediction:
@@ -56,7 +55,7 @@ def predict(
     codebook = model.codebook_
     if pipeline is None:
         warn_if_unfinished(results, [dataset], log)
-    new = read_new_rows(codebook, spec, insist=insist, used=model.columns_used_)
+    new = read_new_rows(codebook, spec, used=model.columns_used_)
     positive = f"risk is that of {codebook.positive}" if codebook.positive else "each class has its risk"
     lines = [*verdict.doubts, f"Refitted {chosen.name} on all rows; {positive}.", verdict.call, *changes]
     for line in dict.fromkeys([*lines, *verdict.adjustments, *model.notes_, *new.notices]):

@@ -9,7 +9,8 @@ from binfeat_dask.analysis.choice import Chosen
 from binfeat_dask.analysis.summary import remembered
 from binfeat_dask.engine.executor import Executor
 from binfeat_dask.model.classifier import PipelineClassifier
-from binfeat_dask.store.data import changed_methods, reload_plan, stored_job
+from binfeat_dask.store.data import stored_job
+from binfeat_dask.workflows.reload import changed_methods, reload_plan
 
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 

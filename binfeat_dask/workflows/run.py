@@ -16,7 +16,6 @@ from binfeat_dask.experiment.tree import count_steps
 from binfeat_dask.methods.registry import NONE
 from binfeat_dask.steps.pipeline import Pipeline
 from binfeat_dask.store.cache import Cache
-from binfeat_dask.store.data import keep_data
 from binfeat_dask.store.manifest import Manifest
 from binfeat_dask.store.writer import StoreContents
 from binfeat_dask.workflows.cells import CellRunner
@@ -41,9 +40,6 @@ def run(
             known = [mine.labels for plan in plans for mine in plan.pipelines]
             find_pipeline(pipeline, known + [swapped(labels, 1, NONE) for labels in known])
         with runner.running(job.store_folder, plans, meanwhile=_load_summary_kernel):
-            for plan in plans:
-                if plan.name in job.from_python:
-                    keep_data(job.store_folder, plan.dataset)
             results = Results(job.store_folder)
             results.store_summary()
             _follow_up(results, plans, pipeline, runner, log)

@@ -12,8 +12,9 @@ from binfeat_dask.analysis.verdict import Verdict
 from binfeat_dask.data.load import load_column
 from binfeat_dask.errors import InputError
 from binfeat_dask.metrics.registry import in_words
-from binfeat_dask.store.data import names_positive, reload_plan, stored_job
+from binfeat_dask.store.data import names_positive, stored_job
 from binfeat_dask.workflows.progress import RunLog
+from binfeat_dask.workflows.reload import reload_plan
 from binfeat_dask.workflows.results import Results
 
 _MOST_SUBGROUPS = 200

@@ -9,7 +9,6 @@ from binfeat_dask.engine.executor import run_in_order
 from binfeat_dask.experiment.node import lineage
 from binfeat_dask.experiment.plan import plan_job
 from binfeat_dask.experiment.tree import cells_by_split
-from binfeat_dask.store.data import keep_data
 from binfeat_dask.store.writer import writing
 
 AXES = ["extractor", "oversampler", "classifier"]
@@ -25,8 +24,6 @@ def fill(folder, job, plans=None, wanted=lambda place: True):
                 nodes = sorted((node for node in nodes if node.place), key=lambda node: node.is_cell)
                 for node, result in zip(nodes, run_in_order(nodes), strict=True):
                     writer.add(node, result)
-            if plan.name in job.from_python:
-                keep_data(folder, plan.dataset)
     return Results(folder)
 
 

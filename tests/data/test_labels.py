@@ -65,13 +65,13 @@ def test_a_threshold_leaves_out_samples_with_no_value(joined):
         ({"relabel": {"NF": "NA"}, "positive": "s"}, {"R": 1, "S": 2}, "S"),
         ({"positive": "R"}, {"not R": 3, "R": 1}, "R"),
         ({"target": "res = R|NF"}, {"res != R|NF": 2, "res = R|NF": 2}, "res = R|NF"),
-        ({"where": ["site=a", "age < 60"]}, {"R": 1, "S": 1}, "S"),
+        ({"where": ["site=a", "age < 60"]}, {"R": 1, "S": 1}, "R"),
         ({"where": ["mic != NA"]}, {"NF": 1, "R": 1, "S": 1}, None),
         ({"labels": LABELS + "s5\t8\tr\tA\n"}, {"NF": 1, "R": 1, "S": 2}, None),
     ],
 )
 def test_classes_can_be_mapped_and_rows_filtered(joined, options, counts, positive):
-    dataset = joined(**options)
+    dataset = joined(**options, data=DATA.replace("s5,50", "s5,51"), keep=["age"])
     assert (dataset.class_counts, dataset.positive) == (counts, positive)
 
 
@@ -105,7 +105,7 @@ def test_groups_come_from_either_file_or_their_own(joined):
     assert (
         joined(groups="site").groups == joined(groups="y.csv", groups_column="site").groups == tuple("ABBA")
     )
-    by_age = joined(groups="age")
+    by_age = joined(groups="age", data=DATA.replace("s1,50,1", "s1,50,0"))
     assert (by_age.groups, by_age.columns) == (("50", "61", "47", "50"), ("g",))
     own = joined(groups="own.txt", files={"own.txt": "s3 1.10\ns2 1.1\ns1 1.1\n"})
     assert own.groups == ("1.1", "1.1", "1.10", "(no group)")

@@ -1,6 +1,5 @@
 """New rows are coded as the training rows were, however few they are."""
 
-import json
 import re
 from dataclasses import replace
 
@@ -9,6 +8,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+from binfeat_dask.data.codebook import Codebook
 from binfeat_dask.data.load import load
 from binfeat_dask.data.new_rows import read_new_rows
 from binfeat_dask.data.spec import DataSpec
@@ -34,7 +34,7 @@ GENES = "Gene\ta\tb\tc\n" + "".join(f"group_{n}\t1\t{n % 2}\t0\n" for n in range
 @pytest.fixture
 def trained(read):
     dataset = read("\n".join([HEADER, *ROWS]), **OPTIONS)
-    return replace(dataset, coding=json.loads(json.dumps(dataset.coding)))
+    return replace(dataset, codebook=Codebook.model_validate_json(dataset.codebook.model_dump_json()))
 
 
 @pytest.fixture
@@ -44,9 +44,9 @@ def genes(read):
 
 @pytest.fixture
 def new(tmp_path):
-    def new(trained, text, name="new.csv", insist=False, **options):
+    def new(trained, text, name="new.csv", **options):
         (tmp_path / name).write_text(text)
-        return read_new_rows(trained, DataSpec(path=name, **options).relative_to(tmp_path), insist=insist)
+        return read_new_rows(trained.codebook, DataSpec(path=name, **options).relative_to(tmp_path))
 
     return new
 
@@ -96,22 +96,22 @@ def test_what_the_training_rows_give_no_meaning_is_refused(trained, new, old, ch
 )
 def test_labels_go_through_the_same_test(read, new, options, target, expected):
     trained = read("a,mic\n0,1\n1,1\n1,2\n0,4\n", **options)
-    assert new(trained, "a,mic\n0,4\n1,0.5\n", target=target).y.tolist() == expected
+    assert new(trained, "a,mic\n0,4\n1,1\n", target=target).y.tolist() == expected
 
 
 def test_a_gene_that_a_table_lacks_is_absent_and_counted(genes, new):
     rows = new(genes, "Gene\tz\n" + "".join(f"group_{n}\t1\n" for n in range(9, 1, -1)), "new.txt")
     np.testing.assert_array_equal(rows.X, np.int8([[0, 0, *[1] * 8]]), strict=True)
-    assert (genes.is_presence, rows.ids) == (True, ("z",))
+    assert rows.ids == ("z",)
     assert rows.notices[0].startswith("2 columns not in the table")
 
 
-@pytest.mark.parametrize("numbers", [range(7), range(11)])
-def test_another_pangenome_is_refused_unless_the_user_insists(genes, new, numbers):
-    text = "Gene\tz\n" + "".join(f"group_{n}\t1\n" for n in numbers)
+def test_a_subset_of_the_pangenome_is_read_and_another_is_refused_unless_the_user_insists(genes, new):
+    subset, other = ("Gene\tz\n" + "".join(f"group_{n}\t1\n" for n in range(last)) for last in (3, 11))
+    assert new(genes, subset, "new.Rtab").X.tolist() == [[1] * 3 + [0] * 7]
     with pytest.raises(InputError, match=r"another pangenome.*--insist"):
-        new(genes, text, "new.Rtab")
-    assert new(genes, text, "new.Rtab", insist=True).X.sum() == min(len(numbers), 10)
+        new(genes, other, "new.Rtab")
+    assert new(genes, other, "new.Rtab", insist=True).X.sum() == 10
 
 
 def test_a_libsvm_file_need_not_reach_the_last_column(read, new):
@@ -130,13 +130,15 @@ def test_frames_match_by_name_and_arrays_by_position():
         sparse.csr_array(frame),
         pd.DataFrame(trained.X),
     ):
-        np.testing.assert_array_equal(read_new_rows(trained, DataSpec(), X).X, trained.X, strict=True)
-    np.testing.assert_array_equal(read_new_rows(trained, DataSpec(), [[2, None]]).X, [[2, np.nan]])
+        np.testing.assert_array_equal(
+            read_new_rows(trained.codebook, DataSpec(), X).X, trained.X, strict=True
+        )
+    np.testing.assert_array_equal(read_new_rows(trained.codebook, DataSpec(), [[2, None]]).X, [[2, np.nan]])
     with pytest.raises(InputError, match="3 columns without names"):
-        read_new_rows(trained, DataSpec(), np.ones((1, 3)))
+        read_new_rows(trained.codebook, DataSpec(), np.ones((1, 3)))
 
 
 def test_an_array_may_still_have_the_columns_that_were_set_aside():
     X = np.column_stack([np.arange(30), np.arange(30) % 7])
     trained = load("a", DataSpec(), X, np.arange(30) % 2)
-    assert read_new_rows(trained, DataSpec(), X[9:10]).X.tolist() == [[2]]
+    assert read_new_rows(trained.codebook, DataSpec(), X[9:10]).X.tolist() == [[2]]

@@ -38,8 +38,8 @@ FILES = [
      {"labels": "metadata.csv", "target": "azm_sr"}, {"0": 3031, "1": 447}, 515, 515, 0),
     (PYSEER + "presence_absence.Rtab.gz", {**PYSEER_LABELS, "groups": "lineage_clusters.txt"},
      {"0": 913, "1": 924}, 1499, 1499, 0),
-    # 254 sites, 12 of them with more than one alternate allele.
-    (PYSEER + "variants_smaller.vcf.gz", PYSEER_LABELS, {"0": 913, "1": 924}, 266, 266, 0),
+    # 254 sites, 12 of them with more than one alternate allele. The 5 that fail FILTER have 7 alleles.
+    (PYSEER + "variants_smaller.vcf.gz", PYSEER_LABELS, {"0": 913, "1": 924}, 259, 259, 7),
     (SCOARY + "Gene_presence_absence.csv",
      {"labels": "Tetracycline_resistance.csv", "target": "Tetracycline_resistance"},
      {"0": 68, "1": 32}, 9001, 9001, 0),
@@ -84,6 +84,8 @@ def test_file_reads_to_its_known_counts(shared, file, options, classes, n_featur
     found = (len(dataset.columns), dataset.kinds.count("binary"), len(dataset.set_aside))
     assert found == (n_features, n_binary, n_set_aside)
     assert (dataset.X.dtype == np.int8) == (n_binary == n_features)
+    assert dataset.codebook.group_meaning != "subjects"
+    assert not any(entry.gap_codes for entry in dataset.codebook.entries.values())
 
 
 def test_dorothea_loads_from_a_sparse_matrix(shared):

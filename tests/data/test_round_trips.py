@@ -54,6 +54,8 @@ def texts(table):
 )
 def test_delimited_text(cells, separator, newline, batch):
     header = names("c", cells.shape[1])
+    # A first row of words above numbers would be a row of units.
+    cells[0, -1] = "2.5"
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tables, "_CELLS_AT_ONCE", batch)
         table = parse("a.csv", delimited([header, *cells], separator, newline, csv.QUOTE_ALL), target="c0")
@@ -65,7 +67,8 @@ def test_bits_without_a_header(bits, separator):
     np.testing.assert_array_equal(parse("a.txt", delimited(bits, separator, "\n")).bits, bits)
 
 
-@given(BITS_WITH_GAPS, st.sampled_from("\t ,"), NEWLINES, st.booleans())
+# A table that calls nothing absent is read in another way.
+@given(BITS_WITH_GAPS.filter(lambda bits: 0 in bits), st.sampled_from("\t ,"), NEWLINES, st.booleans())
 def test_rtab(bits, separator, newline, corner):
     ids, genes = names("s#", len(bits)), names("g~~~", bits.shape[1])
     rows = [
@@ -103,6 +106,7 @@ def test_roary_and_panaroo(bits, n_leading, marks, separator):
     NEWLINES,
 )
 def test_vcf(calls, newline):
+    calls[0, 0] = "0"
     fixed = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT"]
     sites = [["c", at, ".", "A", "C,T", ".", ".", ".", "GT", *site] for at, site in enumerate(calls.T, 1)]
     table = parse(

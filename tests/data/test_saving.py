@@ -72,6 +72,9 @@ TEXTS = {
     "empty rows": CLEAN.replace("\nP3", "\n\n,,,,,\nP3") + ",,,,,\n\n",
     "total and note": CLEAN + "Total,350,1213,2,,6\nSource: the hospital registry\n",
     "repeated header": CLEAN.replace("P4", HEADER + "\nP4"),
+    "joined files": CLEAN.replace("P4", "\ufeff" + HEADER.upper() + "\nP4"),
+    "joined in another order": FRAME[:3].to_csv(index=False) + FRAME.iloc[3:, ::-1].to_csv(index=False),
+    "row of units": CLEAN.replace("\nP1", "\n,years,mg/L,y/n,,\nP1"),
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "trailing separator below the header": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "r row names": CLEAN.removeprefix("id,"),
@@ -124,6 +127,14 @@ def test_another_encoding_is_asked_for_and_then_reads_alike(read, encoding):
     assert read(CLEAN.encode(encoding), encoding=encoding).content_hash == read(CLEAN).content_hash
 
 
+def test_a_repeated_column_name_is_numbered_as_pandas_does(read):
+    text = CLEAN.replace("crp", "age").replace("smoker", "age")
+    assert (
+        read(text).columns == tuple(pd.read_csv(io.StringIO(text)))[1:-1] == ("age", "age.1", "age.2", "ward")
+    )
+    np.testing.assert_array_equal(read(text).X, read(CLEAN).X)
+
+
 def test_a_table_without_its_header_loses_no_row(read):
     dataset = read(BODY, target="6")
     np.testing.assert_array_equal(dataset.X, read(CLEAN).X)
@@ -165,7 +176,7 @@ BAD = [
     ("a.csv", CLEAN.replace("P3,", 'P3,"'), "line 4 cannot be split"),
     ("a.csv", bytes(range(256)), "not UTF-8 text"),
     ("a.csv", b"a,b\n\0\0", "binary data"),
-    ("a.csv", CLEAN.replace("crp", "age"), "repeated: 'age'"),
+    ("a.csv", CLEAN.replace("ward", "class"), "two columns are named 'class'"),
     ("a.csv", CLEAN.replace("8.5", "inf"), "'crp' holds infinite"),
     ("a.csv", EUROPEAN.replace("8,5", "-Infinity"), "'crp' holds infinite"),
     ("a.csv", CLEAN.replace("8.5", "<0.5"), "'crp' holds numbers and also '<0.5'"),
@@ -175,7 +186,7 @@ BAD = [
     ("a.csv", "x,1,0\n2,1,0\n3,0,1\n4,1,0\n", "--no-header"),
     ("a.csv.gz", FILES["a.csv.gz"][:-20], "complete"),
     ("a.csv.gz", CLEAN, "suffix"),
-    ("a.zip", saved(lambda file: zipped(file, "a.csv", "b.csv")), "Multiple files"),
+    ("a.zip", saved(lambda file: zipped(file, "a.csv", "b.csv")), "holds 2 files"),
     ("a.xlsx", FILES["a.xlsx"][:900], "cannot be read as excel"),
     ("a.xlsx", "", "empty"),
     ("a.xls", CLEAN, "--file-format"),

@@ -1,18 +1,27 @@
 """Opening a file, compressed or not, within the limits."""
 
+import bz2
+import gzip
 import io
+import lzma
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
-
-from pandas.io.common import IOHandles, get_handle
+from typing import IO, Any
 
 from binfeat_dask.data import limits
 from binfeat_dask.errors import InputError
 
-COMPRESSIONS = (".gz", ".bz2", ".xz", ".zip", ".bgz")
+# bgzip, which writes VCF files, writes gzip.
+_OPENERS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".bgz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
+COMPRESSIONS = (*_OPENERS, ".zip")
 EMPTY = "it is empty. Check that it was saved completely."
 _CHUNK = 1 << 20
 _HEAD_LINES = 200
@@ -34,21 +43,32 @@ class TextFile:
         return _pieces(self.path, self.encoding, -1)
 
 
-def _decompressed(path: Path) -> IOHandles[bytes]:
-    # bgzip, which writes VCF files, writes gzip.
-    return get_handle(path, "rb", compression="gzip" if path.suffix == ".bgz" else "infer", is_text=False)
+@contextmanager
+def _decompressed(path: Path) -> Iterator[IO[bytes]]:
+    suffix = path.suffix.lower()
+    if suffix != ".zip":
+        with _OPENERS.get(suffix, open)(path, "rb") as file:
+            yield file
+        return
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not name.startswith("__MACOSX/") and name[-1] != "/"]
+        if len(names) != 1:
+            raise InputError(f"it holds {len(names)} files. Unpack it, and name the one to read.")
+        with archive.open(names[0]) as file:
+            yield file
 
 
 def _pieces(path: Path, encoding: str, longest: int) -> Iterator[str]:
-    with _decompressed(path) as opened:
-        text = io.TextIOWrapper(opened.handle, encoding)
+    with _decompressed(path) as file:
+        text = io.TextIOWrapper(file, encoding)
         while piece := text.readline(longest):
-            yield piece
+            # Each of several files that were joined end to end may start with a byte-order mark.
+            yield piece.removeprefix("\ufeff")
 
 
 def open_text(path: Path, encoding: str | None) -> TextFile:
     """Stream through the file once, holding little of it, so that its size is known before it is parsed."""
-    codec = "utf-8-sig" if (encoding or "utf8").lower().replace("-", "") == "utf8" else str(encoding)
+    codec = encoding or "utf-8"
     head: list[str] = []
     n_lines = size = 0
     try:
@@ -60,7 +80,7 @@ def open_text(path: Path, encoding: str | None) -> TextFile:
             limits.check(n_lines, limits.MOST_ROWS, "lines")
             if "\0" in line:
                 raise InputError(f"line {n_lines} holds binary data. {_NOT_TEXT}")
-            if len(head) < (_HEAD_LINES if size < 4 * _CHUNK else 3) and not line.isspace():
+            if len(head) < (_HEAD_LINES if size < 4 * _CHUNK else 3) and line.strip():
                 head.append(line)
     except UnicodeError as error:
         raise InputError(f"it is not {encoding or 'UTF-8'} text. {_NOT_TEXT}") from error
@@ -79,11 +99,11 @@ def open_binary(path: Path) -> IO[bytes]:
         return path.open("rb")
     with _decompressed(path) as opened:
         size = 0
-        while chunk := opened.handle.read(_CHUNK):
+        while chunk := opened.read(_CHUNK):
             size += len(chunk)
             limits.check(size, limits.MOST_HELD_BYTES, "bytes once decompressed")
-        opened.handle.seek(0)
-        return io.BytesIO(opened.handle.read())
+        opened.seek(0)
+        return io.BytesIO(opened.read())
 
 
 def check_archive(file: IO[bytes]) -> None:

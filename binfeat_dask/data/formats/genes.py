@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from unicodedata import normalize
 
-from binfeat_dask.data.cells import MISSING_WORDS
 from binfeat_dask.data.formats.delimited import split_lines
 from binfeat_dask.data.formats.files import TextFile
 from binfeat_dask.data.formats.layout import names_a_total, ragged, skipped_notices
-from binfeat_dask.data.table import Table, TextCells, tidy_names
+from binfeat_dask.data.levels import MISSING_WORDS
+from binfeat_dask.data.table import Expected, Table, TextCells, gaps_as_absent, tidy_names
 from binfeat_dask.errors import InputError
 
 # Panaroo writes the first three.
@@ -51,7 +51,7 @@ def _from_header(file: TextFile, separator: str, skip_rows: int | None) -> tuple
     raise InputError("no line of it names samples. Check --separator, --skip-rows and --file-format.")
 
 
-def read_rtab(file: TextFile, separator: str, skip_rows: int | None) -> Table:
+def read_rtab(file: TextFile, separator: str, skip_rows: int | None, expected: Expected) -> Table:
     lines, skipped = _from_header(file, separator, skip_rows)
     top = list(islice(lines, 2))
     header, *below = (cells for _, cells in split_lines((line for _, line in top), separator, top[0][0]))
@@ -76,7 +76,8 @@ def read_rtab(file: TextFile, separator: str, skip_rows: int | None) -> Table:
                 continue
             cells.add([_fit(row, len(ids), 1, number)])
         genes.append(gene.strip('" '))
-    return _table(genes, cells, ids, skipped)
+    table = _table(genes, cells, ids, skipped)
+    return table if table.others or not table.bits.all() else gaps_as_absent(table, expected)
 
 
 def _is_no_gene(name: str, cells: set[str]) -> bool:
@@ -104,7 +105,7 @@ def read_roary(file: TextFile, separator: str, skip_rows: int | None) -> Table:
 
 def _table(genes: list[str], cells: TextCells, ids: tuple[str, ...], skipped: list[str]) -> Table:
     bits, others = cells.finish(transpose=True)
-    return Table(tidy_names(genes), bits, others, ids=ids, genomic=True, notices=skipped_notices(skipped))
+    return Table(tidy_names(genes), bits, others, ids=ids, genomic="genes", notices=skipped_notices(skipped))
 
 
 def _sample_ids(names: Sequence[str]) -> tuple[str, ...]:

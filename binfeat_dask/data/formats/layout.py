@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 
 from binfeat_dask.data import limits
-from binfeat_dask.data.cells import MISSING_WORDS
 from binfeat_dask.data.conditions import Condition
 from binfeat_dask.data.formats.files import EMPTY
 from binfeat_dask.data.identifiers import named_like_id
+from binfeat_dask.data.levels import MISSING_WORDS
 from binfeat_dask.data.numbers import BOUND, DATE, marks_of, parse_number
 from binfeat_dask.data.spec import DataSpec
-from binfeat_dask.data.table import Table, TextCells, numbered, tidy_names
+from binfeat_dask.data.table import USUAL_GAPS, Expected, Table, TextCells, numbered, tidy_names
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError
 
@@ -21,6 +21,7 @@ Row = tuple[int, list[str]]
 _HEAD_ROWS = 200
 _HEAD_CELLS = 1_000_000
 _COLUMNS_JUDGED = 100
+_MOST_UNIT_ROWS = 2
 _TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
 
 
@@ -51,8 +52,8 @@ def names_target(cells: Collection[str], spec: DataSpec) -> bool:
     )
 
 
-def table_from_rows(rows: Iterable[Row], spec: DataSpec, ids: Collection[str], n_lines: int = 0) -> Table:
-    """`ids` are sample ids known from another file: a row that holds one is no header."""
+def table_from_rows(rows: Iterable[Row], spec: DataSpec, expected: Expected, n_lines: int = 0) -> Table:
+    ids = expected.ids
     filled = (row for row in rows if row[0] > (spec.skip_rows or 0) and any(map(str.strip, row[1])))
     head = take_head(filled)
     if not head:
@@ -66,21 +67,28 @@ def table_from_rows(rows: Iterable[Row], spec: DataSpec, ids: Collection[str], n
             f"it is unclear whether line {head[0][0]} ({some(first)}) names the columns. "
             "Say so with --header or --no-header, or name the --target."
         )
-    notices = []
+    notices: list[str] = []
+    units: list[list[str]] = []
     if has_header:
-        header, head = _align(first, below), head[1:]
+        n_units = _count_unit_rows(below)
+        units, below = below[:n_units], below[n_units:]
+        header, head = _align(first, below), head[1 + n_units :]
+        notices += [f"Skipped a row of units under the header: {some(filter(None, row))}." for row in units]
     else:
         header = list(numbered(len(first)))
         notices.append(f"It has no header, so its columns are named 1 to {len(first)}.")
-    cells = TextCells(len(header), n_lines - n_titles - has_header if n_lines else 0)
+    n_rows = n_lines - n_titles - has_header if n_lines else 0
+    cells = TextCells(len(header), n_rows, () if expected.gap_like_levels else USUAL_GAPS)
     body = _without_total(chain(head, filled), skipped)
-    cells.add(_full_rows(body, header, first if has_header else None, skipped))
+    cells.add(
+        _full_rows(_without_headers(body, first, units, skipped) if has_header else body, header, skipped)
+    )
     notices += skipped_notices(skipped)
     bits, others = cells.finish()
     # Separators that end every line leave a column with nothing in it.
     if not has_header and not any(row[-1] for row in [first, *below]) and (bits[:, -1] < 0).all():
         header[-1] = ""
-    return Table(tidy_names(header), bits, others, notices=tuple(notices)).without_blank_columns()
+    return Table(tidy_names(header), bits, others, notices=tuple(notices))
 
 
 def _usual_width(rows: list[list[str]]) -> int:
@@ -96,7 +104,8 @@ def _count_titles(rows: list[list[str]], spec: DataSpec, ids: Collection[str]) -
     width, fullest = _usual_width(rows), max(map(_n_filled, rows))
     full = [at for at, cells in enumerate(rows) if _n_filled(cells) > fullest / 2 and len(cells) >= width - 1]
     for at in full:
-        if names_target(rows[at], spec):
+        # Of a header in two rows, merged where they agree, the lower has all the names.
+        if names_target(rows[at], spec) and not (at + 1 in full and names_target(rows[at + 1], spec)):
             return at
     start = next((at for at in full if len(rows[at]) == width or not rows[at][0].startswith("#")), 0)
     if _is_header(rows[start], rows[start + 1 :], spec, ids):
@@ -114,9 +123,15 @@ def _is_header(first: list[str], below: list[list[str]], spec: DataSpec, ids: Co
     if first[0] in ids:
         return False
     # Files joined end to end repeat their header now and then.
-    repeats_are_rare = len(first) > 1 and below.count(first) <= len(below) / 5
+    names = sorted(map(str.casefold, first[:_COLUMNS_JUDGED]))
+    repeats = [
+        len(first) > 1 and sorted(map(str.casefold, cells[:_COLUMNS_JUDGED])) == names for cells in below
+    ]
+    are_headers = sum(repeats) <= len(below) / 5 and not any(map(marks_of, names))
     body = [
-        cells for cells in below if len(cells) >= len(first) and not (repeats_are_rare and cells == first)
+        cells
+        for cells, again in zip(below, repeats, strict=True)
+        if len(cells) >= len(first) and not (are_headers and again)
     ]
     ends = {*range(len(first))[:_COLUMNS_JUDGED], len(first) - 1}
     signs = Counter(_sign(first[at], [cells[at] for cells in body]) for at in ends)
@@ -131,11 +146,7 @@ def _sign(cell: str, column: list[str]) -> str | None:
     known = {text.casefold() for text in column} - MISSING_WORDS
     if cell.casefold() in MISSING_WORDS or not known:
         return None
-    if (
-        cell.casefold() in known
-        or DATE.fullmatch(cell)
-        or (BOUND.match(cell) and marks_of(BOUND.sub("", cell)))
-    ):
+    if cell.casefold() in known or DATE.fullmatch(cell) or (BOUND.match(cell) and _is_number(cell)):
         return "value"
     numbers = [parse_number(text, max(marks)) for text in known if (marks := marks_of(text))]
     if marks := marks_of(cell):
@@ -144,6 +155,29 @@ def _sign(cell: str, column: list[str]) -> str | None:
     if len(numbers) > 0.8 * len(known) or named_like_id(cell):
         return "name"
     return "odd" if len(known) <= len(column) / 2 else None
+
+
+def _count_unit_rows(rows: list[list[str]]) -> int:
+    """Rows at the top that hold words above columns of numbers, and no value that is found further down."""
+    for n_units, cells in enumerate(rows[:_MOST_UNIT_ROWS]):
+        words, n_numeric = 0, 0
+        for at, cell in enumerate(cells[:_COLUMNS_JUDGED]):
+            column = [row[at] for row in rows[n_units + 1 :] if len(row) > at and row != cells]
+            known = [text for text in column[-20:] if text.casefold() not in MISSING_WORDS]
+            is_numeric = bool(known) and 2 * sum(map(_is_number, known)) >= len(known)
+            n_numeric += is_numeric
+            if cell.casefold() not in MISSING_WORDS:
+                is_value = not is_numeric and (cell in column or (cell[-1].isdigit() and cell.isalnum()))
+                if is_value or _is_number(cell) or DATE.fullmatch(cell):
+                    return n_units
+                words += is_numeric
+        if not words or words < n_numeric / 4:
+            return n_units
+    return min(len(rows), _MOST_UNIT_ROWS)
+
+
+def _is_number(text: str) -> bool:
+    return bool(marks_of(BOUND.sub("", text)))
 
 
 def _align(header: list[str], below: list[list[str]]) -> list[str]:
@@ -165,7 +199,9 @@ def names_a_total(text: str) -> bool:
 
 def skipped_notices(skipped: Collection[str]) -> tuple[str, ...]:
     return (
-        (f"Skipped {count(len(skipped), 'title, note or total line')}: {some(skipped)}.",) if skipped else ()
+        (f"Skipped {count(len(skipped), 'title, header, note or total line')}: {some(skipped)}.",)
+        if skipped
+        else ()
     )
 
 
@@ -189,13 +225,35 @@ def _is_note(cells: list[str]) -> bool:
     return not any(cells[1:]) and (cells[0].startswith("#") or len(cells[0].split()) >= 3)
 
 
-def _full_rows(
-    rows: Iterator[Row], header: list[str], repeated_header: list[str] | None, skipped: list[str]
-) -> Iterator[list[str]]:
+def _without_headers(
+    rows: Iterator[Row], header: list[str], units: list[list[str]], skipped: list[str]
+) -> Iterator[Row]:
+    """Files that were joined end to end repeat their header, and may order their columns differently."""
+    wanted, order, follows_header = [name.casefold() for name in header], None, False
+    words = {name for name in wanted if name not in MISSING_WORDS and not marks_of(name)}
+    for line, cells in rows:
+        if follows_header and {cell.strip() for cell in cells} in map(set, units):
+            continue
+        follows_header = False
+        if cells == header or cells[0].strip().casefold() in words or cells[-1].strip().casefold() in words:
+            names = [cell.strip().casefold() for cell in cells]
+            if follows_header := sorted(names) == sorted(wanted):
+                order = None if names == wanted else [names.index(name) for name in wanted]
+                skipped.append(cells[0])
+                continue
+            if wanted[0] in names and len(words.intersection(names)) > max(len(wanted) / 2, 2) and all(names):
+                raise InputError(
+                    f"line {line} is a second header, which differs from the first in "
+                    f"{some(sorted(set(names) ^ set(wanted)))}. Give all parts of the file the same columns."
+                )
+        yield line, [cells[at] for at in order] if order and len(cells) == len(order) else cells
+
+
+def _full_rows(rows: Iterator[Row], header: list[str], skipped: list[str]) -> Iterator[list[str]]:
     width = len(header)
     named_width = max(at for at, name in enumerate(header, 1) if name)
     for line, cells in rows:
-        if cells == repeated_header or (width > 1 and _is_note(cells)):
+        if width > 1 and _is_note(cells):
             skipped.append(cells[0])
         elif named_width <= len(cells) <= width:
             yield cells + [""] * (width - len(cells))

@@ -1,17 +1,24 @@
 """Formats that programs write: Parquet, SciPy's .npz and libsvm."""
 
 import io
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import IO
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from binfeat_dask.data import limits
 from binfeat_dask.data.formats.files import TextFile, check_archive
-from binfeat_dask.data.table import Table, from_columns, from_matrix
+from binfeat_dask.data.identifiers import INDEX
+from binfeat_dask.data.table import Table, from_columns, from_matrix, tidy_names
+from binfeat_dask.errors import InputError
 
-_LIBSVM_TARGET = "target"
+_LIBSVM_TARGET, _LIBSVM_GROUP = "target", "qid"
+_LIBSVM_LINE = re.compile(r"[+-]?[\d.]+(?:\s+qid:\d+)?(?:\s+\d+:(?:[-+\d.eE]+|nan))*")
+_TIME = re.compile(r"[012]?\d:[0-5]\d")
 _CELLS_AT_ONCE = 10_000_000
 
 
@@ -25,13 +32,19 @@ def read_parquet(file: IO[bytes]) -> Table:
     step = _CELLS_AT_ONCE // max(metadata.num_rows, 1) + 1
 
     # A few columns at a time, since 0/1 is often stored as 64-bit numbers.
-    def columns() -> Iterator[pd.Series]:
+    def columns() -> Iterator[pd.Series | np.ndarray]:
         for start in range(0, len(names), step):
             some_names = names[start : start + step]
             block = parquet.read(some_names, use_threads=False)
-            yield from (block.column(block.column_names.index(name)).to_pandas() for name in some_names)
+            for column in map(block.column, some_names):
+                is_number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+                yield column.to_numpy() if is_number else column.to_pandas()
 
-    return from_columns(names, metadata.num_rows, columns())
+    if len(set(names)) < len(names):
+        raise InputError("its column names are repeated. Give each column its own name.")
+    table = from_columns(names, metadata.num_rows, columns())
+    index = (parquet.schema_arrow.pandas_metadata or {}).get("index_columns", ())
+    return replace(table, set_aside=dict.fromkeys(tidy_names(name for name in index if name in names), INDEX))
 
 
 def read_npz(file: IO[bytes]) -> Table:
@@ -49,16 +62,29 @@ def read_libsvm(file: TextFile) -> Table:
     from scipy import sparse
     from sklearn.datasets import load_svmlight_file
 
-    n_values = sum(line.count(":") for line in file.lines())
-    limits.check(n_values, limits.MOST_NUMBER_CELLS, "stored values")
-    text = io.BytesIO()
-    text.writelines(line.encode() for line in file.lines())
+    text, n_values = io.BytesIO(), 0
+    for line in file.lines():
+        n_values += line.count(":")
+        limits.check(n_values, limits.MOST_NUMBER_CELLS, "stored values")
+        text.write(line.encode())
     text.seek(0)
-    matrix, labels = load_svmlight_file(text, zero_based=True)
+    matrix, labels, queries = load_svmlight_file(text, zero_based=True, query_id=True)
     limits.check_shape(*matrix.shape)
     # Columns are named by the index as written, so that two files agree whatever they count from.
     first = 0 if (matrix.indices == 0).any() else 1
-    names = [*map(str, range(first, matrix.shape[1])), _LIBSVM_TARGET]
-    table = from_matrix(sparse.hstack([matrix[:, first:], sparse.csr_array((len(labels), 1))]), names)
-    others = {**table.others, len(names) - 1: pd.Series(labels)}
-    return replace(table, others=others, target=_LIBSVM_TARGET, omits_zeros=True)
+    names = list(map(str, range(first, matrix.shape[1])))
+    if 0 < len(queries) < len(labels):
+        raise InputError("only some of its lines have a qid. Give each line one, or none.")
+    named = {_LIBSVM_TARGET: labels} | ({_LIBSVM_GROUP: queries} if len(queries) else {})
+    blank = sparse.csr_array((len(labels), len(named)))
+    table = from_matrix(sparse.hstack([matrix[:, first:], blank]), [*names, *named])
+    others = {**table.others, **dict(enumerate(map(pd.Series, named.values()), len(names)))}
+    subject = _LIBSVM_GROUP if len(queries) else None
+    return replace(table, others=others, target=_LIBSVM_TARGET, subject=subject, omits_zeros=True)
+
+
+def is_libsvm(head: Sequence[str]) -> bool:
+    """Every line must fit, and not only as a number beside times of day would."""
+    lines = [text for line in head if (text := line.partition("#")[0].strip())]
+    pairs = [pair for line in lines for pair in line.split()[1:]]
+    return all(map(_LIBSVM_LINE.fullmatch, lines)) and not all(map(_TIME.fullmatch, pairs))

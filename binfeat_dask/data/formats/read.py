@@ -1,7 +1,6 @@
 """From a file to a `Table`."""
 
 import re
-from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,11 +9,12 @@ from binfeat_dask.data.formats.excel import read_excel
 from binfeat_dask.data.formats.files import COMPRESSIONS, TextFile, open_binary, open_text
 from binfeat_dask.data.formats.genes import is_roary_header, read_roary, read_rtab
 from binfeat_dask.data.formats.layout import table_from_rows
-from binfeat_dask.data.formats.matrices import read_libsvm, read_npz, read_parquet
+from binfeat_dask.data.formats.matrices import is_libsvm, read_libsvm, read_npz, read_parquet
+from binfeat_dask.data.formats.redcap import tidy_redcap
 from binfeat_dask.data.formats.vcf import read_vcf
 from binfeat_dask.data.formats.weka import read_arff
 from binfeat_dask.data.spec import DataSpec, FileFormat
-from binfeat_dask.data.table import Table
+from binfeat_dask.data.table import Expected, Table
 from binfeat_dask.errors import InputError
 
 _BY_SUFFIX: dict[str, FileFormat] = {
@@ -29,12 +29,10 @@ _BY_SUFFIX: dict[str, FileFormat] = {
     ".rtab": "rtab",
     ".vcf": "vcf",
 }
-_LIBSVM_START = re.compile(r"[+-]?[\d.]+\s+(?:qid:\d+\s+)?\d+:[-+\d.eE]+(?:\s+\d+:|\s*$|\s*#)")
 _GENE_CORNER = re.compile(r'"?(?:gene|pattern_id)"?[\t ,;]', re.IGNORECASE)
 
 
-def read_table(path: Path, spec: DataSpec, ids: Collection[str] = (), *, genes: bool = False) -> Table:
-    """Read with `spec`'s format options, knowing sample `ids` from another file or expecting `genes`."""
+def read_table(path: Path, spec: DataSpec, expected: Expected | None = None) -> Table:
     if not path.is_file():
         problem = "is a folder, not a file" if path.is_dir() else "does not exist"
         raise InputError(f"{path} {problem}. Check the path.")
@@ -42,7 +40,7 @@ def read_table(path: Path, spec: DataSpec, ids: Collection[str] = (), *, genes: 
     suffixes = [suffix for suffix in map(str.lower, path.suffixes) if suffix not in (*COMPRESSIONS, ".gzip")]
     file_format = spec.file_format or _BY_SUFFIX.get(suffixes[-1] if suffixes else "")
     try:
-        table = _read(path.absolute(), file_format, spec, ids, genes=genes or bool(spec.labels))
+        table = _read(path.absolute(), file_format, spec, expected or Expected())
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from error
     # Each library has errors of its own for a damaged file, and few of them are documented.
@@ -55,28 +53,29 @@ def read_table(path: Path, spec: DataSpec, ids: Collection[str] = (), *, genes: 
     return replace(table, notices=tuple(f"{path.name}: {notice}" for notice in table.notices))
 
 
-def _read(
-    path: Path, file_format: FileFormat | None, spec: DataSpec, ids: Collection[str], *, genes: bool
-) -> Table:
+def _read(path: Path, file_format: FileFormat | None, spec: DataSpec, expected: Expected) -> Table:
     if file_format in ("excel", "parquet", "npz"):
         with open_binary(path) as binary:
             if file_format == "excel":
-                return read_excel(binary, spec, ids)
+                return tidy_redcap(read_excel(binary, spec, expected).without_blank_columns(), spec)
             return read_parquet(binary) if file_format == "parquet" else read_npz(binary)
     file = open_text(path, spec.encoding)
-    match file_format or _format_of_text(file, genes=genes):
+    match file_format or _format_of_text(file, genes=expected.genes or bool(spec.labels)):
         case "arff":
             return read_arff(file)
         case "libsvm":
             return read_libsvm(file)
         case "vcf":
-            return read_vcf(file)
+            return read_vcf(file, expected)
         case "rtab":
-            return read_rtab(file, find_separator(file, spec.separator, fallback=" "), spec.skip_rows)
+            return read_rtab(
+                file, find_separator(file, spec.separator, fallback=" "), spec.skip_rows, expected
+            )
         case "roary":
             return read_roary(file, find_separator(file, spec.separator), spec.skip_rows)
-    rows = split_lines(file.lines(), find_separator(file, spec.separator))
-    return table_from_rows(rows, spec, ids, file.n_lines)
+    separator = find_separator(file, spec.separator)
+    table = table_from_rows(split_lines(file.lines(), separator), spec, expected, file.n_lines)
+    return tidy_redcap(replace(table, style=separator).without_blank_columns(), spec)
 
 
 def _format_of_text(file: TextFile, *, genes: bool) -> FileFormat:
@@ -90,4 +89,4 @@ def _format_of_text(file: TextFile, *, genes: bool) -> FileFormat:
     # With its own target column, it is a table whose samples are genes.
     if genes and _GENE_CORNER.match(first):
         return "rtab"
-    return "libsvm" if any(map(_LIBSVM_START.match, file.head)) else "delimited"
+    return "libsvm" if is_libsvm(file.head) else "delimited"

@@ -1,5 +1,6 @@
 """Variant calls: a 0/1 column for each alternate allele."""
 
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -14,39 +15,78 @@ from binfeat_dask.data import limits
 from binfeat_dask.data.dataset import MISSING_BIT
 from binfeat_dask.data.formats.files import TextFile
 from binfeat_dask.data.formats.layout import ragged
-from binfeat_dask.data.table import Table, TextCells
+from binfeat_dask.data.table import Expected, Table, gaps_as_absent
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError
 
+FAILED_FILTER = "failed FILTER"
 _FIXED_COLUMNS = 9
 _NO_CALL = -1
+# They stand for any allele but the reference, in the blocks of a gVCF.
+_UNSPECIFIED = ("<NON_REF>", "<*>")
+_LEADING_PHASE = re.compile(r"\t[/|]")
 
 
-def read_vcf(file: TextFile) -> Table:
+def read_vcf(file: TextFile, expected: Expected) -> Table:
     ids = _check_lines(file)
-    cells = TextCells(len(ids))
-    names: list[str] = []
-    uses: Counter[str] = Counter()
-    n_filtered, several_copies = 0, False
+    # By whether their site passed. One variant may be written at several sites.
+    carriers: dict[bool, dict[str, np.ndarray]] = {True: {}, False: {}}
+    n_without, n_trimmed, several_copies, calls_reference = 0, 0, False, False
     for site in _sites(file):
         if "GT" not in site.FORMAT:
-            raise InputError(f"the site {site.CHROM}:{site.POS} has no GT field. Call genotypes first.")
+            n_without += 1
+            continue
         # The last column tells whether the call is phased.
         calls = site.genotype.array()[:, :-1]
+        if calls.max() > len(site.ALT):
+            raise InputError(
+                f"the site {site.CHROM}:{site.POS} has a call of allele {calls.max()}, and its ALT lists "
+                f"{len(site.ALT)}. Correct the site, or call the genotypes again."
+            )
         several_copies |= calls.shape[1] > 1
-        n_filtered += site.FILTER not in (None, "0")
+        calls_reference = calls_reference or bool((calls.max(axis=1) == 0).any())
         otherwise = np.where((calls == _NO_CALL).any(axis=1), MISSING_BIT, 0)
+        found = carriers[site.FILTER in (None, "0")]
         for allele, bases in enumerate(site.ALT, 1):
-            cells.add_bits(np.where((calls == allele).any(axis=1), 1, otherwise).astype(np.int8).tobytes())
-            name = f"{site.CHROM}_{site.POS}_{site.REF}_{bases}"
-            uses[name] += 1
-            names.append(name if uses[name] == 1 else f"{name}_{uses[name]}")
-    notices = []
-    if n_filtered:
-        notices.append(f"Sites are used whatever their FILTER; {count(n_filtered, 'site')} did not PASS.")
-    if several_copies:
-        notices.append("An allele counts as 1 in a sample that carries one copy or more.")
-    return Table(tuple(names), *cells.finish(transpose=True), ids=ids, genomic=True, notices=tuple(notices))
+            if bases not in _UNSPECIFIED:
+                name, bits = _name(site, bases), np.where((calls == allele).any(axis=1), 1, otherwise)
+                n_trimmed += name != f"{site.CHROM}_{site.POS}_{site.REF}_{bases}"
+                before = found.get(name, bits)
+                found[name] = np.where((bits == 1) | (before == 1), 1, np.minimum(bits, before)).astype(
+                    np.int8
+                )
+    failed = {name: bits for name, bits in carriers[False].items() if name not in carriers[True]}
+    if not (columns := carriers[True] | failed):
+        raise InputError("its sites have no GT field, or no alternate allele. Call genotypes first.")
+    notices = {
+        f"Skipped {count(n_without, 'site')} with no GT field.": n_without,
+        f"Trimmed shared bases from, or added END to, the names of {count(n_trimmed, 'allele')}.": n_trimmed,
+        "An allele counts as 1 in a sample that carries one copy or more.": several_copies,
+    }
+    table = Table(
+        tuple(columns),
+        np.array(list(columns.values())).T,
+        ids=ids,
+        genomic="variants",
+        set_aside=dict.fromkeys(failed, FAILED_FILTER),
+        notices=tuple(notice for notice, applies in notices.items() if applies),
+    )
+    return table if calls_reference else gaps_as_absent(table, expected)
+
+
+def _name(site: Any, alternate: str) -> str:
+    """The same for a variant whatever other alleles share its site, which pad it with their bases."""
+    position, reference = site.POS, site.REF.upper()
+    if alternate.startswith("<"):
+        extent = site.INFO.get("END") or site.INFO.get("SVLEN")
+        return f"{site.CHROM}_{position}_{reference}_{alternate}" + (f"_{extent}" if extent else "")
+    if alternate.isalpha():
+        alternate = alternate.upper()
+        while min(len(reference), len(alternate)) > 1 and reference[-1] == alternate[-1]:
+            reference, alternate = reference[:-1], alternate[:-1]
+        while min(len(reference), len(alternate)) > 1 and reference[0] == alternate[0]:
+            position, reference, alternate = position + 1, reference[1:], alternate[1:]
+    return f"{site.CHROM}_{position}_{reference}_{alternate}"
 
 
 def _check_lines(file: TextFile) -> tuple[str, ...]:
@@ -75,10 +115,13 @@ def _sites(file: TextFile) -> Iterator[Any]:
     from cyvcf2.cyvcf2 import VCF, set_htslib_log_level
 
     set_htslib_log_level(0)
-    # htslib reads neither every compression nor a byte-order mark or blank lines, so it gets a plain copy.
+    # htslib gets a plain copy: it stops at some compressions, blank lines and VCF 4.4's leading phase marks.
     with TemporaryDirectory() as folder:
         plain = Path(folder) / "plain.vcf"
         with plain.open("w", encoding="utf-8") as copy:
-            copy.writelines(line.rstrip() + "\n" for line in file.lines() if not line.isspace())
+            lines = (line.rstrip() + "\n" for line in file.lines() if not line.isspace())
+            copy.writelines(
+                _LEADING_PHASE.sub("\t", line) if "\t|" in line or "\t/" in line else line for line in lines
+            )
         with closing(VCF(str(plain))) as sites:
             yield from sites

@@ -16,21 +16,26 @@ from binfeat_dask.errors import InputError
 _ATTRIBUTE = re.compile(
     r"""@attribute\s+('(?:\\.|[^'])*'|"[^"]*"|[^\s{]+)\s*(\{.*\}|[a-z]+)""", re.IGNORECASE
 )
+_QUOTED = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\"""")
+_COMMENT = re.compile(rf"({_QUOTED.pattern})|%.*")
+_VALUE = re.compile(rf"{_QUOTED.pattern}|[^\s,]+")
+_WEIGHT = re.compile(r"(?<=[\s,}])\{\s*(\d*\.?\d+(?:[eE][-+]?\d+)?)\s*\}$")
 # Read as text, since liac-arff would cut 1.5 to 1 in an integer attribute and knows no dates.
 _NUMERIC = ("numeric", "real", "integer")
 
 
 def read_arff(file: TextFile) -> Table:
     outputs: list[str] = []
+    weights: set[float] = set()
     first_row = next((line for line in file.lines() if line.strip()[:1] not in "@%"), "")
     sparse = first_row.lstrip().startswith("{")
     decoder = arff.ArffDecoder()
     try:
         parsed = decoder.decode(
-            _standard(file, outputs), return_type=arff.LOD_GEN if sparse else arff.DENSE_GEN
+            _standard(file, outputs, weights), return_type=arff.LOD_GEN if sparse else arff.DENSE_GEN
         )
         names, declared = zip(*parsed["attributes"], strict=True)
-        cells = TextCells(len(names), file.n_lines - len(names))
+        cells = TextCells(len(names), file.n_lines - len(names), gaps=())
         cells.add(_filled(parsed["data"], declared) if sparse else parsed["data"])
     except arff.ArffException as error:
         cause = f"line {decoder._current_line} does not fit the ARFF header ({type(error).__name__})"
@@ -45,14 +50,18 @@ def read_arff(file: TextFile) -> Table:
             presence.append(names[position])
         elif isinstance(levels, list) and position in others:
             others[position] = others[position].astype(pd.CategoricalDtype())
-    notices = [
-        f"? is read as absent in {count(len(presence), 'attribute')} with one level: {some(presence)}."
-    ]
+    notices = []
+    if presence:
+        notices.append(
+            f"? is read as absent in {count(len(presence), 'attribute')} with one level: {some(presence)}."
+        )
+    if weights - {1}:
+        notices.append("Its instance weights are not used: each row counts once.")
     target = outputs[0] if len(outputs) == 1 and outputs[0] in names else None
-    return Table(tidy_names(names), bits, others, target=target, notices=tuple(notices if presence else ()))
+    return Table(tidy_names(names), bits, others, target=target, notices=tuple(notices))
 
 
-def _standard(file: TextFile, outputs: list[str]) -> Iterator[str]:
+def _standard(file: TextFile, outputs: list[str], weights: set[float]) -> Iterator[str]:
     """The lines as liac-arff takes them: without KEEL's ranges and roles, or comments after a type."""
     for line in file.lines():
         text = line.strip()
@@ -65,8 +74,22 @@ def _standard(file: TextFile, outputs: list[str]) -> Iterator[str]:
             if keyword.startswith("@output"):
                 outputs.extend(re.split(r"[,\s]+", text)[1:])
             yield ""
+        elif keyword.startswith(("@", "%")):
+            yield "@relation data" if keyword.startswith("@relation") else text.partition("%")[0]
         else:
-            yield "@relation data" if keyword.startswith("@relation") else text.replace("<null>", "?")
+            yield _standard_row(text.replace("<null>", "?"), weights)
+
+
+def _standard_row(text: str, weights: set[float]) -> str:
+    """With commas between its values, and no comment or weight after them."""
+    if "%" in text:
+        text = _COMMENT.sub(lambda found: found[1] or "", text).rstrip()
+    if weight := text.endswith("}") and _WEIGHT.search(text, max(text.rfind("{") - 1, 0)):
+        weights.add(float(weight[1]))
+        text = text[: weight.start()].rstrip(", \t")
+    if not text.startswith("{") and ("\t" in text or "," not in _QUOTED.sub("", text)):
+        text = ",".join(_VALUE.findall(text))
+    return text
 
 
 def _filled(rows: Iterator[dict[int, str | None]], declared: tuple[Any, ...]) -> Iterator[list[str | None]]:

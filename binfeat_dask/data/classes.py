@@ -1,0 +1,256 @@
+"""Which rows are used, the class of each, and which class is the one to detect."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+import numpy as np
+import pandas as pd
+
+from binfeat_dask.data.codebook import Codebook
+from binfeat_dask.data.conditions import GAP, ORDERINGS, Condition
+from binfeat_dask.data.filters import filter_rows, find_level, holds, tested_levels, unsettled_notices
+from binfeat_dask.data.levels import Levels, fold, read_levels
+from binfeat_dask.data.numbers import marks_of
+from binfeat_dask.data.sources import Sources
+from binfeat_dask.data.wording import count, some
+from binfeat_dask.errors import InputError, suggest
+
+MOST_CLASSES = 100
+_USUAL_NAMES = ("target", "class", "label")
+_MOST_MISSPELT_ROWS = 2
+_YES = re.compile(
+    r"\+|y|yes|ja|oui|s[iíì]|sim|tak|ano|evet|да|是|はい|有|あり|true|wahr|vrai|verdadero|vero|checked|present"
+    r"|pos|positi[vef]+[oa]?|阳性|陽性|r|r[eé]sist[ae]nt[e]?|non-?susceptible|cases?|fall|cas|caso|event|active"
+    r"|dead|died|death|deceased|ill|sick|diseased?|affected|abnormal|malignant"
+)
+_NO = re.compile(
+    r"-|n|no|nein|non|nee|nej|nei|n[aã]o|nie|ne|hayır|нет|否|いいえ|無|なし|false|falsch|faux|falso|unchecked"
+    r"|absent|none|neg|n[eé]gati[vef]+[oa]?|阴性|陰性|susceptible|sensitive|sensible|controls?|kontrolle|témoin"
+    r"|alive|lived|survived|healthy|well|normal|benign"
+)
+_SERIES = re.compile(r"(.*?[^\W\d])(?:[ _-]?\d+[a-d]?|[ _-](?:[ivx]+[a-d]?|\w))")
+_DENIAL = re.compile(r"(?:no|not|non|kein|keine|nicht|sans|sin)[ _-]|non|in|un")
+# Letters that mean yes or no only beside their partner.
+_PAIRS = {("n", "s"): "s", ("f", "t"): "t", ("0", "1"): "1", ("-1", "1"): "1", ("i", "s"): "i"}
+
+
+@dataclass(frozen=True)
+class Target:
+    column: str
+    # The data's rows that pass the filters and have a label.
+    rows: np.ndarray
+    classes: Levels
+    positive: str | None
+    # As in the codebook.
+    text: str
+    labels: tuple[str, ...]
+    notices: list[str]
+
+
+def read_target(sources: Sources, *, by_minority: bool = False) -> Target:
+    spec, (rows, notices) = sources.spec, filter_rows(sources)
+    text = spec.target or default_target(sources)
+    name, test, classes = read_labels(sources, text, rows)
+    notices += unsettled_notices(test, classes.codes) if test else []
+    # The join has already named the samples that the labels file lacks.
+    blank = rows[(classes.codes == GAP) & (sources.labels.join.rows[rows] >= 0 if sources.labels else True)]
+    if len(blank):
+        which = [(sources.ids and sources.ids[row]) or f"row {sources.origin[row] + 1}" for row in blank]
+        notices.append(f"Left out {count(len(blank), 'sample')} with no value of {name!r}: {some(which)}.")
+    if classes.merged:
+        notices.append(
+            f"In {name!r}, " + ", ".join(f"{old!r} is read as {new!r}" for old, new in classes.merged) + "."
+        )
+    rows, classes = rows[classes.codes >= 0], Levels(classes.names, classes.codes[classes.codes >= 0])
+    _check_classes(name, classes, spec.positive)
+    seen = classes if test is None else None if test.sign in ORDERINGS else tested_levels(sources, name, rows)
+    if seen:
+        _check_spelling(name, seen, test, {*spec.relabel.values(), spec.positive or ""})
+    if spec.positive is not None:
+        code = find_level(classes, spec.positive, "--positive")
+        positive: str | None = classes.names[code]
+        if len(rest := [label for label in classes.names if label != positive]) > 1:
+            notices.append(f"The class {positive!r} is set against the rest, which merges {some(rest, 10)}.")
+            classes = Levels(_against_the_rest(classes.names[code]), (classes.codes == code).astype(np.int64))
+    elif test and str(test) in classes.names:
+        positive = str(test)
+    else:
+        positive = default_positive(classes.names, classes.counts(), by_minority=by_minority)
+    return Target(name, rows, classes, positive, text, seen.names if seen else (), notices)
+
+
+def default_positive(
+    names: Sequence[str], counts: Collection[int], *, by_minority: bool = False
+) -> str | None:
+    """Of two classes, the one that says yes or whose partner says no; or else the minority.
+
+    >>> [default_positive(names, [9, 1]) for names in (["1", "0"], ["Cad", "Normal"], ["1", "2"])]
+    ['1', 'Cad', '2']
+    """
+    if len(names) != 2:
+        return None
+    first, second = map(fold, names)
+    lean = _lean(first, second) - _lean(second, first)
+    if lean and not by_minority:
+        return names[0 if lean > 0 else 1]
+    # Of two equal classes, the later.
+    return names[-1 - int(np.array(counts)[::-1].argmin())]
+
+
+def _lean(label: str, other: str) -> int:
+    """Above 0 if the label says yes, and below if it says no."""
+    if (yes := _PAIRS.get((min(label, other), max(label, other)))) is not None:
+        return 1 if label == yes else -1
+    if _YES.fullmatch(label) or _NO.fullmatch(label):
+        return 1 if _YES.fullmatch(label) else -1
+    denial = _DENIAL.match(label)
+    if denial and (label[denial.end() :] == other or not denial[0].isalpha()):
+        # "Not survived" is a yes.
+        return 1 if _NO.fullmatch(label[denial.end() :]) else -1
+    return 0
+
+
+def read_labels(
+    sources: Sources, target: str, rows: np.ndarray, known: Collection[str] | None = None
+) -> tuple[str, Condition | None, Levels]:
+    """The column that `target` names or tests, the test, and each row's class. `known` are training's."""
+    test = None if target in sources.names else Condition.parse(target)
+    name = test.column if test else target
+    if sources.labels and name not in sources.labels.table.positions:
+        advice = suggest(name, sources.labels.table.names)
+        raise InputError(f"{sources.labels.name} has no column {name!r} for --target. {advice}")
+    if test:
+        classes = Levels((str(test.opposite()), str(test)), holds(test, sources, rows, "--target"))
+    else:
+        sources.require(name, "--target")
+        classes = _unify_bits(tested_levels(sources, name, rows, known))
+    changes = {
+        old: new
+        for old, new in sources.spec.relabel.items()
+        if old != new and (sources.is_complete or classes.find(old) is not None)
+    }
+    return name, test, _relabel(classes, changes) if changes else classes
+
+
+def apply_classes(book: Codebook, sources: Sources, rows: np.ndarray) -> np.ndarray:
+    """Indices into the training classes, and -1 for a row with no label."""
+    target, trained_test = sources.spec.target or book.target, Condition.parse(book.target)
+    if book.target in sources.names or not (trained_test and str(trained_test) in book.classes):
+        trained_test = None
+    if not sources.spec.target and (trained_test.column if trained_test else target) not in sources.names:
+        target = default_target(sources)
+    # The bare column of a model that was trained on a test of it.
+    if trained_test and target == trained_test.column:
+        target = book.target
+    name, test, labels = read_labels(sources, target, rows, book.labels)
+    seen, classes = Levels(book.labels, rows[:0]), Levels(book.classes, rows[:0])
+    if test and book.labels and test.sign not in ORDERINGS:
+        written = tested_levels(sources, name, rows, book.labels).names
+        if new := [label for label in written if seen.find(label) is None and not marks_of(label)]:
+            raise InputError(
+                f"the target {name!r} holds {some(new)}, and in training it held {some(book.labels, 5)}. "
+                f"Correct that, or leave such rows out with --missing '{name}={new[0]}'."
+            )
+    has_rest = book.positive is not None and book.classes == _against_the_rest(book.positive)
+    codes = [
+        0 if (code := classes.find(label)) is None and has_rest and seen.find(label) is not None else code
+        for label in labels.names
+    ]
+    if unknown := [label for label, code in zip(labels.names, codes, strict=True) if code is None]:
+        known = book.labels if has_rest and book.labels else book.classes
+        raise InputError(
+            f"the target {name!r} holds {some(unknown)}, and the classes in training were {some(known, 5)}. "
+            f"Rename it as in --relabel '{unknown[0]}={book.positive or known[0]}', "
+            f"or leave it out with --relabel '{unknown[0]}=NA'."
+        )
+    return Levels(labels.names, labels.codes.clip(min=-1)).spread(codes, -1)
+
+
+def default_target(sources: Sources) -> str:
+    if sources.labels is None and sources.table.genomic:
+        raise InputError("a gene or variant table holds no classes. Name their file with --labels.")
+    if sources.labels is None and sources.table.target:
+        return sources.table.target
+    names = sources.labels.value_columns if sources.labels else sources.table.names
+    usual = [
+        name for name in names if name.casefold() in _USUAL_NAMES or (sources.labels and len(names) == 1)
+    ]
+    if len(usual) != 1:
+        raise InputError(
+            "name the column to predict with --target, or a file of classes with --labels. "
+            + suggest("", names)
+        )
+    return usual[0]
+
+
+def _against_the_rest(positive: str) -> tuple[str, str]:
+    return f"not {positive}", positive
+
+
+def _unify_bits(classes: Levels) -> Levels:
+    """0 and 1 for true and false, or for a mix such as Y, yes and 1. Plain yes and no keep their names."""
+    bits = classes.bits()
+    if bits is None or (len(set(bits)) == len(bits) and "true" not in map(str.casefold, classes.names)):
+        return classes
+    return Levels(("0", "1"), classes.spread(bits, -1))
+
+
+def _relabel(classes: Levels, changes: dict[str, str]) -> Levels:
+    names = list(classes.names)
+    for old, new in changes.items():
+        existing = classes.find(new) if new.casefold() in map(str.casefold, classes.names) else None
+        names[find_level(classes, old, "--relabel")] = new if existing is None else classes.names[existing]
+    texts = Levels(tuple(names), classes.codes.clip(min=-1)).texts()
+    return read_levels(pd.Series(texts), "never")
+
+
+def _check_classes(name: str, classes: Levels, positive: str | None) -> None:
+    present = [label for label, n_rows in zip(classes.names, classes.counts(), strict=True) if n_rows]
+    if len(present) < 2:
+        found = f"one class only, {present[0]!r}" if present else "no values"
+        raise InputError(
+            f"the target {name!r} has {found}, and two classes are needed. "
+            "Check --target, --where and --missing."
+        )
+    if infinite := [label for label in present if label.casefold().lstrip("+-") in ("inf", "infinity")]:
+        raise InputError(f"the target {name!r} holds {some(infinite)}. Correct it, or list it in --missing.")
+    if positive is None and len(present) > min(MOST_CLASSES, max(10, len(classes.codes) / 3)):
+        example = (
+            f"'{name} > {present[len(present) // 2]}'" if marks_of(present[0]) else f"'{name} = {present[0]}'"
+        )
+        raise InputError(
+            f"the target {name!r} has {len(present):,} different values, too many for classes. "
+            f"Make two of them, as in --target {example}."
+        )
+
+
+def _check_spelling(name: str, labels: Levels, test: Condition | None, confirmed: Collection[str]) -> None:
+    sizes = dict(zip(labels.names, labels.counts().tolist(), strict=True))
+    common = [label for label, size in sizes.items() if size > 3 * _MOST_MISSPELT_ROWS]
+    if not 2 <= len(common) <= MOST_CLASSES:
+        return
+    for label, size in sizes.items():
+        if size > _MOST_MISSPELT_ROWS or label in confirmed or (test and label in test.value.split("|")):
+            continue
+        meant = max(common, key=lambda other: _likeness(fold(label), fold(other)))
+        # Among many grades, 11 is one more; beside 0 and 1 it is a slip.
+        if _likeness(fold(label), fold(meant)) >= 0.5 and (len(common) == 2 or not marks_of(label)):
+            mend = "" if test else f" or with --relabel '{label}={meant}'"
+            raise InputError(
+                f"the target {name!r} holds {label!r} in {count(size, 'row')}, which looks like "
+                f"a misspelling of {meant!r}. Correct it in the file{mend}. "
+                f"If it is a class of its own, give --relabel '{label}={label}'."
+            )
+
+
+def _likeness(label: str, other: str) -> float:
+    """From 0 to 1. Names in a series, such as stage II and stage III, are not alike."""
+    ours, theirs = _SERIES.fullmatch(label), _SERIES.fullmatch(other)
+    if ours and theirs and ours[1] == theirs[1] and label != other:
+        return 0
+    if sorted(label) == sorted(other) or label.startswith(other) or other.startswith(label):
+        return 0.9
+    ratio = SequenceMatcher(None, label, other).ratio()
+    return ratio if ratio >= 0.65 or len(label) == len(other) == 2 else 0

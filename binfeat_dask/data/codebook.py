@@ -1,0 +1,84 @@
+"""What the training file's columns mean. It is inferred once and stored, and other rows only apply it."""
+
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+# The unit of a column that a workbook shows as 55% and holds as 0.55.
+FRACTION = "fraction"
+
+
+class Kind(StrEnum):
+    BINARY = "binary"
+    NUMBER = "number"
+    CATEGORY = "category"
+
+
+class Entry(BaseModel):
+    """How one column's cells become numbers."""
+
+    model_config = ConfigDict(frozen=True)
+
+    kind: Kind
+    # presence: a blank is 0. days: dates count from 1970. lenient: <0.5 is 0.5, and a word is a gap.
+    form: Literal["plain", "presence", "days", "lenient"] = "plain"
+    # A category's levels, the words for 0 and 1, the ticks that mean present, or the words among numbers.
+    levels: tuple[str, ...] = ()
+    # Numbers that stand for a gap, such as -999.
+    gap_codes: tuple[float, ...] = ()
+    decimal: Literal["point", "comma"] = "point"
+    # A sign such as % that its numbers carry, or FRACTION.
+    unit: str = ""
+    # Its lowest and highest value, and the 10th, 50th and 90th percentiles of those that are not 0.
+    limits: tuple[float, float] | None = None
+    percentiles: tuple[float, float, float] | None = None
+    # What was done to it, if that is not plain to see.
+    remark: str = ""
+
+
+BIT = Entry(kind=Kind.BINARY, limits=(0, 1))
+
+
+class Codebook(BaseModel):
+    """It holds no sample's id or label."""
+
+    model_config = ConfigDict(frozen=True)
+
+    # The features, in the order of the matrix. Those with no entry are plain 0/1.
+    columns: tuple[str, ...] = ()
+    entries: dict[str, Entry] = {}
+    # The file's other columns, each with the reason.
+    set_aside: dict[str, str] = {}
+    # Columns of strings of bits, with their length. Each bit is a column of its own.
+    bit_strings: dict[str, int] = {}
+    # Variants that failed their FILTER and were kept.
+    unfiltered: tuple[str, ...] = ()
+    # The 0/1 columns that say most about the class, so that their loss from a gene table is noticed.
+    telling: tuple[str, ...] = ()
+
+    # A column, or a test on one.
+    target: str = ""
+    classes: tuple[str, ...] = ()
+    positive: str | None = None
+    # Each value of the target's column that was seen, unless a test compares it as a number.
+    labels: tuple[str, ...] = ()
+    # The columns that --target and --where read.
+    tested: dict[str, Entry] = {}
+    # The options of these names.
+    relabel: dict[str, str] = {}
+    missing: tuple[str, ...] = ()
+    where: tuple[str, ...] = ()
+
+    id_column: str | None = None
+    # What folds keep whole, and the columns that name it.
+    group_meaning: Literal["", "groups", "subjects", "copies", "lineages"] = ""
+    group_columns: tuple[str, ...] = ()
+
+    # Of the training file, as in `Table`.
+    style: str = ""
+    genomic: Literal["genes", "variants"] | None = None
+    lists_presence_only: bool = False
+
+    def entry(self, name: str) -> Entry:
+        return self.entries.get(name, BIT)

@@ -1,0 +1,128 @@
+"""Putting a test, such as `age >= 65` or `site = A|B`, to a table's rows."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from binfeat_dask.data.codebook import FRACTION, Entry, Kind
+from binfeat_dask.data.conditions import GAP, ORDERINGS, UNSETTLED, Condition
+from binfeat_dask.data.gap_codes import find_gap_codes
+from binfeat_dask.data.kinds import gap_code_remark, infer_numbers
+from binfeat_dask.data.levels import BIT_WORDS, MISSING_WORDS, Levels, fold, settle
+from binfeat_dask.data.numbers import BOUND, bound_of, days_since_1970, marks_of, parse_number
+from binfeat_dask.data.sources import Sources
+from binfeat_dask.data.values import read_values
+from binfeat_dask.data.wording import count, some
+from binfeat_dask.errors import InputError, suggest
+
+
+def filter_rows(sources: Sources) -> tuple[np.ndarray, list[str]]:
+    """The rows that pass --where."""
+    rows, notices = np.arange(len(sources.table)), []
+    for text in sources.spec.where:
+        condition = Condition.parse(text)
+        if condition is None:
+            raise InputError(f"--where {text!r} is no test. Write COLUMN=VALUE, or use !=, <, <=, > or >=.")
+        outcome = holds(condition, sources, rows, "--where")
+        passed = rows[outcome == 1]
+        if not len(passed):
+            raise InputError(f"no row is left after --where '{condition}'. Loosen the tests.")
+        notices.append(f"Kept the {len(passed):,} of {count(len(rows), 'row')} where {condition}.")
+        notices += unsettled_notices(condition, outcome)
+        rows = passed
+    return rows, notices
+
+
+def unsettled_notices(condition: Condition, outcome: np.ndarray) -> list[str]:
+    if not (n_rows := int((outcome == UNSETTLED).sum())):
+        return []
+    return [
+        f"Left out {count(n_rows, 'row')} whose {condition.column!r} is a bound that cannot settle the test."
+    ]
+
+
+def holds(condition: Condition, sources: Sources, rows: np.ndarray, flag: str) -> np.ndarray:
+    """For each row 1, 0, GAP or UNSETTLED."""
+    sources.require(condition.column, flag)
+    if condition.sign in ORDERINGS:
+        return _compare(condition, sources, rows, flag)
+    levels = tested_levels(sources, condition.column, np.arange(len(sources.table)))
+    wanted = []
+    for value in condition.value.split("|"):
+        if levels.find(value) is None and value.strip().casefold() in MISSING_WORDS:
+            wanted.append(GAP)
+        elif sources.is_complete or levels.find(value) is not None:
+            wanted += same_levels(levels, find_level(levels, value, f"{flag} '{condition}'"))
+    codes = levels.codes[rows]
+    passes = np.isin(codes, wanted) == (condition.sign == "=")
+    return passes.astype(int) if GAP in wanted else np.where(codes < 0, GAP, passes)
+
+
+def same_levels(levels: Levels, code: int) -> list[int]:
+    """The level itself and, among ways to write yes and no, those that mean the same."""
+    bits = levels.bits()
+    return [code] if bits is None else [at for at, bit in enumerate(bits) if bit == bits[code]]
+
+
+def find_level(levels: Levels, text: str, option: str) -> int:
+    """The code of a value that the user named."""
+    if (code := levels.find(text)) is None:
+        raise InputError(f"{option}: no row has the value {text!r}. {suggest(text, levels.names)}")
+    return code
+
+
+def tested_levels(
+    sources: Sources, name: str, rows: np.ndarray, known: Collection[str] | None = None
+) -> Levels:
+    """A column's values as text, less its codes for a gap. `known` are the training rows' levels."""
+    cells = sources.cells(name, rows)
+    if name not in sources.tested and sources.codebook is None:
+        levels = cells.levels
+        numbers = levels.spread(
+            [BIT_WORDS.get(fold(text), parse_number(text, "point")) for text in levels.names], np.nan
+        )
+        is_numbers = np.isfinite(numbers[levels.codes >= 0]).all()
+        codes = find_gap_codes(np.sort(numbers[levels.codes >= 0])) if is_numbers else ()
+        # PLINK writes 1 for a control, 2 for a case and 0 for neither.
+        if "IID" in cells.table.positions and {"0", "1", "2"} <= set(levels.names) <= {"-9", "0", "1", "2"}:
+            codes = (*codes, 0.0)
+        if codes := tuple(code for code in codes if code not in sources.kept_codes[name]):
+            remark = gap_code_remark(name, codes, int(np.isin(numbers, codes).sum()))
+            sources.tested[name] = Entry(kind=Kind.NUMBER, gap_codes=codes, remark=remark)
+    codes = sources.tested[name].gap_codes if name in sources.tested else ()
+    gaps = (cells.gaps(known) - {level.casefold() for level in known or ()}) | {
+        f"{code:.15g}" for code in codes
+    }
+    return settle(cells.written, gaps, "never" if cells.is_declared else "words")
+
+
+def _compare(condition: Condition, sources: Sources, rows: np.ndarray, flag: str) -> np.ndarray:
+    name, cells = condition.column, sources.cells(condition.column, rows)
+    if not np.isnan(threshold := parse_number(condition.value, "point")):
+        entry = sources.tested[name] = _as_numbers(sources, name)
+        threshold /= 100 if "%" in condition.value and entry.unit == FRACTION else 1
+    elif not np.isnan(threshold := days_since_1970([condition.value])[0]):
+        entry = Entry(kind=Kind.NUMBER, form="days")
+    else:
+        raise InputError(f"{flag} '{condition}' compares with no number or date. Write one: 0.5, 2024-01-31.")
+    bounds = np.full(len(rows), "")
+    if cells.numbers is None:
+        bounds = cells.levels.spread(list(map(bound_of, cells.levels.names)), "").astype(str)
+    return condition.compare(read_values(entry, cells).values, bounds, threshold)
+
+
+def _as_numbers(sources: Sources, name: str) -> Entry:
+    """Bounds such as >16 are let through, and words only where the user has called the column a number."""
+    cells, known = sources.cells(name, np.arange(len(sources.table))), sources.tested.get(name)
+    texts = () if cells.numbers is not None else cells.levels.names
+    if texts and cells.levels.bits() is not None:
+        return Entry(kind=Kind.BINARY)
+    words = tuple(text for text in texts if not marks_of(BOUND.sub("", text)))
+    if set(words) - set(known.levels if known else ()) and sources.stated.get(name) != Kind.NUMBER:
+        raise InputError(
+            f"column {name!r} is not numbers: it holds {some(words)}. "
+            f"Test it with = or !=, or state --kinds '{name}=number'."
+        )
+    if known and known.limits:
+        return known
+    return infer_numbers(cells, Kind.NUMBER, sources.kept_codes[name])[0].model_copy(update={"levels": words})
