@@ -11,6 +11,7 @@ from sklearn.metrics import recall_score, roc_auc_score
 import binfeat_dask
 from binfeat_dask import InputError, Job, Results, winner_table, write_report
 from binfeat_dask.metrics.registry import METRICS, Metric
+from binfeat_dask.workflows.winner import holdout_sentences
 from tests.analysis.stores import AXES, fill, labelled_predictions
 from tests.support import bits, command, small_job
 
@@ -175,9 +176,8 @@ def test_a_model_no_better_than_chance_says_so_first_everywhere(stored, tmp_path
     ):
         assert command(*arguments).stderr.strip().startswith("This model is no better than chance")
     assert "about the prevalence" in " ".join(results.pipeline().notes_)
-    assert (
-        'headline">This model is no better' in write_report(results, importance=False, quiet=True).read_text()
-    )
+    page = write_report(results, pipeline="none+none+logistic", importance=False, quiet=True).read_text()
+    assert 'headline">This model is no better' in page and "The named pipeline is" in page
 
 
 def test_very_small_probabilities_still_give_different_risks(stored):
@@ -206,7 +206,7 @@ def test_with_several_classes_the_call_follows_from_the_risks(stored):
         stored(small_job(data=(X, y), cutoff=0.2))
 
 
-def test_a_named_pipeline_gets_the_holdout_and_the_report(client, tmp_path):
+def test_a_named_pipeline_is_scored_on_the_holdout_as_predict_delivers_it(client, tmp_path):
     X, y = patients(300, base=-1)
     table = pd.DataFrame(X, columns=list("abcd")).assign(y=y, late=np.arange(300) // 200)
     job = Job.from_frame(
@@ -218,8 +218,7 @@ def test_a_named_pipeline_gets_the_holdout_and_the_report(client, tmp_path):
     model = results.pipeline("none+none+knn")
     assert held["sensitivity"] == recall_score(y[200:], model.predict(table[200:]))
     assert held["brier"] == pytest.approx(np.mean((model.predict_proba(table[200:])[:, 1] - y[200:]) ** 2))
-    assert command("report", tmp_path, "--pipeline", "none+none+knn", "--no-importance").returncode == 0
-    assert "On the 100 held-out rows, none+none+knn has" in (tmp_path / "report.html").read_text()
+    assert "On the 100 held-out rows" in " ".join(holdout_sentences(results.chosen("none+none+knn")[0][1]))
 
 
 def test_an_earlier_store_ranks_by_a_new_metric(stored, monkeypatch):
