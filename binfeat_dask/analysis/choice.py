@@ -5,6 +5,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from binfeat_dask.analysis.intervals import NEW_GROUPS, NEW_ROWS
 from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.predictions import Labels, PredictedRows, positive_code
 from binfeat_dask.analysis.summary import labels_of, remembered, summarize
@@ -34,6 +35,11 @@ class Chosen:
     @property
     def stored(self) -> StoredDataset:
         return self.reader.manifest.datasets[self.dataset]
+
+    def in_words(self, question: str) -> str:
+        """Equal rows are kept in one fold, but a new one is no new group."""
+        is_copies = self.stored.group_meaning == "copies"
+        return NEW_ROWS if is_copies and question == NEW_GROUPS else question
 
     @cached_property
     def rule(self) -> Rule:

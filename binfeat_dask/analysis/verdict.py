@@ -267,8 +267,9 @@ def judge(
     draws = Draws.make(PredictedRows.read(reader, name), compared, by, micro, _ALWAYS_COMPARED)
     chosen = verdict.chosen(reader)
     sample = chosen.out_of_fold
-    verdict.interval = intervals.question(sample, intervals.rarest(sample))
-    verdict.n_groups = int(sample.unit.max()) + 1 if sample.is_grouped else None
+    verdict.interval = chosen.in_words(intervals.question(sample, intervals.rarest(sample)))
+    if sample.is_grouped and chosen.stored.group_meaning != "copies":
+        verdict.n_groups = int(sample.unit.max()) + 1
 
     def left_out(among: list[Labels]) -> dict[str, np.ndarray]:
         metrics = draws.of_best(among)

@@ -40,6 +40,8 @@ class StoredDataset(BaseModel):
     baselines: dict[str, str] = {}
     # The sub-store of the latest job's held-out rows.
     holdout: str | None = None
+    # As in the codebook.
+    group_meaning: str = ""
 
     @classmethod
     def of(cls, plan: Plan) -> Self:
@@ -61,6 +63,7 @@ class StoredDataset(BaseModel):
                 if pipeline.baseline
             },
             holdout=holdout_folder(plan.name, dataset),
+            group_meaning=dataset.codebook.group_meaning,
         )
 
     def difference(self, new: "StoredDataset") -> str | None:

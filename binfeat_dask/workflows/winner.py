@@ -53,6 +53,7 @@ def table_of(verdict: Verdict, chosen: Chosen, subgroup: str | Sequence[Any] | N
         {(chosen.dataset, chosen.name, tested_on): part for tested_on, part in parts.items()},
         names=["dataset", "pipeline", "tested_on"],
     )
+    table["interval"] = table["interval"].map(chosen.in_words)
     table["cutoff"] = chosen.risk_model.cutoff or np.nan
     table["note"] = " ".join([*verdict.doubts, verdict.call, *verdict.adjustments])
     table = table.reset_index([0, 1, 2]).reset_index(drop=True)
@@ -83,7 +84,8 @@ def holdout_sentences(chosen: Chosen) -> list[str]:
         figures.append(f"{'mean ' * (len(codes) > 1)}{in_words(name)} {text}")
     said = [f"On the {len(held.row):,} held-out rows, {chosen.name} has {', '.join(figures)}."]
     if (basis := next(measures(held, codes[0], held))[3]).startswith("none") or len(codes) == 1:
-        said.append(f"Intervals of its calls: {basis if basis.startswith('none') else f'95%, for {basis}'}.")
+        words = basis if basis.startswith("none") else f"95%, for {chosen.in_words(basis)}"
+        said.append(f"Intervals of its calls: {words}.")
     if (n_tried := len(chosen.holdout[1])) > 1:
         said.append(f"{n_tried} pipelines have now been scored on them, so they are no longer unseen.")
     return said

@@ -180,6 +180,14 @@ def test_a_model_no_better_than_chance_says_so_first_everywhere(stored, tmp_path
     assert 'headline">This model is no better' in page and "The named pipeline is" in page
 
 
+def test_copies_of_rows_are_not_called_groups(stored):
+    X, y = np.random.default_rng(0).normal(size=(60, 8)), np.arange(60) % 3 == 0
+    results = stored(small_job(data=(np.tile(X, (2, 1)), np.tile(y, 2))))
+    assert results.query('SELECT count(DISTINCT "group") AS n FROM rows')["n"][0] == 60
+    assert set(figures(results).dropna(subset="low")["interval"]) == {"new rows"}
+    assert "group" not in " ".join(results.verdicts()[0].sentences)
+
+
 def test_very_small_probabilities_still_give_different_risks(stored):
     results = stored(small_job(data=patients(6000, base=-7.2), classifiers="logistic"))
     risks = results.pipeline().predict_proba(patients(200, seed=1)[0])[:, 1]
