@@ -51,6 +51,12 @@ class Method:
     keeps_training_rows: bool = False
     # Lays out the training rows as a picture, which is slow.
     draws_map: bool = False
+    # One of the tuned grid's. Unless set otherwise, it is told of gaps and calls a class from its prevalence.
+    is_tuned_member: bool = False
+    # The parameters for all of whose values one fit serves, through its `fit_together`.
+    path_parameters: tuple[str, ...] = ()
+    # A grid that chose it for the user leaves it out of a table with more rows.
+    most_rows: float = float("inf")
     plug_in: bool = False
 
     @property
@@ -97,6 +103,7 @@ _selector = partial(_listed, Axis.EXTRACTOR, "selectors", takes_codes=True, sele
 _oversampler = partial(_listed, Axis.OVERSAMPLER, "samplers")
 _resampler = partial(_oversampler, takes_codes=True)
 _classifier = partial(_listed, Axis.CLASSIFIER, "classifiers")
+_member = partial(_classifier, is_tuned_member=True)
 
 _METHODS = [
     _extractor(
@@ -316,6 +323,44 @@ _METHODS = [
         "Friedman 2001. Greedy function approximation: a gradient boosting machine. Annals of Statistics 29.",
         title="gradient boosting",
         reported=("max_iter",),
+    ),
+    _member(
+        "elastic_net",
+        "elastic_net.ElasticNetClassifier",
+        "penalised logistic regression, with smooth terms for numbers",
+        "Friedman et al. 2010. Regularization paths for generalized linear models via coordinate descent. "
+        "Journal of Statistical Software 33.",
+        title="elastic-net logistic regression with linear splines",
+        reported=("penalty", "l1_ratio"),
+        path_parameters=("penalty",),
+    ),
+    _member(
+        "kernel_logistic",
+        "kernel_logistic.KernelLogisticClassifier",
+        "kernel logistic regression: Tanimoto, RBF or linear",
+        "Rasmussen and Williams 2006. Gaussian Processes for Machine Learning. MIT Press.",
+        title="kernel logistic regression",
+        reported=("kernel", "weighting", "C"),
+        keeps_training_rows=True,
+        path_parameters=("kernel", "C", "balanced"),
+        most_rows=4000,
+    ),
+    _member(
+        "risk_forest",
+        "risk_forest.RiskForestClassifier",
+        "random forest for the risk of a rare class",
+        "Breiman 2001. Random forests. Machine Learning 45.",
+        title="probability forest",
+        reported=("n_estimators", "min_samples_leaf"),
+    ),
+    _member(
+        "lightgbm",
+        "light_boosting.LightBoostingClassifier",
+        "gradient boosting by LightGBM",
+        "Ke et al. 2017. LightGBM: a highly efficient gradient boosting decision tree. NeurIPS.",
+        reported=("rounds", "learning_rate", "leaves"),
+        library="lightgbm",
+        path_parameters=("rounds",),
     ),
 ]
 METHODS = {method.name: method for method in _METHODS}

@@ -16,7 +16,7 @@ from binfeat_dask.methods.registry import METHODS, STUDY_1, Axis
 
 OURS = list(METHODS.values())
 ROOT = Path(__file__).parents[2]
-QUICKER = {"random_state": 0, "n_estimators": 10, "n_iter": 10, "n_epochs": 20, "k": 1}
+QUICKER = {"random_state": 0, "n_estimators": 10, "n_iter": 10, "n_epochs": 20, "k": 1, "rounds": 40}
 
 # The checks that a method's definition rules out. Each must really fail.
 _WEIGHTS = "check_sample_weight_equivalence_on_dense_data"
@@ -33,12 +33,12 @@ RULED_OUT = {
         for name in [*STUDY_1[Axis.OVERSAMPLER], "smoten"]
     },
     "knn": {_WEIGHTS: "A weight scales a neighbour's vote, while a repeat takes another of the k places."},
-    "rf": {_WEIGHTS: "Repeated rows give another bootstrap than weighted ones."},
+    **{name: {_WEIGHTS: "Repeated rows give another bootstrap."} for name in ("rf", "risk_forest")},
     "svm": dict.fromkeys(
         [_WEIGHTS, "check_sample_weight_equivalence_on_sparse_data"],
         "As in SVC, gamma='scale' ignores the weights, and the solver stops within `tol`.",
     ),
-    "boosting": {_WEIGHTS: "The least size of a leaf counts rows, whatever their weights."},
+    **{name: {_WEIGHTS: "The least size of a leaf counts rows."} for name in ("boosting", "lightgbm")},
     "wrapper": {_WEIGHTS: "Repeats fall into several inner folds, and a weighted row into one."},
 }
 
@@ -89,7 +89,12 @@ def test_an_entry_is_true_of_its_class(method):
         X, y = np.random.default_rng(0).normal(size=(100, 12)), np.arange(100) % 2
         fitted = quick(method).fit(X, y)
         stored = pickle.dumps(fitted)
-        assert any(row.tobytes() in stored for row in X) == method.keeps_training_rows
+        holds_rows = any(row.tobytes() in stored for row in X)
+        if method.name == "kernel_logistic":
+            # It keeps them as ramps, whose sum follows the number.
+            ramps = fitted.models_[0].reference.rows.T.toarray()
+            holds_rows = np.corrcoef(ramps[:4].sum(axis=0), X[:, 0])[0, 1] > 0.95
+        assert holds_rows == method.keeps_training_rows
 
 
 @pytest.mark.parametrize("method", OURS, ids=lambda method: method.name)

@@ -1,0 +1,123 @@
+"""Penalised logistic regression, fitted from the strongest penalty down."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+from sklearn.linear_model import enet_path
+
+from binfeat_dask.methods.adjustments import Kind, announce
+from binfeat_dask.methods.classifiers.path import PathClassifier
+from binfeat_dask.methods.numerics.projection import project
+from binfeat_dask.methods.numerics.terms import Terms
+from binfeat_dask.methods.parameters import FLAG, reals
+
+_MOST_STEPS = 50
+# A Newton step that gains less deviance than this is the last.
+_TOLERANCE = 0.01
+
+
+class Equation(NamedTuple):
+    terms: Terms
+    coefficients: np.ndarray
+    intercept: float
+
+
+class ElasticNetClassifier(PathClassifier):
+    """Logistic regression under the elastic net's penalty (Friedman, Hastie and Tibshirani 2010).
+
+    A number enters as its normal score. Each term is divided by the root of its standard deviation, which is
+    halfway to standardising: a rare 0/1 column is then neither ignored nor trusted like a common one.
+
+    Parameters
+    ----------
+    penalty : float, default=0.125
+        As a share of the least penalty that leaves every coefficient at 0.
+    l1_ratio : float, default=0.15
+        1 is the lasso, which keeps few columns. Toward 0 it is ridge regression, which keeps all.
+    smooth : bool, default=True
+        Whether a number also has a linear spline, so that its effect can bend or turn.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    models_ : list of Equation
+    notes_ : list of str
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [3], [4], [5]] * 3, ["ill", "ill", "well", "well", "ill", "ill"] * 3
+    >>> ElasticNetClassifier().fit(X, y).predict([[0], [2.5], [5]]).tolist()
+    ['ill', 'well', 'ill']
+    """
+
+    parameter_rules = {"penalty": [reals("(0, 1]")], "l1_ratio": [reals("(0, 1]")], "smooth": [FLAG]}
+
+    def __init__(self, *, penalty: float = 0.125, l1_ratio: float = 0.15, smooth: bool = True) -> None:
+        self.penalty = penalty
+        self.l1_ratio = l1_ratio
+        self.smooth = smooth
+
+    def _fit_path(self, path: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Iterator[Equation]:
+        terms = Terms.learn(X, weights, scores=True, ramps=self.smooth)
+        X, shares = terms(X), weights / weights.sum()
+        mean = shares @ X
+        X -= mean
+        scale = np.einsum("i,ij,ij->j", shares, X, X).clip(1e-12) ** 0.25
+        X /= scale
+        strongest = np.abs((weights * (y - shares @ y)) @ X).max(initial=0)
+        # Each solution starts from the last rung of one fixed ladder, whatever other penalties are wanted.
+        rungs = [(np.zeros(X.shape[1]), float(logit(shares @ y)), True)]
+        for member in path:
+            depth = int(-np.log2(member.penalty))
+            while len(rungs) <= depth:
+                rungs.append(self._solve(X, y, weights, strongest / 2 ** len(rungs), *rungs[-1][:2]))
+            found = rungs[depth]
+            if member.penalty < 2.0**-depth:
+                found = self._solve(X, y, weights, strongest * member.penalty, *found[:2])
+            coefficients, intercept, has_converged = found
+            if not has_converged:
+                announce(
+                    member, Kind.NOT_CONVERGED, "no convergence in {iterations} steps", iterations=_MOST_STEPS
+                )
+            kept, unscaled = np.flatnonzero(coefficients), coefficients / scale
+            yield Equation(terms.take(kept), unscaled[kept], intercept - mean @ unscaled)
+
+    def _solve(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        weights: np.ndarray,
+        l1: float,
+        start: np.ndarray,
+        intercept: float,
+    ) -> tuple[np.ndarray, float, bool]:
+        """Newton's steps, each a least-squares elastic net on the columns that are in or could enter."""
+        coefficients, odds = start.copy(), X @ start + intercept
+        for _ in range(_MOST_STEPS):
+            risks = expit(odds)
+            errors, curvature = weights * (y - risks), weights * (risks * (1 - risks)).clip(1e-4)
+            (active,) = np.nonzero((coefficients != 0) | (np.abs(errors @ X) > l1))
+            columns, wanted, shares = X.T[active].T, odds + errors / curvature, curvature / curvature.sum()
+            mean, root = shares @ columns, np.sqrt(curvature)
+            if len(active):
+                coefficients[active] = enet_path(
+                    np.asfortranarray((columns - mean) * root[:, None]),
+                    (wanted - shares @ wanted) * root,
+                    l1_ratio=self.l1_ratio,
+                    alphas=[l1 / self.l1_ratio / len(y)],
+                    coef_init=coefficients[active],
+                    precompute=False,
+                    check_input=False,
+                    max_iter=10_000,
+                )[1][:, 0]
+            intercept = shares @ wanted - mean @ coefficients[active]
+            before, odds = odds, columns @ coefficients[active] + intercept
+            if curvature @ (odds - before) ** 2 < _TOLERANCE:
+                return coefficients, intercept, True
+        return coefficients, intercept, False
+
+    def _log_odds(self, model: Equation, X: np.ndarray) -> np.ndarray:
+        terms, coefficients, intercept = model
+        return project(terms(X), 0 * coefficients, coefficients[:, None].copy())[:, 0] + intercept

@@ -1,0 +1,70 @@
+"""Classifiers of which one fit serves several settings."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import log_expit, softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from threadpoolctl import ThreadpoolController
+
+from binfeat_dask.methods.validation import checked_rows, checked_training, row_weights
+
+# No table can support longer odds, and a probability of exactly 0 or 1 would rank nothing.
+_MOST_LOG_ODDS = 30
+_threads = cache(ThreadpoolController)
+
+
+class PathClassifier(ClassifierMixin, BaseEstimator):
+    """A model of the log-odds. With several classes each has its own, against the rest, and the
+    probabilities are scaled to a sum of 1. Rows of weight 0 are left out.
+
+    A subclass writes `_fit_path` and `_log_odds`, and its entry names its `path_parameters`.
+    """
+
+    predicts_likeliest = True
+    classes_: np.ndarray
+    models_: list[Any]
+    notes_: list[str]
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        self.fit_together([self], X, y, sample_weight)
+        return self
+
+    @staticmethod
+    def fit_together(path: Sequence["PathClassifier"], X: Any, y: Any, sample_weight: Any = None) -> None:
+        """Fit estimators that differ only along their path. Each ends, to the bit, as it would alone."""
+        for member in path:
+            rows, labels = checked_training(member, X, y)
+        weights = row_weights(sample_weight, len(rows))
+        if not weights.all():
+            rows, labels, weights = rows[weights > 0], labels[weights > 0], weights[weights > 0]
+        classes = np.unique(labels)
+        if len(classes) < 2:
+            raise ValueError("It cannot learn from one class; y needs at least two.")
+        for member in path:
+            member.classes_, member.models_, member.notes_ = classes, [], []
+        # BLAS sums in another order on more threads.
+        with _threads().limit(limits=1):
+            for label in classes[1:] if len(classes) == 2 else classes:
+                models = path[0]._fit_path(path, rows, (labels == label).astype(float), weights)
+                for member, model in zip(path, models, strict=True):
+                    member.models_.append(model)
+
+    def _fit_path(self, path: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Iterator[Any]:
+        """For each of the path's estimators, a model of the 0/1 outcome `y`."""
+        raise NotImplementedError
+
+    def _log_odds(self, model: Any, X: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        X = checked_rows(self, X)
+        odds = np.column_stack([self._log_odds(model, X) for model in self.models_])
+        odds = odds.clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS)
+        return softmax(log_expit(np.hstack([-odds, odds]) if len(self.models_) == 1 else odds), axis=1)
+
+    def predict(self, X: Any) -> np.ndarray:
+        winners = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[winners]
