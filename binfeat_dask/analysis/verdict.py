@@ -14,7 +14,7 @@ from binfeat_dask.analysis.names import pipeline_name, swapped
 from binfeat_dask.analysis.performance import measures
 from binfeat_dask.analysis.predictions import Labels, PredictedRows
 from binfeat_dask.analysis.summary import is_baseline, labels_of
-from binfeat_dask.experiment.job import CONTROLS
+from binfeat_dask.experiment.grids import CONTROLS
 from binfeat_dask.methods.registry import NONE
 from binfeat_dask.metrics.registry import METRICS, OF_CALLS, in_words, score_of
 from binfeat_dask.steps.cutoff import OWN, Rule

@@ -12,15 +12,19 @@ if TYPE_CHECKING:
     from binfeat_dask.experiment.job import Job
 
 
-def _grid(metavar: str | None, help: str) -> Any:
-    return typer.Option(metavar=metavar, help=help, rich_help_panel="Grid")
+def _grid(metavar: str | None, help: str, *flag: str) -> Any:
+    return typer.Option(*flag, metavar=metavar, help=help, rich_help_panel="Grid")
 
 
+Name = Annotated[
+    str | None, _grid("NAME", "default (tuned, then study1), tuned, study1 or study2.", "--grid")
+]
 Extractors = Annotated[str | None, _grid("A,B", "As in 'none,pca,umap(n_neighbors=50),chi2(k=10)>pca'.")]
 Oversamplers = Annotated[str | None, _grid("A,B", "As in 'none,smote,rsls'.")]
 Classifiers = Annotated[str | None, _grid("A,B", "Names from 'binfeat list', or import paths.")]
-Controls = Annotated[bool | None, _grid(None, "Add three plain pipelines (default: if no method is named).")]
-Folds = Annotated[int | None, _grid("K", "Folds (default: 10, or as many as the data allows).")]
+Controls = Annotated[bool | None, _grid(None, "Add three plain pipelines (default: in the default grid).")]
+Gaps = Annotated[bool | None, _grid(None, "Tell the tuned models which values are missing (default: yes).")]
+Folds = Annotated[int | None, _grid("K", "Folds (default: 10; 5 for the tuned grid; fewer if need be).")]
 Repeats = Annotated[int | None, _grid("R", "Repeats of the cross-validation (default: 1).")]
 Seed = Annotated[int | None, _grid("S", "The seed of folds and methods (default: 0).")]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The store (default: results/NAME).")]

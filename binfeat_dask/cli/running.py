@@ -18,10 +18,12 @@ FAILED_CELLS = 1
 @with_data_options
 def run(
     source: Source,
+    name: grid.Name = None,
     extractors: grid.Extractors = None,
     oversamplers: grid.Oversamplers = None,
     classifiers: grid.Classifiers = None,
     controls: grid.Controls = None,
+    gaps: grid.Gaps = None,
     folds: grid.Folds = None,
     repeats: grid.Repeats = None,
     seed: grid.Seed = None,
@@ -42,14 +44,14 @@ def run(
     axes = {"extractors": extractors, "oversamplers": oversamplers, "classifiers": classifiers}
     place = {"out": out, "workers": workers, "scheduler": scheduler, "timeout": timeout}
     options = {"controls": controls, "folds": folds, "repeats": repeats, "seed": seed} | axes | place | data
-    options |= {"by": by, "cutoff": cutoff}
+    options |= {"grid": name, "gaps": gaps, "by": by, "cutoff": cutoff}
     if dry_run:
         from binfeat_dask.cli.output import print_table
 
         print_table(binfeat_dask.dry_run(grid.job_from(source, **options)), form)
         return
     if not (scheduler or source.lower().endswith(".toml")):
-        _load_methods_meanwhile(extractors, oversamplers, classifiers)
+        _load_methods_meanwhile(name, controls, extractors, oversamplers, classifiers)
     job = grid.job_from(source, **options)
     results = binfeat_dask.run(job, pipeline=pipeline)
 
@@ -61,15 +63,15 @@ def run(
         raise typer.Exit(FAILED_CELLS)
 
 
-def _load_methods_meanwhile(*axes: str | None) -> None:
+def _load_methods_meanwhile(name: str | None, controls: bool | None, *axes: str | None) -> None:
     """Their imports then overlap those that reading the job needs."""
     from binfeat_dask.engine import forkserver
-    from binfeat_dask.methods.registry import METHODS, STUDY_1, Axis
+    from binfeat_dask.experiment.grids import named_grids
+    from binfeat_dask.methods.registry import METHODS
 
-    named = (
-        re.findall(r"[\w.]+", text) if text else STUDY_1[axis] for text, axis in zip(axes, Axis, strict=True)
-    )
-    forkserver.start(METHODS[name] for names in named for name in names if name in METHODS)
+    grids = named_grids(name, any(axes), controls)
+    text = " ".join(given or usual for one in grids for given, usual in zip(axes, one.axes, strict=True))
+    forkserver.start(METHODS[word] for word in re.findall(r"[\w.]+", text) if word in METHODS)
 
 
 @with_data_options

@@ -9,7 +9,7 @@ from typing import Any
 import binfeat_dask
 
 # Another release of any of these may give a cell another result.
-LIBRARIES = ("imbalanced-learn", "numba", "numpy", "openTSNE", "scikit-learn", "scipy")
+LIBRARIES = ("imbalanced-learn", "lightgbm", "numba", "numpy", "openTSNE", "scikit-learn", "scipy")
 
 
 @cache

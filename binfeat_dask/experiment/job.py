@@ -15,13 +15,14 @@ from binfeat_dask.data.load import load
 from binfeat_dask.data.spec import DataSpec, default_name
 from binfeat_dask.errors import InputError, suggest
 from binfeat_dask.experiment.axes import Chain, combine, expand_axis
-from binfeat_dask.methods.registry import STUDY_1, Axis
+from binfeat_dask.experiment.grids import CONTROLS, DEFAULT, Grid, named_grids
+from binfeat_dask.methods.registry import Axis
 from binfeat_dask.metrics.registry import metric_names
 from binfeat_dask.steps.cutoff import Rule
 from binfeat_dask.steps.pipeline import Pipeline
 from binfeat_dask.steps.step import Step
 
-CONTROLS = ("logistic(class_weight=balanced)", "rf(threshold=prevalence)", "boosting(threshold=prevalence)")
+_AXES = ("extractors", "oversamplers", "classifiers")
 _WORKERS_A_CORE = 4
 _PLACES = ("workers", "scheduler", "cluster")
 
@@ -56,12 +57,16 @@ class Job(BaseModel):
 
     name: str = "job"
     datasets: dict[str, DataSpec] = Field(min_length=1)
-    # An axis that is not given takes study 1's methods.
+    # An axis that is not given takes this grid's methods, or else study 1's. With none given, the default
+    # is the tuned grid and then study 1's.
+    grid: Literal["default", "tuned", "study1", "study2"] | None = None
     extractors: list[Any] | str | None = None
     oversamplers: list[Any] | str | None = None
     classifiers: list[Any] | str | None = None
-    # Whether to add the plain pipelines. By default, only when no axis is given.
+    # Whether to add the plain pipelines. By default, only to the default grid.
     controls: bool | None = None
+    # Whether the tuned models are told which values are missing. By default they are.
+    gaps: bool | None = None
     folds: int | None = None
     # The metric that chooses the winner, and where a risk becomes a call. By default, the store's last.
     by: str | None = None
@@ -88,6 +93,8 @@ class Job(BaseModel):
                 f"workers cannot be {self.workers:,}: each is a process on this machine, which can use "
                 f"{most} at most. Leave it out for one a core, or use a cluster."
             )
+        if self.grid and sum(axis is not None for axis in self._given) >= (1 if self.grid == DEFAULT else 3):
+            raise InputError(f"the axes that are given replace the {self.grid} grid. Give it or them.")
         self.by = None if self.by is None else "+".join(metric_names(self.by))
         self.cutoff = rule.cutoff if (rule := Rule.asked(self.cutoff)) else None
 
@@ -145,6 +152,10 @@ class Job(BaseModel):
         datasets = {name: spec | of_data for name, spec in settings["datasets"].items()}
         if given.keys() & _PLACES:
             settings = settings | dict.fromkeys(_PLACES)
+        if "grid" in given:
+            settings = settings | dict.fromkeys((*_AXES, "controls"))
+        elif (given.keys() & _AXES and settings.get("grid") == DEFAULT) or given.keys() >= {*_AXES}:
+            settings = settings | {"grid": None}
         return cls(**settings | {"datasets": datasets} | given)
 
     @property
@@ -171,26 +182,35 @@ class Job(BaseModel):
             labels = given["X"].get(target)
         return None if labels is None else pd.api.types.infer_dtype(np.ravel(np.asarray(labels, object)))
 
-    def _axes(self) -> list[list[Chain]]:
-        entries = (self.extractors, self.oversamplers, self.classifiers)
+    @property
+    def _given(self) -> list[Any]:
+        return [getattr(self, axis) for axis in _AXES]
+
+    @property
+    def grids(self) -> list[Grid]:
+        return named_grids(self.grid, self._given != [None] * 3, self.controls)
+
+    def _axes(self, grid: Grid) -> list[list[Chain]]:
         return [
-            expand_axis(list(STUDY_1[axis]) if listed is None else listed, axis)
-            for listed, axis in zip(entries, Axis, strict=True)
+            expand_axis(usual if given is None else given, axis)
+            for given, usual, axis in zip(self._given, grid.axes, Axis, strict=True)
         ]
 
     def steps(self) -> list[Step]:
         """Those of the axes, with their parameters unchecked."""
-        return _steps_of(self._axes())
+        return [step for grid in self.grids for step in _steps_of(self._axes(grid))]
 
     def pipelines(self) -> list[Pipeline]:
         """The grid. An unknown method or parameter is refused here."""
-        axes = self._axes()
-        for step in _steps_of(axes):
-            step.check()
-        pipelines = combine(*axes)
-        names_none = (self.extractors, self.oversamplers, self.classifiers) == (None, None, None)
-        if self.controls or (self.controls is None and names_none):
+        pipelines = []
+        for axes in map(self._axes, self.grids):
+            for step in _steps_of(axes):
+                step.check()
+            pipelines += combine(*axes)
+        if self.controls or (self.controls is None and len(self.grids) > 1):
             pipelines += combine([()], [()], expand_axis(list(CONTROLS), Axis.CLASSIFIER))
+        if self.gaps is False:
+            pipelines = [pipeline.without_gaps for pipeline in pipelines]
         return list({pipeline.labels: pipeline for pipeline in pipelines}.values())
 
     def load(self, name: str) -> Dataset:

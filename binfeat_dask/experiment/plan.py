@@ -1,5 +1,6 @@
 """What to run on a dataset: its splits and its pipelines. Each pair of them is a cell."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,9 +9,10 @@ import numpy as np
 from binfeat_dask.data.dataset import Dataset
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.axes import parse_pipeline
-from binfeat_dask.experiment.job import CONTROLS, Job
+from binfeat_dask.experiment.grids import CONTROLS
+from binfeat_dask.experiment.job import Job
 from binfeat_dask.experiment.splits import NEVER_TESTED, deal_splits
-from binfeat_dask.methods.registry import NONE
+from binfeat_dask.methods.registry import NONE, Method
 from binfeat_dask.steps.pipeline import Pipeline
 from binfeat_dask.steps.step import Step
 from binfeat_dask.steps.values import Fold, Split
@@ -32,6 +34,8 @@ class Plan:
     purpose: str = CROSS_VALIDATION
     # For an audit: the dataset's rows, already prepared together.
     prepared: Fold | None = None
+    # The methods of a named grid that do not suit the dataset's size.
+    left_out: tuple[Method, ...] = ()
 
     def data_of(self, pipeline: Pipeline) -> Dataset:
         if not pipeline.baseline:
@@ -65,6 +69,27 @@ class Plan:
         return list(dict.fromkeys(step for pipeline in self.pipelines for step in pipeline.steps))
 
     @cached_property
+    def paths(self) -> dict[Pipeline, tuple[Step, ...]]:
+        """For each pipeline that shares one fit with others, the classifiers of them all."""
+        sharing = defaultdict(list)
+        for pipeline in self.pipelines:
+            if (step := pipeline.classifier).method.path_parameters and not step.is_tuned:
+                sharing[pipeline.labels[:2], pipeline.marks_gaps, step.fit].append(pipeline)
+        return {
+            pipeline: tuple(other.classifier for other in path)
+            for path in sharing.values()
+            for pipeline in path
+            if len(path) > 1
+        }
+
+    @property
+    def stages(self) -> list["Plan"]:
+        """The tuned models run first, on every split, so that a run that is cut short has a good answer."""
+        first = [pipeline for pipeline in self.pipelines if pipeline.is_tuned_model]
+        rest = [pipeline for pipeline in self.pipelines if not pipeline.is_tuned_model]
+        return [replace(self, pipelines=first), replace(self, pipelines=rest)]
+
+    @cached_property
     def largest_k(self) -> dict[str, int]:
         """For each selector, whatever its `k`."""
         selectors = sorted((step for step in self.steps if step.method.selects), key=lambda step: step.k)
@@ -78,10 +103,13 @@ def plan_job(job: Job) -> list[Plan]:
     for name, spec in job.datasets.items():
         dataset = job.load(name)
         try:
-            splits = deal_splits(
-                dataset, job.folds if spec.folds is None else spec.folds, job.repeats, job.seed
-            )
-            plans.append(Plan(name, dataset, splits, job.seed, pipelines + _baselines(spec.baseline)))
+            folds = job.folds if spec.folds is None else spec.folds
+            splits = deal_splits(dataset, folds, job.repeats, job.seed, job.grids[-1].folds)
+            chosen = dict.fromkeys(one.classifier.method for one in pipelines if job.classifiers is None)
+            left_out = tuple(method for method in chosen if len(dataset.y) > method.most_rows)
+            suited = [pipeline for pipeline in pipelines if pipeline.classifier.method not in left_out]
+            suited += _baselines(spec.baseline)
+            plans.append(Plan(name, dataset, splits, job.seed, suited, left_out=left_out))
             for step in plans[-1].steps:
                 step.check(dataset.classes)
         except InputError as error:

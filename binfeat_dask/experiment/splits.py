@@ -17,14 +17,18 @@ _MANY_GROUPS = 5000
 NEVER_TESTED = -1
 
 
-def deal_splits(dataset: Dataset, folds: int | None, repeats: int, seed: int) -> list[Split]:
-    return splits_of(assign_folds(dataset, folds, repeats, seed), seed)
+def deal_splits(
+    dataset: Dataset, folds: int | None, repeats: int, seed: int, usual: int = _USUAL_FOLDS
+) -> list[Split]:
+    return splits_of(assign_folds(dataset, folds, repeats, seed, usual), seed)
 
 
-def assign_folds(dataset: Dataset, folds: int | None, repeats: int, seed: int) -> np.ndarray:
+def assign_folds(
+    dataset: Dataset, folds: int | None, repeats: int, seed: int, usual: int = _USUAL_FOLDS
+) -> np.ndarray:
     """The fold of each row in each repeat: stratified, with each group kept whole."""
     groups = dataset.group_codes
-    n_folds = _count_folds(dataset, groups, folds)
+    n_folds = _count_folds(dataset, groups, folds, usual)
     is_loose = _loose_rows(dataset.y, groups) if dataset.groups else np.zeros(len(groups), bool)
     assigned = np.empty((repeats, len(dataset.y)), np.int32)
     for repeat, folds_of_rows in enumerate(assigned):
@@ -85,7 +89,7 @@ def fold_make_up(dataset: Dataset, folds_of_rows: np.ndarray, n_folds: int) -> n
     return counts
 
 
-def _count_folds(dataset: Dataset, groups: np.ndarray, wanted: int | None) -> int:
+def _count_folds(dataset: Dataset, groups: np.ndarray, wanted: int | None, usual: int) -> int:
     if wanted is not None and wanted < 2:
         raise InputError(f"cross-validation needs at least 2 folds, not {wanted}. Use folds = 2 or more.")
     rarest, n_rarest = min(dataset.class_counts.items(), key=lambda item: item[1])
@@ -105,7 +109,7 @@ def _count_folds(dataset: Dataset, groups: np.ndarray, wanted: int | None) -> in
     if wanted is not None and wanted > most:
         cause = f"class {rarest!r} has {most} rows" if most == n_rarest else f"there are {most} groups"
         raise InputError(f"{cause}, fewer than the {wanted} folds. Use folds = {most} or fewer.")
-    return wanted or min(_USUAL_FOLDS, most)
+    return wanted or min(usual, most)
 
 
 def splits_of(assigned: np.ndarray, seed: int) -> list[Split]:

@@ -5,13 +5,14 @@ from collections.abc import Callable, Container, Iterator
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from itertools import takewhile
+from operator import itemgetter
 from typing import Any
 
 from binfeat_dask.experiment.identity import digest, seed_from
 from binfeat_dask.experiment.node import Node, Place, lineage
 from binfeat_dask.experiment.plan import PROTOCOL_VERSION, Plan
 from binfeat_dask.experiment.splits import inner_splits
-from binfeat_dask.steps.classify import classify, classify_at
+from binfeat_dask.steps.classify import classify, classify_at, classify_path
 from binfeat_dask.steps.clean import clean, divide
 from binfeat_dask.steps.cutoff import tune
 from binfeat_dask.steps.extract import extract, rank, select
@@ -28,19 +29,26 @@ class Tree:
         self.plan, self.split = plan, split
         self._is_stored, self._keeps_models = is_stored, keeps_models
         self._nodes: dict[str, Node] = {}
-        self._cleaned: dict[tuple[str, ...], Node] = {}
-        self._beginnings: dict[tuple[str, ...], tuple[Node, ...]] = {}
+        self._cleaned: dict[tuple[Any, ...], Node] = {}
+        self._beginnings: dict[tuple[Any, ...], tuple[Node, ...]] = {}
 
     def cell(self, pipeline: Pipeline) -> Node:
         step, inputs = pipeline.classifier, self.beginning(pipeline)
-        traits = {"place": self._place(pipeline.labels), "is_cell": self._is_stored}
+        traits: dict[str, Any] = {"place": self._place(pipeline.labels), "is_cell": self._is_stored}
         if step.is_tuned:
             return self._node(step, classify_at, (self._cutoff(pipeline), *inputs), **traits)
+        if path := self.plan.paths.get(pipeline):
+            # A setting's result does not depend on the others, so the cell's id leaves them out.
+            name, run = step.method.name, partial(classify_path, path, self._seed(step))
+            identity = digest(self._id(step.fit, inputs), [other.label for other in path])
+            fitted = self._shared(Node(identity, name, run, inputs, method=step.method))
+            pick = itemgetter(path.index(step))
+            return self._shared(Node(self._id(step, inputs), name, pick, (fitted,), **traits))
         return self._node(step, classify, inputs, **traits)
 
     def beginning(self, pipeline: Pipeline) -> tuple[Node, ...]:
         """The extracted fold, and its resampling if there is one."""
-        labels = pipeline.labels[:2]
+        labels = (*pipeline.labels[:2], pipeline.marks_gaps)
         if labels not in self._beginnings:
             fold = self._first_step(pipeline)
             for position, step in enumerate(pipeline.extractors):
@@ -54,19 +62,21 @@ class Tree:
     def selection(self, pipeline: Pipeline) -> Node:
         """The fold in those of the user's columns that reach the model."""
         selectors = tuple(takewhile(lambda step: step.method.selects, pipeline.extractors))
-        return self.beginning(replace(pipeline, extractors=selectors))[0]
+        selecting = replace(pipeline, extractors=selectors)
+        return self.beginning(selecting if pipeline.marks_gaps else selecting.without_gaps)[0]
 
     def _first_step(self, pipeline: Pipeline) -> Node:
-        if pipeline.baseline not in self._cleaned:
+        if (key := (pipeline.baseline, pipeline.marks_gaps)) not in self._cleaned:
             plan, split, data = self.plan, self.split, self.plan.data_of(pipeline)
             root_id = digest(plan.name, data.content_hash, plan.seed, PROTOCOL_VERSION)
             root = Node(root_id, "data", None, value=plan.prepared or data)
             rows = split.train.tolist(), split.test.tolist()
-            identity = digest(root_id, split.repeat, split.fold, *rows, *["with models"] * self._keeps_models)
-            cleaning = partial(clean, split, keeps_models=self._keeps_models)
+            extras = ["with models"] * self._keeps_models + ["with gaps"] * pipeline.marks_gaps
+            identity = digest(root_id, split.repeat, split.fold, *rows, *extras)
+            cleaning = partial(clean, split, keeps_models=self._keeps_models, marks_gaps=pipeline.marks_gaps)
             function = partial(divide, split) if plan.prepared else cleaning
-            self._cleaned[pipeline.baseline] = Node(identity, "clean", function, (root,))
-        return self._cleaned[pipeline.baseline]
+            self._cleaned[key] = Node(identity, "clean", function, (root,))
+        return self._cleaned[key]
 
     @cached_property
     def _inner_trees(self) -> list["Tree"]:
@@ -118,8 +128,7 @@ class Tree:
         self, step: Step, function: Callable[..., Any], parents: tuple[Node, ...], **traits: Any
     ) -> Node:
         name = step.method.name.rpartition(".")[2]
-        # Whatever its threshold, a classifier is the same model.
-        run = partial(function, step, self._seed(step.uncut))
+        run = partial(function, step, self._seed(step))
         return self._shared(Node(self._id(step, parents), name, run, parents, method=step.method, **traits))
 
     def _shared(self, node: Node) -> Node:
@@ -129,7 +138,8 @@ class Tree:
         return digest([parent.id for parent in parents], step.method.axis, step.label, step.method.version)
 
     def _seed(self, step: Step) -> int:
-        return seed_from(self.plan.seed, self.split.repeat, self.split.fold, step.label)
+        """Whatever its threshold, and wherever on its path, a classifier is the same model."""
+        return seed_from(self.plan.seed, self.split.repeat, self.split.fold, step.fit.label)
 
 
 def cells_by_split(

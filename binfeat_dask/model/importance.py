@@ -15,7 +15,7 @@ from binfeat_dask.experiment.tree import Tree
 from binfeat_dask.methods.registry import METHODS
 from binfeat_dask.metrics.scores import measure
 from binfeat_dask.steps.classify import Model
-from binfeat_dask.steps.clean import clean
+from binfeat_dask.steps.clean import clean, marked_columns
 from binfeat_dask.steps.extract import rank
 from binfeat_dask.steps.step import Step
 from binfeat_dask.steps.values import Fold, Split
@@ -31,6 +31,11 @@ def permutation_importance(plan: Plan, executor: Executor) -> pd.DataFrame:
     data = plan.data_of(pipeline)
     # Equal columns can only be shuffled together.
     features = clean(whole_split(len(data.y), plan.seed), data).columns.names
+    if pipeline.marks_gaps:
+        # A column that is otherwise constant can still tell by its gaps.
+        listed = {name for names in features for name in names}
+        marked = (data.columns[at] for alike in marked_columns(data.X) for at in alike)
+        features += tuple((name,) for name in marked if name not in listed)
     position = {name: at for at, name in enumerate(data.columns)}
     # Enough folds to test as many rows of the rarest class as are wanted.
     n_folds = math.ceil(_MOST_ROWS_A_CLASS * plan.n_folds / min(data.class_counts.values()))

@@ -54,22 +54,58 @@ def classify_at(
     step: Step, seed: int, cutoff: Cutoff | None, fold: Fold, resampling: Resampling | None = None
 ) -> Scored:
     """`cutoff` is one that inner folds have tuned."""
+    return classify_path((step,), seed, fold, resampling, cutoff)[0]
+
+
+def classify_path(
+    steps: tuple[Step, ...],
+    seed: int,
+    fold: Fold,
+    resampling: Resampling | None = None,
+    cutoff: Cutoff | None = None,
+) -> list[Scored]:
+    """A cell for each of the settings that one fit serves. They share its time equally."""
+    first = steps[0]
     # Its import is no part of the cell's time.
-    _ = step.method.estimator
+    _ = first.method.estimator
     started = time.perf_counter()
-    problem = _pose(step, fold, resampling)
+    problem = _pose(first, fold, resampling)
+    with adjusting(first, fold.classes) as said:
+        levels = {"n_levels": problem.n_levels} if first.method.takes_codes else {}
+        classifiers = [step.build(fold.classes, random_state=seed, **levels) for step in steps]
+        if len(steps) > 1:
+            classifiers[0].fit_together(classifiers, problem.X, problem.y, problem.weights)
+        else:
+            _fit(classifiers[0], problem, seed)
+    seconds = (time.perf_counter() - started) / len(steps)
+    cells = []
+    for step, classifier in zip(steps, classifiers, strict=True):
+        own = [
+            one for one in said if len(steps) == 1 or one.kind == Kind.OTHER or one.text in classifier.notes_
+        ]
+        cells.append(_score(step, classifier, cutoff, problem, fold, resampling, own, seconds))
+    return cells
+
+
+def _score(
+    step: Step,
+    classifier: Any,
+    cutoff: Cutoff | None,
+    problem: _Problem,
+    fold: Fold,
+    resampling: Resampling | None,
+    of_fit: list[Adjustment],
+    seconds: float,
+) -> Scored:
+    started = time.perf_counter() - seconds
     with adjusting(step, fold.classes) as adjustments:
-        levels = {"n_levels": problem.n_levels} if step.method.takes_codes else {}
-        classifier = step.build(fold.classes, random_state=seed, **levels)
-        shares = class_shares(classifier, problem.y, problem.weights, len(fold.classes))
-        _fit(classifier, problem, seed)
         y_pred, scores, are_probabilities = _predict(classifier, problem.X_test, len(fold.classes))
         if not (are_probabilities or hasattr(classifier, "decision_function")):
             text = "it gives no scores, so its AUC is that of its calls alone"
             adjustments.append(Adjustment(Kind.NO_SCORES, step.method.name, text))
-    if cutoff is None:
-        threshold = step.cut.get("threshold")
-        cutoff = Cutoff(shares=shares) if threshold == PREVALENCE else Cutoff(threshold)
+    if cutoff is None and step.threshold == PREVALENCE:
+        cutoff = Cutoff(shares=class_shares(classifier, problem.y, problem.weights, len(fold.classes)))
+    cutoff = cutoff or Cutoff(step.threshold)
     y_pred = cutoff.decide(y_pred, scores, fold.positive)
     measures = measure(fold.y_test, y_pred, scores, are_probabilities, fold.positive)
     measures |= {
@@ -83,7 +119,7 @@ def classify_at(
     if fold.replay:
         encoding = [fold.columns.encode] * (problem.n_levels is None)
         model = Model((*fold.replay, *encoding), classifier, cutoff, len(fold.classes), fold.positive)
-    return Scored(y_pred, scores, measures, tuple(dict.fromkeys([*earlier, *adjustments])), model)
+    return Scored(y_pred, scores, measures, tuple(dict.fromkeys([*earlier, *of_fit, *adjustments])), model)
 
 
 def _pose(step: Step, fold: Fold, resampling: Resampling | None) -> _Problem:

@@ -12,6 +12,8 @@ from binfeat_dask.steps.values import CLEAN, Adjustment, Fold, Split
 _ALL_CONSTANT = Adjustment(
     adjustments.Kind.NO_VARIATION, CLEAN, "every column is constant in the training rows"
 )
+# A column gets an indicator if more than this share of its training values is missing.
+_FEW_GAPS = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,18 +24,37 @@ class _Cleaning:
     # For each of the dataset's columns: what fills its gaps and, for a category, the levels that were seen.
     fillings: np.ndarray
     levels: dict[int, np.ndarray]
+    # The dataset's columns that get an indicator of their gaps.
+    marked: list[int]
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
-        X = X.take(self.kept, axis=1)
-        X = np.where(X == MISSING_BIT if X.dtype == np.int8 else np.isnan(X), self.fillings[self.kept], X)
+        marks, X = _is_gap(X.take(self.marked, axis=1)), X.take(self.kept, axis=1)
+        X = np.where(_is_gap(X), self.fillings[self.kept], X)
         for position in np.flatnonzero(np.isin(self.kept, list(self.levels))) if self.levels else ():
             seen, values = self.levels[self.kept[position]], X[:, position]
             X[:, position] = np.where(np.isin(values, seen), np.searchsorted(seen, values), len(seen))
-        return X
+        return np.hstack([X, marks]) if self.marked else X
 
 
-def clean(split: Split, dataset: Dataset, keeps_models: bool = False) -> Fold:
+def _is_gap(X: np.ndarray) -> np.ndarray:
+    return X == MISSING_BIT if X.dtype == np.int8 else np.isnan(X)
+
+
+def marked_columns(X: np.ndarray) -> list[list[int]]:
+    """For each indicator that these training rows call for, the columns that are missing in just its rows."""
+    gaps, alike = _is_gap(X), dict[bytes, list[int]]()
+    shares = gaps.mean(axis=0)
+    for column in np.flatnonzero((shares > _FEW_GAPS) & (shares < 1)).tolist():
+        alike.setdefault(gaps[:, column].tobytes(), []).append(column)
+    return list(alike.values())
+
+
+def clean(split: Split, dataset: Dataset, keeps_models: bool = False, marks_gaps: bool = False) -> Fold:
+    """Indicators of gaps come last, each under the names of the columns that it tells of."""
     train = dataset.X[split.train]
+    alike = marked_columns(train) if marks_gaps else []
+    marked = [equal[0] for equal in alike]
+    marks = _is_gap(train.take(marked, axis=1))
     levels: dict[int, np.ndarray] = {}
     if train.dtype == np.int8:
         is_binary, fillings = np.ones(train.shape[1], bool), _fill_bits(train)
@@ -52,12 +73,15 @@ def clean(split: Split, dataset: Dataset, keeps_models: bool = False) -> Fold:
     for column in varying.tolist() or [0]:
         merged.setdefault((n_levels[column], by_column[column].tobytes()), []).append(column)
     kept = np.array([equal[0] for equal in merged.values()])
-    names = tuple(tuple(dataset.columns[column] for column in equal) for equal in merged.values())
+    names = tuple(tuple(dataset.columns[column] for column in equal) for equal in (*merged.values(), *alike))
     train, n_levels, is_binary = train.take(kept, axis=1), n_levels[kept], is_binary[kept]
-    center, scale = np.zeros(len(kept)), np.ones(len(kept))
+    if marked:
+        train, n_levels = np.hstack([train, marks]), np.pad(n_levels, (0, len(marked)))
+        is_binary = np.pad(is_binary, (0, len(marked)), constant_values=True)
+    center, scale = np.zeros(len(names)), np.ones(len(names))
     for column in np.flatnonzero((n_levels == 0) & ~is_binary).tolist():
         center[column], scale[column] = train[:, column].mean(), train[:, column].std() or 1
-    cleaning = _Cleaning(kept, fillings, levels)
+    cleaning = _Cleaning(kept, fillings, levels, marked)
     return Fold(
         train,
         dataset.y[split.train],
@@ -67,7 +91,7 @@ def clean(split: Split, dataset: Dataset, keeps_models: bool = False) -> Fold:
         Columns(names, n_levels, is_binary, center, scale),
         dataset.classes,
         None if dataset.positive is None else dataset.classes.index(dataset.positive),
-        () if len(varying) else (_ALL_CONSTANT,),
+        () if len(varying) or marked else (_ALL_CONSTANT,),
         (cleaning,) if keeps_models else None,
     )
 

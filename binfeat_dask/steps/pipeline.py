@@ -1,6 +1,6 @@
 """The steps of a cell, in order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from binfeat_dask.methods.registry import NONE
@@ -25,6 +25,22 @@ class Pipeline:
     @property
     def steps(self) -> tuple[Step, ...]:
         return sum(self.chains, ())
+
+    @property
+    def is_tuned_model(self) -> bool:
+        return self.classifier.method.is_tuned_member and not (self.extractors or self.oversampler)
+
+    @property
+    def marks_gaps(self) -> bool:
+        """Whether its classifier is told which values were missing. After an extractor, none is."""
+        step = self.classifier
+        return step.method.is_tuned_member and not self.extractors and step.parameters.get("gaps", True)
+
+    @property
+    def without_gaps(self) -> "Pipeline":
+        """The same, but not told."""
+        step = Step(self.classifier.method, self.classifier.parameters | {"gaps": False})
+        return replace(self, classifier=step) if self.marks_gaps else self
 
     @cached_property
     def labels(self) -> tuple[str, ...]:

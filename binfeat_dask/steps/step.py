@@ -47,7 +47,17 @@ class Step:
         """The settings that say where a classifier's scores are cut."""
         if self.method.axis != Axis.CLASSIFIER:
             return {}
-        return {name: value for name, value in self.parameters.items() if name in _of_the_grid(self.method)}
+        names = _of_the_grid(self.method).keys() - {"gaps"}
+        return {name: value for name, value in self.parameters.items() if name in names}
+
+    @property
+    def threshold(self) -> Any:
+        return self.cut.get("threshold", _of_the_grid(self.method).get("threshold"))
+
+    @cached_property
+    def fit(self) -> "Step":
+        """Without the settings that leave it the same fit: the grid's own, and its place on a path."""
+        return self.without(*_of_the_grid(self.method), *self.method.path_parameters)
 
     @cached_property
     def uncut(self) -> "Step":
@@ -104,6 +114,10 @@ class Step:
                     raise InputError(f"there is no parameter {name!r}. {suggest(name, known)}")
             if self.method.selects and (fit_on := self.parameters.get("fit_on", FIT_ON[0])) not in FIT_ON:
                 raise InputError(f"fit_on cannot be {fit_on!r}. {suggest(str(fit_on), FIT_ON)}")
+            if self.method.is_tuned_member and not isinstance(
+                gaps := self.parameters.get("gaps", True), bool
+            ):
+                raise InputError(f"gaps cannot be {gaps!r}. Give true or false.")
             estimator = self.build(classes)
             _check_parameters(estimator)
             scikit_learns = hasattr(estimator, "__sklearn_tags__")
@@ -134,7 +148,6 @@ class Step:
 
 
 def _check_parameters(estimator: Any) -> None:
-
     check_parameters(estimator)
     if type(estimator).__module__.startswith(("sklearn.", "imblearn.")):
         # These check their parameters as a fit begins, before they miss the data.
@@ -148,6 +161,8 @@ def _check_parameters(estimator: Any) -> None:
 
 def _of_the_grid(method: Method) -> dict[str, Any]:
     """The settings that the grid acts on, not the estimator. An estimator's own `threshold` stays its own."""
+    if method.is_tuned_member:
+        return {"threshold": PREVALENCE, "min_sensitivity": None, "gaps": True}
     if method.axis == Axis.CLASSIFIER:
         return {name: None for name in ("threshold", "min_sensitivity") if name not in method.defaults}
     return {"fit_on": FIT_ON[0]} if method.selects else {}

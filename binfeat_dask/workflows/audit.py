@@ -8,6 +8,7 @@ import pandas as pd
 from binfeat_dask.analysis.summary import summarize
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.follow_ups import AUDIT
+from binfeat_dask.experiment.grids import GRIDS
 from binfeat_dask.experiment.job import Job
 from binfeat_dask.experiment.leaks import PROTOCOLS, RIGHT, Trial, audit_trials
 from binfeat_dask.store.reader import Reader
@@ -31,7 +32,7 @@ def audit(
     if not 1 <= shuffles <= 100:
         raise InputError(f"shuffles cannot be {shuffles}. Give a number from 1 to 100.")
     job = as_job(job)
-    unnamed = [axis for axis in _USUAL if getattr(job, axis) is None]
+    unnamed = [axis for axis in _USUAL if getattr(job, axis) is None and job.grid not in GRIDS]
     usual = _EVERY_MISTAKE if len(unnamed) == len(_USUAL) else _USUAL
     log = RunLog(quiet)
     job = job.model_copy(update={axis: usual[axis] for axis in unnamed})

@@ -3,13 +3,14 @@
 import signal
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from binfeat_dask.engine.executor import Executor
 from binfeat_dask.experiment.job import Job
+from binfeat_dask.experiment.node import Node
 from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.experiment.tree import cells_by_split
 from binfeat_dask.steps.step import Step
@@ -60,22 +61,23 @@ class CellRunner(ExitStack):
             return
         if not (self.n_computed or self.n_failed):
             log.say(f"Dashboard: {self.executor.dashboard_link}")
-        work = (cells for plan in plans for cells in cells_by_split(plan, done, writer.cache.get))
-        with _interrupt_deferred() as interrupted, counting_cells(log, to_run) as counter:
-            with closing(self.executor.stream(work, interrupted.is_set)) as stream:
-                for finished in stream:
-                    if meanwhile:
-                        meanwhile()
-                        meanwhile = None
-                    for node, result in finished:
-                        writer.add(node, result)
-                        if node.is_cell and node.place:
-                            counter.count(len(node.place.dataset.y), isinstance(result, Failure))
-                            if isinstance(result, Failure):
-                                causes[result.note] += 1
-                    writer.flush_if_due()
-                    counter.show()
-            writer.flush()
+        with (
+            _interrupt_deferred() as interrupted,
+            counting_cells(log, to_run) as counter,
+            closing(self._stream(plans, writer, interrupted.is_set)) as stream,
+        ):
+            for finished in stream:
+                if meanwhile:
+                    meanwhile()
+                    meanwhile = None
+                for node, result in finished:
+                    writer.add(node, result)
+                    if node.is_cell and node.place:
+                        counter.count(len(node.place.dataset.y), isinstance(result, Failure))
+                        if isinstance(result, Failure):
+                            causes[result.note] += 1
+                writer.flush_if_due()
+                counter.show()
         self.n_computed += counter.n_done - counter.n_failed
         self.n_failed += counter.n_failed
         if interrupted.is_set():
@@ -84,6 +86,18 @@ class CellRunner(ExitStack):
             raise KeyboardInterrupt
         for cause, count in causes.most_common(_MOST_CAUSES_SHOWN):
             log.say(f"{count:,} cells failed: {cause}")
+
+    def _stream(
+        self, plans: list[Plan], writer: Writer, should_stop: Callable[[], bool]
+    ) -> Generator[list[tuple[Node, Any]]]:
+        """A stage is stored before the next begins, whose long steps would otherwise be put ahead of it."""
+        for stage in zip(*(plan.stages for plan in plans), strict=True):
+            if any(plan.pipelines for plan in stage) and not should_stop():
+                work = (
+                    cells for plan in stage for cells in cells_by_split(plan, writer.done, writer.cache.get)
+                )
+                yield from self.executor.stream(work, should_stop)
+                writer.flush()
 
 
 @contextmanager

@@ -14,6 +14,8 @@ from binfeat_dask.text import printable
 
 _SECONDS_BETWEEN_LINES = 10
 _SHARE_BEFORE_ESTIMATES = 0.01
+_SECONDS_TO_LOAD = 5
+_COMPILING = "Loading the methods, and compiling them if this is the first run. That can take a minute."
 
 
 class RunLog:
@@ -43,6 +45,8 @@ class RunLog:
         self.say(
             f"  {len(plan.pipelines):,} pipelines × {plan.n_folds} folds{repeats} = {plan.n_cells:,} cells"
         )
+        for method in plan.left_out:
+            self.say(f"  {method.name} is left out, as it is too slow above {method.most_rows:,} rows.")
         if dataset.groups is not None:
             make_up = fold_make_up(dataset, plan.folds[0], plan.n_folds)
             folds = "  ".join(":".join(map(str, counts)) for counts in make_up)
@@ -60,6 +64,7 @@ class CellCounter:
         self._work, self._work_done = sum(len(plan.dataset.y) * count for plan, count in to_run.items()), 0
         self._task = bar.add_task("", total=self._work)
         self._started = self._last_line = time.monotonic()
+        self._has_explained = False
 
     def count(self, n_rows: int, failed: bool) -> None:
         self.n_done += 1
@@ -75,6 +80,11 @@ class CellCounter:
         # The first cells wait for imports, and would give an absurd figure.
         if self._work_done > self._work * _SHARE_BEFORE_ESTIMATES:
             line += f", about {_clock((now - self._started) * (self._work / self._work_done - 1))} left"
+        if not self.n_done:
+            line = f"Starting, {_clock(now - self._started)} gone"
+            if now - self._started > _SECONDS_TO_LOAD and not self._has_explained:
+                self._log.say(_COMPILING)
+                self._has_explained = True
         self._bar.update(self._task, completed=self._work_done, description=line)
         if self._bar.disable and now - self._last_line >= _SECONDS_BETWEEN_LINES:
             self._log.say(line)

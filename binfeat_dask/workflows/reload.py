@@ -12,7 +12,17 @@ from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.store.data import kept_dataset, stored_codebook, stored_job
 from binfeat_dask.store.reader import Reader
 
-_GRID_OPTIONS = ("extractors", "oversamplers", "classifiers", "folds", "repeats", "seed")
+_GRID_OPTIONS = (
+    "extractors",
+    "oversamplers",
+    "classifiers",
+    "folds",
+    "repeats",
+    "seed",
+    "grid",
+    "controls",
+    "gaps",
+)
 
 
 def reload_plan(reader: Reader, name: str, labels: tuple[str, ...]) -> Plan:
@@ -69,7 +79,9 @@ def _command(reader: Reader, name: str) -> str:
     job = next(run["job"] for run in reversed(reader.manifest.runs) if name in run["job"]["datasets"])
     data = DataSpec(**job["datasets"][name]).model_dump(mode="json", exclude_defaults=True)
     words = ["binfeat", "run", data.pop("path", name)]
-    for key, value in ({key: job[key] for key in _GRID_OPTIONS if job[key]} | data).items():
+    for key, value in (
+        {key: job[key] for key in _GRID_OPTIONS if job.get(key) or job.get(key) is False} | data
+    ).items():
         flag = key.replace("_", "-")
         if isinstance(value, bool):
             words.append(f"--{'no-' * (not value)}{flag}")

@@ -107,7 +107,7 @@ def test_several_classes_can_be_cut_at_their_shares_but_not_tuned():
 def test_plain_controls_join_a_grid_only_when_no_method_is_named_or_on_request():
     def added(**options):
         pipelines = Job.from_source("spect", **options).pipelines()
-        return [pipeline.labels for pipeline in pipelines if pipeline.classifier.parameters]
+        return [one.labels for one in pipelines if one.classifier.parameters and not one.is_tuned_model]
 
     assert added(classifiers="knn") == added(controls=False) == []
     assert added() == added(classifiers="knn", controls=True)

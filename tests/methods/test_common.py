@@ -92,7 +92,7 @@ def test_an_entry_is_true_of_its_class(method):
         holds_rows = any(row.tobytes() in stored for row in X)
         if method.name == "kernel_logistic":
             # It keeps them as ramps, whose sum follows the number.
-            ramps = fitted.models_[0].reference.rows.T.toarray()
+            ramps = fitted.models_[0].reference.columns
             holds_rows = np.corrcoef(ramps[:4].sum(axis=0), X[:, 0])[0, 1] > 0.95
         assert holds_rows == method.keeps_training_rows
 

@@ -74,9 +74,13 @@ def test_with_nothing_to_learn_from_the_risk_is_the_prevalence(member):
     assert clone(member).fit(X, y).predict_proba(X[:1])[0, 1] == pytest.approx(0.2, abs=0.02)
 
 
+@pytest.mark.parametrize("has_marker", [False, True])
 @pytest.mark.parametrize("l1_ratio", [0.15, 1])
-def test_the_elastic_net_finds_the_optimum_that_saga_does(l1_ratio):
+def test_the_elastic_net_finds_the_optimum_that_saga_does(l1_ratio, has_marker):
     X, y = table(n_numbers=0)
+    if has_marker:
+        # Newton's full steps diverge on a column that nearly marks a very rare class.
+        X[:, 0], y = np.arange(300) < 3, np.arange(300) < 4
     scaled = (X - X.mean(axis=0)) / np.sqrt(X.std(axis=0))
     strongest = np.abs(scaled.T @ (y - y.mean())).max()
     peer = LogisticRegression(

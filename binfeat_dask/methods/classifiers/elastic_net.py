@@ -1,10 +1,12 @@
 """Penalised logistic regression, fitted from the strongest penalty down."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import enet_path
 
 from binfeat_dask.methods.adjustments import Kind, announce
@@ -61,7 +63,7 @@ class ElasticNetClassifier(PathClassifier):
 
     def _fit_path(self, path: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Iterator[Equation]:
         terms = Terms.learn(X, weights, scores=True, ramps=self.smooth)
-        X, shares = terms(X), weights / weights.sum()
+        X, shares = np.asfortranarray(terms(X)), weights / weights.sum()
         mean = shares @ X
         X -= mean
         scale = np.einsum("i,ij,ij->j", shares, X, X).clip(1e-12) ** 0.25
@@ -94,27 +96,38 @@ class ElasticNetClassifier(PathClassifier):
         intercept: float,
     ) -> tuple[np.ndarray, float, bool]:
         """Newton's steps, each a least-squares elastic net on the columns that are in or could enter."""
-        coefficients, odds = start.copy(), X @ start + intercept
+        l2 = l1 * (1 / self.l1_ratio - 1)
+
+        def loss(coefficients: np.ndarray, odds: np.ndarray) -> float:
+            penalty = l1 * np.abs(coefficients).sum() + l2 * coefficients @ coefficients / 2
+            return weights @ np.logaddexp(0, (1 - 2 * y) * odds) + penalty
+
+        coefficients, odds = start, X @ start + intercept
         for _ in range(_MOST_STEPS):
             risks = expit(odds)
             errors, curvature = weights * (y - risks), weights * (risks * (1 - risks)).clip(1e-4)
             (active,) = np.nonzero((coefficients != 0) | (np.abs(errors @ X) > l1))
             columns, wanted, shares = X.T[active].T, odds + errors / curvature, curvature / curvature.sum()
-            mean, root = shares @ columns, np.sqrt(curvature)
+            mean, root, step = shares @ columns, np.sqrt(curvature), -coefficients
             if len(active):
-                coefficients[active] = enet_path(
-                    np.asfortranarray((columns - mean) * root[:, None]),
-                    (wanted - shares @ wanted) * root,
-                    l1_ratio=self.l1_ratio,
-                    alphas=[l1 / self.l1_ratio / len(y)],
-                    coef_init=coefficients[active],
-                    precompute=False,
-                    check_input=False,
-                    max_iter=10_000,
-                )[1][:, 0]
-            intercept = shares @ wanted - mean @ coefficients[active]
-            before, odds = odds, columns @ coefficients[active] + intercept
-            if curvature @ (odds - before) ** 2 < _TOLERANCE:
+                # A rough step does no harm, since this loop judges convergence.
+                with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                    step[active] += enet_path(
+                        np.asfortranarray((columns - mean) * root[:, None]),
+                        (wanted - shares @ wanted) * root,
+                        l1_ratio=self.l1_ratio,
+                        alphas=[(l1 + l2) / len(y)],
+                        coef_init=coefficients[active],
+                        precompute=False,
+                        check_input=False,
+                    )[1][:, 0]
+            shift = errors.sum() / curvature.sum() - mean @ step[active]
+            change, before = columns @ step[active] + shift, loss(coefficients, odds)
+            # A full step overshoots where a column is nearly that of a rare class.
+            while loss(coefficients + step, odds + change) > before:
+                step, shift, change = step / 2, shift / 2, change / 2
+            coefficients, intercept, odds = coefficients + step, intercept + shift, odds + change
+            if curvature @ change**2 < _TOLERANCE:
                 return coefficients, intercept, True
         return coefficients, intercept, False
 

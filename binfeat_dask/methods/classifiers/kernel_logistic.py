@@ -5,12 +5,12 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import expit, logit
 
 from binfeat_dask.methods.adjustments import Kind, announce
 from binfeat_dask.methods.classifiers.path import PathClassifier
+from binfeat_dask.methods.numerics.projection import project
 from binfeat_dask.methods.numerics.terms import Terms
 from binfeat_dask.methods.parameters import FLAG, POSITIVE, words
 
@@ -27,18 +27,18 @@ class Reference(NamedTuple):
 
     terms: Terms
     squared_weights: np.ndarray
-    # Each term times its squared weight.
-    rows: csr_array
+    # Terms × rows, each times its squared weight.
+    columns: np.ndarray
     squared_lengths: np.ndarray
     # Between two training rows.
     mean_squared_distance: float
     # As if every row had one more faint 1, so that two empty rows are alike.
     faint: float
 
-    def products(self, X: np.ndarray, dense: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """With each training row, and with itself. SciPy's sparse product takes each row on its own."""
-        rows = _sparse(self.terms(X))
-        return rows @ dense, rows.power(2) @ self.squared_weights
+    def products(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of each row with each training row, and with itself."""
+        X = self.terms(X)
+        return project(X, np.zeros(X.shape[1]), self.columns), (X * X * self.squared_weights).sum(axis=1)
 
     def kernel(self, name: str, products: np.ndarray, squared_lengths: np.ndarray) -> np.ndarray:
         if name == "linear":
@@ -112,12 +112,12 @@ class KernelLogisticClassifier(PathClassifier):
         squared = 1 / (np.sqrt(variances) + _LEAST_SPREAD)
         if self.weighting == "relevance":
             squared *= ((shares * (y - prevalence)) @ X) ** 2 / variances
-        rows = _sparse(X).multiply(squared).tocsr()
+        columns = np.multiply(X.T, squared[:, None], order="C")
         X *= np.sqrt(squared)
         products = X @ X.T
         lengths = products.diagonal().copy()
         distance, faint = 2 * squared @ variances or 1, 1e-3 * shares @ lengths or 1
-        reference = Reference(terms, squared, rows, lengths, distance, faint)
+        reference = Reference(terms, squared, columns, lengths, distance, faint)
 
         @cache
         def gram(kernel: str) -> tuple[np.ndarray, float]:
@@ -140,19 +140,12 @@ class KernelLogisticClassifier(PathClassifier):
 
     def _log_odds(self, model: Expansion, X: np.ndarray) -> np.ndarray:
         reference, coefficients, intercept = model
-        dense, odds = reference.rows.T.toarray(order="C"), np.empty(len(X))
+        odds = np.empty(len(X))
         for first in range(0, len(X), _BATCH_ROWS):
             rows = slice(first, first + _BATCH_ROWS)
-            likeness = reference.kernel(self.kernel, *reference.products(X[rows], dense))
+            likeness = reference.kernel(self.kernel, *reference.products(X[rows]))
             odds[rows] = np.multiply(likeness, coefficients, out=likeness).sum(axis=1)
         return odds + intercept
-
-
-def _sparse(X: np.ndarray) -> csr_array:
-    """As `csr_array(X)`, several times sooner."""
-    is_set = X != 0
-    places, starts = np.flatnonzero(is_set), np.append(0, np.count_nonzero(is_set, axis=1).cumsum())
-    return csr_array((X.ravel()[places], places % max(X.shape[1], 1), starts), X.shape)
 
 
 def _most_probable(

@@ -15,6 +15,7 @@ def project(X: np.ndarray, mean: np.ndarray, axes: np.ndarray) -> np.ndarray:
             sums = projected[row]
             for column in range(first, min(first + 64, len(axes))):
                 value, axis = X[row, column] - mean[column], axes[column]
-                for component in range(len(sums)):
-                    sums[component] += value * axis[component]
+                if value != 0:
+                    for component in range(len(sums)):
+                        sums[component] += value * axis[component]
     return projected

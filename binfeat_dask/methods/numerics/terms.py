@@ -40,8 +40,11 @@ class Terms(NamedTuple):
         return cls(np.flatnonzero(is_bit), curves)
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
-        curves = [np.interp(X[:, column], knots, heights) for column, knots, heights in self.curves]
-        return np.column_stack([X.take(self.bits, axis=1), *curves])
+        """A new table."""
+        terms = X.take(np.append(self.bits, [curve[0] for curve in self.curves]).astype(int), axis=1)
+        for at, (_, knots, heights) in enumerate(self.curves, len(self.bits)):
+            terms[:, at] = np.interp(terms[:, at], knots, heights)
+        return terms
 
     def take(self, kept: np.ndarray) -> "Terms":
         """`kept` is in rising order."""
