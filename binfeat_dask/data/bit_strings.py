@@ -7,6 +7,7 @@ import pandas as pd
 
 from binfeat_dask.data import limits
 from binfeat_dask.data.dataset import MISSING_BIT
+from binfeat_dask.data.levels import MISSING_WORDS
 from binfeat_dask.data.table import Table
 from binfeat_dask.errors import InputError
 
@@ -18,11 +19,16 @@ def find_bit_strings(table: Table, but: Container[str]) -> dict[str, int]:
     """Each such column's number of bits."""
     found = {}
     for at, cells in table.others.items():
-        first = cells.first_valid_index() if isinstance(cells.dtype, pd.StringDtype) else None
-        if first is None or cells[first].strip("01") or table.names[at] in but:
+        if not isinstance(cells.dtype, pd.StringDtype) or table.names[at] in but:
             continue
-        known = cells.dropna()
-        if known.str.fullmatch("[01]+").all() and known.nunique() > 2:
+        first = [text for text in cells.array[:20].tolist() if isinstance(text, str)]
+        if first and not any(len(text) >= _SHORTEST and not text.strip("01") for text in first):
+            continue
+        known = _without_gaps(cells)
+        is_bits = known.str.fullmatch("[01]+")
+        known = known[is_bits]
+        # Tenfold steps of a dose are numbers.
+        if is_bits.mean() >= 0.9 and known.nunique() > 2 and not known.str.fullmatch("0|10*").all():
             lengths, is_padded = known.str.len(), known.str.match("0.").any()
             # A program that took them for numbers has dropped their leading zeros.
             if lengths.min() == lengths.max() >= _SHORTEST if is_padded else lengths.median() >= _LONG:
@@ -35,6 +41,10 @@ def find_bit_strings(table: Table, but: Container[str]) -> dict[str, int]:
     return found
 
 
+def _without_gaps(texts: pd.Series) -> pd.Series:
+    return texts[texts.notna() & ~texts.str.lower().isin(MISSING_WORDS)]
+
+
 def bit_names(name: str, width: int) -> list[str]:
     return [f"{name}_{number}" for number in range(1, width + 1)]
 
@@ -44,8 +54,8 @@ def with_bit_columns(table: Table, widths: Mapping[str, int]) -> Table:
         if name not in table.positions:
             continue
         cells = table.cells(name)
-        texts = (
-            (cells.astype("Int64") if pd.api.types.is_numeric_dtype(cells) else cells).astype("str").dropna()
+        texts = _without_gaps(
+            (cells.astype("Int64") if pd.api.types.is_numeric_dtype(cells) else cells).astype("str")
         )
         lengths = texts.str.len()
         if (
@@ -54,8 +64,8 @@ def with_bit_columns(table: Table, widths: Mapping[str, int]) -> Table:
             | (texts.str.match("0.") & (lengths < width))
         ).any():
             raise InputError(
-                f"in column {name!r}, row {wrong.idxmax() + 1} is not a string of {width} bits, "
-                "as the training rows were. Compute it as they were, and save it as text."
+                f"in column {name!r}, row {wrong.idxmax() + 1} is not a string of {width} bits, as the "
+                "others are. Compute it as they were and save it as text, or leave it blank."
             )
         limits.check_shape(len(table), len(table.names) + width)
         bits = np.full((len(table), width), MISSING_BIT, np.int8)

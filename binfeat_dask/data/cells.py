@@ -27,6 +27,8 @@ class Cells:
     decimal: Mark | None = None
     # Whether the file is written as the training file was.
     is_like_training: bool = True
+    # Whether 250 and 250.0 are two codes, not one number.
+    verbatim: bool = False
 
     @cached_property
     def saved(self) -> pd.Series:
@@ -58,7 +60,7 @@ class Cells:
 
     @cached_property
     def written(self) -> Levels:
-        return spellings(self.saved)
+        return spellings(self.saved, verbatim=self.verbatim and self.is_text)
 
     def gaps(self, known: Collection[str] | None = None) -> set[str]:
         """`known` are the training rows' levels."""

@@ -8,10 +8,10 @@ from difflib import SequenceMatcher
 import numpy as np
 import pandas as pd
 
-from binfeat_dask.data.codebook import Codebook
+from binfeat_dask.data.codebook import Codebook, remarks
 from binfeat_dask.data.conditions import GAP, ORDERINGS, Condition
 from binfeat_dask.data.filters import filter_rows, find_level, holds, tested_levels, unsettled_notices
-from binfeat_dask.data.levels import Levels, fold, read_levels
+from binfeat_dask.data.levels import FEW_LEVELS, Levels, fold, read_levels
 from binfeat_dask.data.numbers import marks_of
 from binfeat_dask.data.sources import Sources
 from binfeat_dask.data.wording import count, some
@@ -28,10 +28,9 @@ _YES = re.compile(
 _NO = re.compile(
     r"-|n|no|nein|non|nee|nej|nei|n[aã]o|nie|ne|hayır|нет|否|いいえ|無|なし|false|falsch|faux|falso|unchecked"
     r"|absent|none|neg|n[eé]gati[vef]+[oa]?|阴性|陰性|susceptible|sensitive|sensible|controls?|kontrolle|témoin"
-    r"|alive|lived|survived|healthy|well|normal|benign"
+    r"|no event|alive|lived|survived|healthy|well|normal|benign"
 )
 _SERIES = re.compile(r"(.*?[^\W\d])(?:[ _-]?\d+[a-d]?|[ _-](?:[ivx]+[a-d]?|\w))")
-_DENIAL = re.compile(r"(?:no|not|non|kein|keine|nicht|sans|sin)[ _-]|non|in|un")
 # Letters that mean yes or no only beside their partner.
 _PAIRS = {("n", "s"): "s", ("f", "t"): "t", ("0", "1"): "1", ("-1", "1"): "1", ("i", "s"): "i"}
 
@@ -64,7 +63,7 @@ def read_target(sources: Sources, *, by_minority: bool = False) -> Target:
             f"In {name!r}, " + ", ".join(f"{old!r} is read as {new!r}" for old, new in classes.merged) + "."
         )
     rows, classes = rows[classes.codes >= 0], Levels(classes.names, classes.codes[classes.codes >= 0])
-    _check_classes(name, classes, spec.positive)
+    _check_classes(name, classes, spec.positive, remarks(sources.tested))
     seen = classes if test is None else None if test.sign in ORDERINGS else tested_levels(sources, name, rows)
     if seen:
         _check_spelling(name, seen, test, {*spec.relabel.values(), spec.positive or ""})
@@ -103,13 +102,7 @@ def _lean(label: str, other: str) -> int:
     """Above 0 if the label says yes, and below if it says no."""
     if (yes := _PAIRS.get((min(label, other), max(label, other)))) is not None:
         return 1 if label == yes else -1
-    if _YES.fullmatch(label) or _NO.fullmatch(label):
-        return 1 if _YES.fullmatch(label) else -1
-    denial = _DENIAL.match(label)
-    if denial and (label[denial.end() :] == other or not denial[0].isalpha()):
-        # "Not survived" is a yes.
-        return 1 if _NO.fullmatch(label[denial.end() :]) else -1
-    return 0
+    return bool(_YES.fullmatch(label)) - bool(_NO.fullmatch(label))
 
 
 def read_labels(
@@ -148,7 +141,11 @@ def apply_classes(book: Codebook, sources: Sources, rows: np.ndarray) -> np.ndar
     seen, classes = Levels(book.labels, rows[:0]), Levels(book.classes, rows[:0])
     if test and book.labels and test.sign not in ORDERINGS:
         written = tested_levels(sources, name, rows, book.labels).names
-        if new := [label for label in written if seen.find(label) is None and not marks_of(label)]:
+        # A measurement has values that training lacked; a set of classes does not.
+        is_measured = len(book.labels) > FEW_LEVELS and all(map(marks_of, book.labels))
+        if new := [
+            label for label in written if seen.find(label) is None and not (is_measured and marks_of(label))
+        ]:
             raise InputError(
                 f"the target {name!r} holds {some(new)}, and in training it held {some(book.labels, 5)}. "
                 f"Correct that, or leave such rows out with --missing '{name}={new[0]}'."
@@ -206,14 +203,13 @@ def _relabel(classes: Levels, changes: dict[str, str]) -> Levels:
     return read_levels(pd.Series(texts), "never")
 
 
-def _check_classes(name: str, classes: Levels, positive: str | None) -> None:
+def _check_classes(name: str, classes: Levels, positive: str | None, said: list[str]) -> None:
     present = [label for label, n_rows in zip(classes.names, classes.counts(), strict=True) if n_rows]
     if len(present) < 2:
         found = f"one class only, {present[0]!r}" if present else "no values"
-        raise InputError(
-            f"the target {name!r} has {found}, and two classes are needed. "
-            "Check --target, --where and --missing."
-        )
+        blanks = f"If a blank means no, give --target '{name} != NA'."
+        advice = ["Check --target, --where and --missing.", *said, *[blanks] * (len(classes.names) == 1)]
+        raise InputError(f"the target {name!r} has {found}, and two classes are needed. {' '.join(advice)}")
     if infinite := [label for label in present if label.casefold().lstrip("+-") in ("inf", "infinity")]:
         raise InputError(f"the target {name!r} holds {some(infinite)}. Correct it, or list it in --missing.")
     if positive is None and len(present) > min(MOST_CLASSES, max(10, len(classes.codes) / 3)):
@@ -228,7 +224,7 @@ def _check_classes(name: str, classes: Levels, positive: str | None) -> None:
 
 def _check_spelling(name: str, labels: Levels, test: Condition | None, confirmed: Collection[str]) -> None:
     sizes = dict(zip(labels.names, labels.counts().tolist(), strict=True))
-    common = [label for label, size in sizes.items() if size > 3 * _MOST_MISSPELT_ROWS]
+    common = [label for label, size in sizes.items() if size > _MOST_MISSPELT_ROWS]
     if not 2 <= len(common) <= MOST_CLASSES:
         return
     for label, size in sizes.items():
@@ -250,7 +246,12 @@ def _likeness(label: str, other: str) -> float:
     ours, theirs = _SERIES.fullmatch(label), _SERIES.fullmatch(other)
     if ours and theirs and ours[1] == theirs[1] and label != other:
         return 0
-    if sorted(label) == sorted(other) or label.startswith(other) or other.startswith(label):
+    if (
+        label.translate(str.maketrans("oli", "011")) == other
+        or sorted(label) == sorted(other)
+        or label.startswith(other)
+        or other.startswith(label)
+    ):
         return 0.9
     ratio = SequenceMatcher(None, label, other).ratio()
     return ratio if ratio >= 0.65 or len(label) == len(other) == 2 else 0

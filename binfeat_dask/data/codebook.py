@@ -1,10 +1,15 @@
 """What the training file's columns mean. It is inferred once and stored, and other rows only apply it."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from enum import StrEnum
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from binfeat_dask.data.wording import some
+
+_MOST_REMARKS = 8
 # The unit of a column that a workbook shows as 55% and holds as 0.55.
 FRACTION = "fraction"
 
@@ -22,7 +27,8 @@ class Entry(BaseModel):
 
     kind: Kind
     # presence: a blank is 0. days: dates count from 1970. lenient: <0.5 is 0.5, and a word is a gap.
-    form: Literal["plain", "presence", "days", "lenient"] = "plain"
+    # verbatim: 250 and 250.0 are two levels.
+    form: Literal["plain", "presence", "days", "lenient", "verbatim"] = "plain"
     # A category's levels, the words for 0 and 1, the ticks that mean present, or the words among numbers.
     levels: tuple[str, ...] = ()
     # Numbers that stand for a gap, such as -999.
@@ -82,3 +88,14 @@ class Codebook(BaseModel):
 
     def entry(self, name: str) -> Entry:
         return self.entries.get(name, BIT)
+
+
+def remarks(entries: Mapping[str, Entry]) -> list[str]:
+    by_remark = defaultdict(list)
+    for name, entry in entries.items():
+        if entry.remark:
+            by_remark[entry.remark].append(name)
+    said = [f"In {some(names)}, {remark}." for remark, names in by_remark.items()]
+    if rest := [name for names in list(by_remark.values())[_MOST_REMARKS:] for name in names]:
+        said[_MOST_REMARKS:] = [f"binfeat inspect shows what was done to {some(rest)}."]
+    return said

@@ -9,7 +9,7 @@ import numpy as np
 from binfeat_dask.data import limits
 from binfeat_dask.data.bit_strings import bit_names
 from binfeat_dask.data.classes import Target
-from binfeat_dask.data.codebook import BIT, Entry, Kind
+from binfeat_dask.data.codebook import BIT, Entry, Kind, remarks
 from binfeat_dask.data.formats.vcf import FAILED_FILTER
 from binfeat_dask.data.kinds import infer
 from binfeat_dask.data.levels import FEW_LEVELS
@@ -22,7 +22,6 @@ from binfeat_dask.errors import InputError
 
 DROPPED = "dropped"
 _COLUMNS_AT_ONCE = 512
-_MOST_REMARKS = 8
 
 
 @dataclass(frozen=True)
@@ -52,17 +51,6 @@ class Features:
             listed = "; ".join(f"{some(names)} ({reason})" for reason, names in by_reason.items())
             notices.append(f"Set aside {listed}. --keep brings a column back.")
         return notices + remarks(self.entries)
-
-
-def remarks(entries: Mapping[str, Entry]) -> list[str]:
-    by_remark = defaultdict(list)
-    for name, entry in entries.items():
-        if entry.remark:
-            by_remark[entry.remark].append(name)
-    said = [f"In {some(names)}, {remark}." for remark, names in by_remark.items()]
-    if rest := [name for names in list(by_remark.values())[_MOST_REMARKS:] for name in names]:
-        said[_MOST_REMARKS:] = [f"binfeat inspect shows what was done to {some(rest)}."]
-    return said
 
 
 def read_features(sources: Sources, target: Target, group_column: str | None) -> Features:

@@ -55,7 +55,21 @@ def holds(condition: Condition, sources: Sources, rows: np.ndarray, flag: str) -
             wanted += same_levels(levels, find_level(levels, value, f"{flag} '{condition}'"))
     codes = levels.codes[rows]
     passes = np.isin(codes, wanted) == (condition.sign == "=")
-    return passes.astype(int) if GAP in wanted else np.where(codes < 0, GAP, passes)
+    open_levels = [
+        at for at, text in enumerate(levels.names) if at not in wanted and _may_be(text, condition)
+    ]
+    outcome = np.where(np.isin(codes, open_levels), UNSETTLED, passes)
+    return outcome if GAP in wanted else np.where(codes < 0, GAP, outcome)
+
+
+def _may_be(text: str, condition: Condition) -> bool:
+    """Whether a censored value, such as >8, could be a number that the test names."""
+    if (bound := bound_of(text)) not in ORDERINGS:
+        return False
+    limit = parse_number(BOUND.sub("", text), "point")
+    return any(
+        ORDERINGS[bound](parse_number(value.strip(), "point"), limit) for value in condition.value.split("|")
+    )
 
 
 def same_levels(levels: Levels, code: int) -> list[int]:
@@ -76,7 +90,7 @@ def tested_levels(
 ) -> Levels:
     """A column's values as text, less its codes for a gap. `known` are the training rows' levels."""
     cells = sources.cells(name, rows)
-    if name not in sources.tested and sources.codebook is None:
+    if name not in sources.tested and sources.codebook is None and not cells.is_declared:
         levels = cells.levels
         numbers = levels.spread(
             [BIT_WORDS.get(fold(text), parse_number(text, "point")) for text in levels.names], np.nan

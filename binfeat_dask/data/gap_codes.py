@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 # As surveys and registries write them: 9, 99, 999.9, -9, and their neighbours 88, 777, 998, -1, -7.
-_CODE = re.compile(r"-?(?:9+(?:\.9+)?|9+[5-8]|8+|7+)|-[1-6]|(\d)\1{3,}")
+_CODE = re.compile(r"-?(?:9+(?:\.9+)?|9+[5-8]|8+(?:\.8+)?|7+(?:\.7+)?)|-[1-6]|(\d)\1{3,}")
 _NINES = re.compile(r"-?9+(?:\.9+)?")
 # No measurement lands on these by chance, so once is enough.
 _UNMISTAKABLE = re.compile(r"-99+(?:\.9+)?|999+(?:\.9+)?")
@@ -23,7 +23,7 @@ def find_gap_codes(ordered: np.ndarray) -> tuple[float, ...]:
     (-99.0, 998.0, 999.0)
     """
     if len(ordered) < 3 or not any(
-        _fits(_CODE, end) or (end and end == third)
+        _fits(_CODE, end) or end == third < 0
         for end, third in (ordered[[0, 2]].tolist(), ordered[[-1, -3]].tolist())
     ):
         return ()
@@ -44,7 +44,7 @@ def find_gap_codes(ordered: np.ndarray) -> tuple[float, ...]:
 
 def _n_suspects(values: np.ndarray, counts: np.ndarray) -> int:
     n_codes = next(at for at, value in enumerate([*values[:_MOST_CODES], 0]) if not _fits(_CODE, value))
-    return n_codes or int(counts[0] >= 3 and values[0] != 0)
+    return n_codes or int(counts[0] >= 3 and values[0] < 0)
 
 
 def _are_codes(codes: np.ndarray, counts: np.ndarray, rest: np.ndarray, uses: np.ndarray) -> bool:
@@ -54,10 +54,11 @@ def _are_codes(codes: np.ndarray, counts: np.ndarray, rest: np.ndarray, uses: np
     if counts.max() < 2 and not any(_fits(_UNMISTAKABLE, code) for code in codes):
         return False
     if not _fits(_CODE, nearest):
-        # Any other number must lie further out than a long tail or a top dose could.
-        is_far = distance >= (span if nearest < 0 <= low else 20 * span) and abs(nearest) >= 100
-        return bool(is_far and len(rest) > 10)
+        # A high round number is the top of an assay or a dose, but a negative one among positives is not.
+        return bool(nearest <= -100 and low >= 0 and distance >= span and len(rest) > 10)
     if nearest < low:
+        if -7 < codes[-1] < -1 and nearest != -1:
+            return False
         step = np.diff(rest[:5]).mean()
         return bool(
             nearest < 0 and (distance >= span * (1 + (nearest > -9)) if low < 0 else distance >= 4 * step)
@@ -66,17 +67,24 @@ def _are_codes(codes: np.ndarray, counts: np.ndarray, rest: np.ndarray, uses: np
         # 9 follows a short scale, but is also the tail of a count, whose last values are rare.
         is_scale = (np.diff(rest) == 1).all() and (high == 1 or uses[-1] >= max(5, uses.sum() / 50))
         return bool(9 in codes and is_scale and distance >= max(span, 3))
-    is_spike = counts.max() >= 3 and nearest >= 1.5 * high and _fits(_NINES, codes[counts.argmax()])
-    return bool(distance >= span or is_spike)
+    # Values reach right up to a cap, whereas a code stands beyond an empty stretch.
+    is_apart = nearest >= 1.5 * high or (
+        counts.max() >= 5 and distance >= max(nearest / 5, 5 * np.diff(rest[-5:]).mean())
+    )
+    return bool(
+        distance >= span or (is_apart and counts.max() >= 3 and _fits(_NINES, codes[counts.argmax()]))
+    )
 
 
 def codes_beyond(values: np.ndarray, low: float, high: float) -> list[float]:
-    """Those of new rows' values that are nines far outside the training range."""
+    """Those of new rows' values that are codes far outside the training range."""
     span = high - low
     far = np.unique(values[(values >= high + span) | (values <= (min(low, 0) - span * (low < 0)))])
     is_bits = (low, high) == (0, 1)
     return [
         code
         for code in far.tolist()
-        if _fits(_NINES, code) and not low <= code <= high and (code != 9 or is_bits)
+        if _fits(_NINES if abs(code) < 777 else _CODE, code)
+        and not low <= code <= high
+        and (code != 9 or is_bits)
     ]

@@ -18,12 +18,14 @@ from binfeat_dask.data.lineages import derive_lineages
 from binfeat_dask.data.sources import Sources
 from binfeat_dask.data.spec import AUTO, NONE
 from binfeat_dask.data.subject_columns import (
+    WITHIN,
     candidate_columns,
     is_code,
     people_columns,
     subject_cells,
     subject_names,
     weigh_columns,
+    with_derived,
 )
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError, suggest
@@ -184,25 +186,26 @@ def _tie_copies(groups: Groups, X: np.ndarray, origin: np.ndarray) -> None:
 def _tie_subjects(groups: Groups, sources: Sources, target: Target, features: Features) -> None:
     rows, settled = target.rows, {*sources.keep, *sources.stated}
     names = candidate_columns(sources, {target.column, *groups.columns})
-    cells = {name: subject_cells(sources, name, rows) for name in names}
+    cells = with_derived({name: subject_cells(sources, name, rows) for name in names})
     found = weigh_columns(cells, features, target.classes.codes, groups.units(len(rows)))
     codes = [name for name in found if is_code(features, name)]
     # A patient's height is as constant as the id is, but others may share it.
     for name in sorted(found, key=lambda name: (not found[name].is_clear, name not in codes)):
-        is_predictor = name in features.columns
-        if found[name].is_clear or not (is_predictor or groups.meaning == "subjects"):
+        column = name if name in sources.names else name.partition(WITHIN)[0]
+        is_predictor = column in features.columns
+        is_sure = found[name].is_clear if name in codes else found[name].is_striking
+        if is_sure or not (is_predictor or groups.meaning == "subjects"):
             groups.tie(subject_names(cells[name], sources.origin[rows]))
             groups.columns.append(name)
             groups.meaning = "subjects"
-            groups.set_aside = (
-                {name: "groups"} if is_predictor and name in codes and name not in settled else {}
-            )
+            if is_predictor and name in codes and column not in settled:
+                groups.set_aside = {column: "groups"}
             groups.notices.append(
                 f"Rows that share a value of {name!r} resemble each other as one subject's rows do, so "
                 f"folds keep apart {count(len(set(groups.names or ())), 'group')} from it; {_UNDO}"
             )
             return
-        if name in codes and name not in settled and groups.meaning != "subjects":
+        if name == column and name in codes and name not in settled and groups.meaning != "subjects":
             raise InputError(
                 f"rows that share a value of {name!r} resemble each other, so it may name a patient or "
                 f"another subject whose rows must share a fold. If it does, give --groups '{name}'. "

@@ -18,7 +18,13 @@ from binfeat_dask.data.identifiers import ROW_NUMBER
 from binfeat_dask.data.new_rows import Coder, new_sources, read_new_table
 from binfeat_dask.data.sources import Sources
 from binfeat_dask.data.spec import NONE
-from binfeat_dask.data.subject_columns import candidate_columns, people_columns, subject_cells, weigh_columns
+from binfeat_dask.data.subject_columns import (
+    candidate_columns,
+    people_columns,
+    subject_cells,
+    weigh_columns,
+    with_derived,
+)
 from binfeat_dask.data.table import as_floats, from_columns
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError
@@ -141,7 +147,7 @@ def _ties(
     is_unsaid = not stated and not trained.groups_derived
     if both:
         table = from_columns(list(both), len(X), (cells.reset_index(drop=True) for cells in both.values()))
-        cells = {name: Cells(table, name, np.arange(len(X))) for name in table.names}
+        cells = with_derived({name: Cells(table, name, np.arange(len(X))) for name in table.names})
         units = np.append(trained.group_codes, len(trained.y) + np.arange(len(rows)))
         features = Features(X, book.columns, book.entries, {})
         unnamed = {name: each for name, each in cells.items() if name not in named and is_unsaid}

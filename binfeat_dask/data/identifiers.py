@@ -22,7 +22,7 @@ _ID_NAME = re.compile(
     rf"{_THING}(?: ?{_CODE})?|(?:.* )?(?:ids?|uuid|accession|barcode|identifier)|id .*|name|iid"
 )
 _MOST_NUMBERED_KINDS = 5
-_BARE_PERSON = re.compile(r"patient|subject|participant|donor")
+_BARE_PERSON = re.compile(r"patient|subject|participant|donor|pid|.* code")
 _INDEX_NAME = re.compile(r"unnamed [01]|index level \d+|level 0")
 _ROW_NAME = re.compile(r"unnamed \d+|index(?: level \d+)?|row(?: ?names?| no| number)?|(?:s )?no|nr|#")
 

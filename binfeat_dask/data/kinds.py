@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
@@ -55,6 +56,13 @@ def infer(cells: Cells, stated: str | None, keep: bool, kept_codes: Collection[f
         entry, values = _applied(cells, kind=Kind.NUMBER, form="days", remark="dates are days since 1970")
         return entry.model_copy(update=_range_of(np.sort(values[~np.isnan(values)]))), values
     padded = [text for text in levels.names if ZERO_PADDED.fullmatch(text)]
+    # An instrument pads its readings to one width, as in 06.2.
+    if (
+        all(re.fullmatch(r"\d\d(?:\.\d+)?", text) for text in padded)
+        and "." in "".join(padded)
+        and len(levels.names) > FEW_LEVELS
+    ):
+        padded = []
     if stated or (not padded and _mostly_numbers(levels)):
         return infer_numbers(cells, stated, kept_codes)
     if not keep and _is_free_text(levels):
@@ -113,12 +121,22 @@ def _applied(cells: Cells, **fields: object) -> Inferred:
 
 
 def _category(cells: Cells, remark: str = "") -> Inferred:
+    # Among codes such as 250.01, the zeros of 250.0 and 250.00 mean something.
+    if any(re.fullmatch(r"\d+\.\d+", name) for name in cells.levels.names):
+        exact = replace(cells, verbatim=True)
+        cells = exact if len(exact.levels.names) > len(cells.levels.names) else cells
     levels, uses = cells.levels, Counter(map(fold, cells.levels.names))
     merged = ", ".join(f"{text!r} is read as {level!r}" for text, level in levels.merged[:3])
     merged += f", and {len(levels.merged) - 3} more alike" * (len(levels.merged) > 3)
     alike = [name for name in levels.names if uses[fold(name)] > 1 and not cells.is_declared]
     remarks = (remark, merged, f"{some(alike)} differ only in case, and are kept apart" * bool(alike))
-    return _applied(cells, kind=Kind.CATEGORY, levels=levels.names, remark="; ".join(filter(None, remarks)))
+    return _applied(
+        cells,
+        kind=Kind.CATEGORY,
+        form="verbatim" if cells.verbatim else "plain",
+        levels=levels.names,
+        remark="; ".join(filter(None, remarks)),
+    )
 
 
 def _two_levels(cells: Cells) -> Inferred:

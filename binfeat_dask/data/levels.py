@@ -29,6 +29,7 @@ Merging = Literal["always", "never", "words"]
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _WHOLE_NUMBER = re.compile(r"(?:\+|(-))?(\d+)(?:[.,]0{1,2})?")
 _DECIMAL = re.compile(r"-?\d+(\.\d+)?")
+_FORMULA = re.compile(r"[A-Za-z]\S*[\d(=][A-Za-z]{2}\S*")
 _GENOTYPE = re.compile(r"(?:(.)\1+)+")
 
 
@@ -68,7 +69,7 @@ class Levels:
         return level_finder(self.names)
 
 
-def spell(value: object) -> str:
+def spell(value: object, *, verbatim: bool = False) -> str:
     """One text for a value, however it was stored.
 
     >>> [spell(value) for value in (True, 2.0, "+1", " 3.0 ", "007", "1.10")]
@@ -80,7 +81,7 @@ def spell(value: object) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).translate(_FULL_WIDTH)
     whole = _WHOLE_NUMBER.fullmatch(text)
-    return (whole[1] or "") + whole[2] if whole else text
+    return (whole[1] or "") + whole[2] if whole and not verbatim else text
 
 
 def fold(text: str) -> str:
@@ -92,18 +93,21 @@ def _bare(text: str) -> str:
     return text.removesuffix(".") or text
 
 
-def spellings(cells: pd.Series) -> Levels:
+def spellings(cells: pd.Series, *, verbatim: bool = False) -> Levels:
     """Each distinct value as text, with nothing merged and only empty cells as gaps."""
     codes, distinct = pd.factorize(cells)
-    return Levels(tuple(map(spell, distinct.tolist())), codes)
+    return Levels(tuple(spell(value, verbatim=verbatim) for value in distinct.tolist()), codes)
 
 
 def gap_words(missing: Collection[str], levels: Collection[str], *, declared: bool = False) -> set[str]:
-    """The texts that mean missing, in lower case. A dash is a level beside plus signs."""
+    """The texts that mean missing, in lower case. A dash is a level beside plus signs, and Na beside K."""
     stated = {"", *(spell(word).casefold() for word in missing)}
     if declared:
         return stated
-    return (stated | MISSING_WORDS) - ({"-"} if any(set(text) == {"+"} for text in levels) else set())
+    meant = {"-"} if any(set(text) == {"+"} for text in levels) else set()
+    if "Na" in levels and any(re.fullmatch(r"K|[A-MO-Z][a-z]", text) for text in levels):
+        meant.add("na")
+    return (stated | MISSING_WORDS) - meant
 
 
 def settle(written: Levels, gaps: Collection[str], merging: Merging) -> Levels:
@@ -116,11 +120,8 @@ def settle(written: Levels, gaps: Collection[str], merging: Merging) -> Levels:
     for text in sorted(uses, key=lambda text: (-uses[text], text)):
         alike[text if merging == "never" else fold(text)].append(text)
     level_of: dict[str, str] = {}
-    # Strays among M and F are few; the allele a is not a slip for A.
-    n_strays = sum(uses[text] for texts in alike.values() for text in texts[1:])
-    are_slips = len(alike) > 1 and n_strays < sum(uses.values()) / 4
     for texts in alike.values():
-        is_one = len(texts) == 1 or merging == "always" or _is_one_word(texts, even_if_short=are_slips)
+        is_one = len(texts) == 1 or merging == "always" or _is_one_word(texts, even_if_short=len(alike) > 1)
         first: dict[str, str] = {}
         for text in texts:
             level_of[text] = texts[0] if is_one else first.setdefault(_bare(text), text)
@@ -148,18 +149,22 @@ def texts_of(cells: pd.Series) -> list[str]:
 def _is_one_word(texts: Sequence[str], *, even_if_short: bool) -> bool:
     """Whether texts that differ in case are only a word in lower case, in capitals or capitalised.
 
+    A letter or two is only taken for a word beside other levels, as m is beside F: A and a alone are alleles.
+
     >>> [_is_one_word(texts, even_if_short=True) for texts in (["Mild", "MILD"], ["AA", "aa"], ["Ab", "aB"])]
     [True, False, False]
     """
     letters = "".join(filter(str.isalpha, texts[0].casefold()))
-    if len(set(map(_bare, texts))) == 1 or fold(texts[0]) in BIT_WORDS:
+    if len(set(map(_bare, texts))) == 1 or fold(texts[0]) in {*BIT_WORDS, "ja", "si", "sí", "ok"}:
         return True
     if _GENOTYPE.fullmatch(letters) and not set(letters) <= set("iv"):
         return False
+    # Co is not CO, and c1ccncc1 is not C1CCNCC1.
+    if (len(letters) == 2 and not any(map(str.islower, texts))) or _FORMULA.fullmatch(texts[0]):
+        return False
     words = (word for text in texts for word in re.findall(r"[^\W\d_]+", text))
-    return all(word.islower() or word.isupper() or word.istitle() for word in words) and (
-        even_if_short or len(letters) > 2
-    )
+    is_regular = all(word.islower() or word.isupper() or word.istitle() for word in words)
+    return is_regular and (even_if_short or len(letters) > 2)
 
 
 def level_finder(levels: Sequence[str]) -> Callable[[str], int | None]:

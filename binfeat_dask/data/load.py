@@ -9,9 +9,9 @@ import pandas as pd
 
 from binfeat_dask.data.builtin import BUILTINS, TARGET
 from binfeat_dask.data.classes import Target, apply_classes, read_target
-from binfeat_dask.data.codebook import Codebook
+from binfeat_dask.data.codebook import Codebook, remarks
 from binfeat_dask.data.dataset import Dataset
-from binfeat_dask.data.features import Features, check_usable, read_baseline, read_features, remarks
+from binfeat_dask.data.features import Features, check_usable, read_baseline, read_features
 from binfeat_dask.data.filters import filter_rows, tested_levels
 from binfeat_dask.data.formats.read import read_table
 from binfeat_dask.data.formats.vcf import FAILED_FILTER

@@ -21,7 +21,8 @@ def find_columns(book: Codebook, table: Table) -> list[int]:
     """Each training column's position; -1 for a gene, a variant or a sparse column that the table lacks."""
     positions = [table.positions.get(name, -1) for name in book.columns]
     if -1 in positions and book.genomic:
-        theirs = {_canonical(name): at for at, name in enumerate(table.names)}
+        theirs = {_canonical(part): at for at, name in enumerate(table.names) for part in _single_bases(name)}
+        theirs |= {_canonical(name): at for at, name in enumerate(table.names)}
         pairs = zip(book.columns, positions, strict=True)
         return [theirs.get(_canonical(name), -1) if at < 0 else at for name, at in pairs]
     if -1 in positions and not table.omits_zeros:
@@ -46,6 +47,15 @@ def _canonical(name: str) -> str:
     if variant := _VARIANT.fullmatch(name):
         return f"{_chromosome(variant[1])}_{variant[2]}"
     return name
+
+
+def _single_bases(name: str) -> list[str]:
+    """The changes of one base each that a variant such as CG to TT is made of."""
+    found = re.fullmatch(r"(.+)_(\d+)_([ACGT]{2,})_([ACGT]{2,})", name)
+    if not found or len(found[3]) != len(found[4]):
+        return []
+    pairs = enumerate(zip(found[3], found[4], strict=True), int(found[2]))
+    return [f"{found[1]}_{position}_{old}_{new}" for position, (old, new) in pairs if old != new]
 
 
 def _chromosome(name: str) -> str:

@@ -1,6 +1,6 @@
 """Applying a codebook to rows that a trained model is to score."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Container
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,9 +20,10 @@ from binfeat_dask.data.formats.vcf import FAILED_FILTER
 from binfeat_dask.data.gap_codes import codes_beyond
 from binfeat_dask.data.levels import MISSING_WORDS
 from binfeat_dask.data.matching import doubt_about_names, find_columns
+from binfeat_dask.data.numbers import ZERO_PADDED, parse_number
 from binfeat_dask.data.sources import Sources
 from binfeat_dask.data.spec import DataSpec
-from binfeat_dask.data.table import USUAL_GAPS, Expected, Table, as_bits, from_python, numbered
+from binfeat_dask.data.table import Expected, Table, as_bits, from_python, numbered
 from binfeat_dask.data.values import read_values
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError
@@ -66,7 +67,7 @@ def read_new_table(book: Codebook, spec: DataSpec) -> Table:
     # One row is too few to tell a header by, and columns can only be matched by their names.
     named = spec.header is None and not all(map(str.isdigit, book.columns))
     levels = {*book.labels, *(level for entry in book.entries.values() for level in entry.levels)}
-    expected = Expected((), bool(book.genomic), not levels.isdisjoint(USUAL_GAPS), book.lists_presence_only)
+    expected = Expected((), bool(book.genomic), frozenset(levels), True, book.lists_presence_only)
     return read_table(spec.path, spec.model_copy(update={"header": True}) if named else spec, expected)
 
 
@@ -150,6 +151,17 @@ class Coder:
         if read.strays:
             self._notices.append(f"In {name!r}, not seen in training: {some(read.strays)}.")
             self._note(read.values == len(entry.levels), f"its {name} was not seen in training")
+        padded = [level for level in entry.levels if ZERO_PADDED.fullmatch(level)]
+        numbers = Counter(parse_number(level, "point") for level in entry.levels) if padded else Counter()
+        if (
+            cells.numbers is not None
+            and not cells.is_text
+            and (alike := [code for code in padded if numbers[float(code)] > 1])
+        ):
+            self._notices.append(
+                f"{name!r} is saved as numbers, so codes such as {some(alike)} have lost their zeros. "
+                "Save it as text."
+            )
         blanked = [
             level for level in entry.levels if level.casefold() in {"none", *MISSING_WORDS} - {"-", "."}
         ]

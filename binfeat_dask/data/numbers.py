@@ -19,7 +19,8 @@ def _pattern(decimal: str, grouping: str) -> re.Pattern[str]:
 _PATTERNS = {"point": _pattern(".", ","), "comma": _pattern(",", ".")}
 _TO_PYTHON = {"point": str.maketrans("", "", ", '’"), "comma": str.maketrans(",", ".", ". '’")}
 _UNIT = re.compile(r" ?[%$€£¥] ?")
-BOUND = re.compile(r"^(?:[<>]=?|[≤≥]) ?")
+_SIGNS = {"=<": "<=", "=>": ">=", **dict.fromkeys("≤≦⩽", "<="), **dict.fromkeys("≥≧⩾", ">=")}
+BOUND = re.compile(rf"^(?:{'|'.join(_SIGNS)}|[<>]=?|=) ?")
 ZERO_PADDED = re.compile(r"0\d+(?:\.\d+)?")
 _PADDED = pa.array(["00", "0:"], pa.large_string())
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -59,7 +60,8 @@ def marks_shown(texts: Iterable[str]) -> set[str]:
 
 def bound_of(text: str) -> str:
     """The sign before a censored value, such as <= for ≤0.5."""
-    return found[0].strip().replace("≤", "<=").replace("≥", ">=") if (found := BOUND.match(text)) else ""
+    sign = found[0].strip() if (found := BOUND.match(text)) else ""
+    return _SIGNS.get(sign, sign)
 
 
 def unit_of(text: str) -> str:

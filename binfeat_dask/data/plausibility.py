@@ -51,7 +51,7 @@ def other_unit(entry: Entry, values: np.ndarray) -> str | None:
 
     if (
         factor > 0
-        and (is_gross or 1 / slack < spread / factor < slack)
+        and ((is_gross and len(known) < 10) or 1 / slack < spread / factor < slack)
         and any(fits(known / factor / error) for error in (1, 0.8, 1.25))
     ):
         return f"about {factor:.3g} times those"

@@ -38,6 +38,10 @@ class Evidence:
         return self.has_small_sets and self.resemblance >= (_FAINT if self.has_one_class else _CLEAR)
 
     @property
+    def is_striking(self) -> bool:
+        return self.has_small_sets and self.resemblance >= (_FAINT if self.has_one_class else _STRIKING)
+
+    @property
     def is_possible(self) -> bool:
         if self.has_small_sets:
             return self.resemblance >= _FAINT or self.has_fixed_traits or self.has_one_class

@@ -1,8 +1,10 @@
 """The columns that may name a subject, by their name or by what their rows have in common."""
 
 from collections.abc import Collection, Iterable, Mapping
+from itertools import islice
 
 import numpy as np
+import pandas as pd
 
 from binfeat_dask.data.cells import Cells
 from binfeat_dask.data.codebook import Kind
@@ -10,9 +12,12 @@ from binfeat_dask.data.features import Features
 from binfeat_dask.data.identifiers import find_identifiers, names_a_person
 from binfeat_dask.data.resemblance import Evidence, Profiles
 from binfeat_dask.data.sources import Sources
+from binfeat_dask.data.table import from_columns
 
 # Of more columns than this, ids are looked for among the first and the last.
-_MOST_CANDIDATES = 200
+_MOST_CANDIDATES, _MOST_COMBINED = 200, 30
+WITHIN = " within "
+_ENDING = r"[-_./ ][^-_./ ]*$|(?<=\d)[A-Za-z]\d?$"
 
 
 def people_columns(sources: Sources) -> list[str]:
@@ -45,6 +50,34 @@ def candidate_columns(sources: Sources, but: Collection[str]) -> list[str]:
     return [name for name in names if name not in but]
 
 
+def with_derived(cells: Mapping[str, Cells]) -> dict[str, Cells]:
+    """Also what P7-V1 and P7-V2 share, and a patient's number together with the centre that it counts in."""
+    derived: dict[str, pd.Series] = {}
+    sizes = {name: each.saved.value_counts() for name, each in islice(cells.items(), _MOST_COMBINED)}
+    for name, counts in sizes.items():
+        saved, numbers = cells[name].saved.reset_index(drop=True), cells[name].numbers
+        if numbers is None and len(counts) > len(saved) / 2:
+            derived[f"{name}, less its ending"] = saved.astype("str").str.replace(_ENDING, "", regex=True)
+        is_counted = numbers is not None and len(counts) >= 5 and np.nanmax(numbers) == len(counts)
+        if (
+            is_counted
+            and numbers is not None
+            and np.nanmin(numbers) == 1
+            and counts.max() < 2 * counts.mean()
+        ):
+            for centre in (
+                other for other in sizes if other != name and 1 < len(sizes[other]) <= len(saved) / 10
+            ):
+                codes = pd.factorize(cells[centre].saved)[0]
+                derived[f"{name}{WITHIN}{centre}"] = pd.Series(
+                    np.where(codes < 0, np.nan, (codes + 1) * 10**6 + numbers)
+                )
+    if not derived:
+        return dict(cells)
+    table = from_columns(list(derived), len(saved), derived.values())
+    return {**cells, **{name: Cells(table, name, np.arange(len(table))) for name in table.names}}
+
+
 def _ordered_values(cells: Cells) -> np.ndarray:
     """Numbers that put a column's values in order. An id that is written once, above blanks, fills them."""
     if (values := cells.numbers) is None:
@@ -62,9 +95,7 @@ def weigh_columns(
     """The candidates that may name subjects, the likeliest first."""
     if not (candidates := {name: _ordered_values(each) for name, each in cells.items()}):
         return {}
-    position = {
-        name: at for at, name in enumerate(features.columns) if name in candidates or name in features.entries
-    }
+    position = {name: at for at, name in enumerate(features.columns) if name in features.entries}
     n_levels = {
         position[name]: len(entry.levels)
         for name, entry in features.entries.items()
@@ -72,10 +103,18 @@ def weigh_columns(
     }
     profiles = Profiles(features.X, n_levels, y)
     weighed = {
-        name: profiles.weigh(values, position.get(name, -1), units, len(candidates))
+        name: profiles.weigh(
+            values, position.get(name, position.get(name.partition(WITHIN)[0], -1)), units, len(candidates)
+        )
         for name, values in candidates.items()
     }
     found = {name: evidence for name, evidence in weighed.items() if evidence and evidence.is_possible}
+    # Any split of a subject's rows resembles itself a little more, so a pair of columns must do far better.
+    for name in [name for name in found if name not in position and WITHIN in name]:
+        if (alone := found.get(name.partition(WITHIN)[0])) and alone.resemblance > 0.55 * found[
+            name
+        ].resemblance:
+            del found[name]
     return dict(sorted(found.items(), key=lambda item: -item[1].resemblance))
 
 
@@ -96,6 +135,11 @@ def is_code(features: Features, name: str) -> bool:
     known = features.X[:, features.columns.index(name)]
     distinct = np.unique(known := known[~np.isnan(known)])
     is_counted = distinct[0] % 100 in (0, 1) and len(distinct) > 0.95 * np.ptp(distinct)
+    # Ids are spread evenly, where measurements such as a birth weight crowd in the middle.
+    is_spread = (
+        distinct[0] >= 1000 and np.ptp(np.quantile(distinct, [0.25, 0.75])) > 0.4 * np.ptp(distinct) > 100
+    )
+    is_sorted = (np.diff(known) >= 0).all()
     return not (distinct % 1).any() and bool(
-        np.median(distinct) >= 10_000 or is_counted or (np.diff(known) >= 0).all()
+        np.median(distinct) >= 10_000 or is_spread or is_counted or is_sorted
     )

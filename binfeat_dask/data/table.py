@@ -35,8 +35,10 @@ class Expected:
     # A row that holds one of these sample ids is no header.
     ids: Collection[str] = ()
     genes: bool = False
-    # Whether NA or ? is the name of a level.
-    gap_like_levels: bool = False
+    # The training file's levels, which are values even if they read as NA or Total.
+    levels: frozenset[str] = frozenset()
+    # Whether a row with no values is still a sample.
+    has_empty_rows: bool = False
     # Whether a gene or variant that is not called is absent.
     lists_presence_only: bool = False
 

@@ -1,6 +1,6 @@
 """Applying a codebook's entry to a column's cells. Training rows and new ones both pass through here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -52,7 +52,7 @@ def _codes(known: tuple[str, ...], cells: Cells) -> tuple[np.ndarray, tuple[str,
 
 
 def _category(entry: Entry, cells: Cells) -> Values:
-    return Values(*_codes(entry.levels, cells))
+    return Values(*_codes(entry.levels, replace(cells, verbatim=True) if entry.form == "verbatim" else cells))
 
 
 def _words(entry: Entry, cells: Cells) -> Values:

@@ -101,5 +101,5 @@ def stored_job(reader: Reader, name: str, extractor: str = "") -> tuple[Job, boo
 
 
 def names_positive(reader: Reader, name: str) -> bool:
-    """Whether the user named the positive class, rather than leave it to be the minority."""
+    """Whether the user named the positive class, rather than leave it to the default."""
     return stored_job(reader, name)[0].datasets[name].positive is not None

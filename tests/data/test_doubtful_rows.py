@@ -111,6 +111,21 @@ def test_an_unknown_class_is_never_one_of_the_rest(options):
         read_new_rows(book, asked, NEW.replace({"class": {"R": "Resistant"}}))
 
 
+def test_an_unknown_number_is_no_class_either():
+    book = load("a", DataSpec(target="y = 1"), WARD.assign(y=WARD["age"] % 2)).codebook
+    with pytest.raises(InputError, match="holds '2'"):
+        read_new_rows(book, DataSpec(target="y"), NEW.assign(y=NEW["age"] % 2 + 1))
+
+
+def test_no_row_is_lost_for_being_empty_or_for_starting_with_total(read, new):
+    book = read(
+        "knee,age,class\n"
+        + "".join(f"{['Total', 'Partial'][n % 2]},{50 + n % 7},{n % 3 % 2}\n" for n in range(12))
+    ).codebook
+    rows = new(book, "knee,age\nPartial,51\n,\nTotal,52\n\n")
+    assert (rows.is_empty.tolist(), rows.X[2].tolist()) == ([False, True, False], [1, 52])
+
+
 def test_the_training_files_decimal_mark_holds_for_a_file_written_alike(read, new):
     text = "n;hb;class\n" + "".join(f"{200 + 7 * (n % 9)}.000;1{n % 5},5;{n % 2}\n" for n in range(20))
     book = read(text, decimal="comma").codebook
@@ -182,5 +197,10 @@ def test_one_isolates_variants_are_read_on_either_name_of_its_chromosome(pangeno
         return new(book, header + sites, "new.vcf")
 
     assert isolate("chr1").X.tolist() == isolate("1").X.tolist() == [[0, 1, 0, 1, *[0] * 36]]
+    assert new(book, header, "new.vcf").X.sum() == 0
+    assert (
+        new(book, header + "1\t2\t.\tACA\tGCG\t.\t.\t.\tGT\t1\n", "new.vcf").X.tolist()
+        == isolate("1").X.tolist()
+    )
     with pytest.raises(InputError, match=r"'NC_000962.3_2_A_G' where the model has 'chr1_2_A_G'"):
         isolate("NC_000962.3")

@@ -69,6 +69,12 @@ def test_an_id_that_is_merged_down_its_rows_or_written_once_holds_for_them_all(r
     assert merged.groups == once.groups == tuple(f"P{n}" for n in PATIENT)
 
 
+def test_a_subject_may_be_the_start_of_a_sample_id_or_a_number_within_a_centre():
+    assert are_patients(loaded(VISITS.assign(k=[f"P{n // 4:03}-V{n % 4}" for n in range(240)])).groups)
+    numbered = loaded(VISITS.assign(c=np.array(list("uvwxyz"))[PATIENT // 10], k=PATIENT % 10 + 1))
+    assert (are_patients(numbered.groups), numbered.set_aside) == (True, {"k": "groups"})
+
+
 def test_a_measurement_that_is_constant_in_each_patient_groups_them_and_stays_a_feature():
     dataset = loaded(VISITS.assign(height=(CODES / 10**5).round(4)))
     assert are_patients(dataset.groups)

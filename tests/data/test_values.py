@@ -30,6 +30,10 @@ def labelled(*counts, **options):
         (["A/A", "A/a", "a/a"], ("A/A", "A/a", "a/a")),
         (["AaBb", "AABB", "aabb"], ("AABB", "AaBb", "aabb")),
         (["A", "a"], ("A", "a")),
+        (["ja", "Ja", "ja", "nein", "R", "R", "r"], ("ja", "nein", "R")),
+        (["Co", "Co", "CO", "Na", "K"], ("Co", "CO", "Na", "K")),
+        (["c1ccncc1", "C1CCNCC1", "CCO"], ("c1ccncc1", "C1CCNCC1", "CCO")),
+        (["250", "250.0", "250.00", "250.01", "V45"], ("250", "250.0", "250.00", "250.01", "V45")),
         (["Leicht", "Leicht", "leicht", "LEICHT", "schwer"], ("Leicht", "schwer")),
         (["M"] * 5 + ["F"] * 5 + ["m", "f"], ("F", "M")),
         (["0042", "042", "42", "5990"], ("0042", "042", "42", "5990")),
@@ -78,10 +82,29 @@ def test_a_repeated_code_far_outside_the_range_is_a_gap_and_can_be_kept(ordinary
 
 
 @pytest.mark.parametrize(
-    "values", [[*AGE[3:], 99, 99, 99], [-1, 0, 1], [-1, 1], [0, 5, 10, 1000], [*range(10)]]
+    "values",
+    [
+        [*AGE[3:], 99, 99, 99],
+        [-1, 0, 1],
+        [-1, 1],
+        [0, 5, 10, 1000],
+        [*AGE[:40], 100_000],
+        [0, 1, 0, -4],
+        [*range(10)],
+    ],
 )
 def test_a_value_that_only_looks_like_a_code_stays(values):
     assert not np.isnan(with_column(values).X).any()
+
+
+def test_a_spike_of_nines_beyond_an_empty_stretch_is_a_gap():
+    assert np.isnan(with_column([99] * 12 + list(AGE[12:] * 5 // 6)).X[:, 1]).sum() == 12
+
+
+def test_numbers_that_a_file_declares_as_levels_stay_levels(read):
+    frame = pd.DataFrame({"x": pd.Categorical([1, 2, 99] * 8), "class": pd.Categorical([0, 1, 1, 9] * 6)})
+    dataset = read(frame.to_parquet(), "a.parquet")
+    assert (dataset.levels, dataset.classes) == ({0: ("1", "2", "99")}, ("0", "1", "9"))
 
 
 def test_a_code_is_a_gap_in_the_labels_and_in_a_test():
@@ -99,10 +122,14 @@ def test_missing_can_name_a_column_which_must_exist():
 
 @pytest.mark.parametrize(
     ("test", "passing", "n_unsettled"),
-    [("mic > 0.25", [1, 1, 0, 0, 0, 1], 2), ("mic <= 0.25", [0, 0, 1, 1, 1, 0], 2)],
+    [
+        ("mic > 0.25", [1, 1, 0, 0, 0, 1], 2),
+        ("mic <= 0.25", [0, 0, 1, 1, 1, 0], 2),
+        ("mic = 2", [0, 0, 0, 0, 1, 0], 2),
+    ],
 )
 def test_a_censored_value_keeps_its_side_or_is_left_out_and_counted(read, test, passing, n_unsettled):
-    mics = [">0.25", "> 16", "≤0.25", "<0.125", "0.25", "2", "<=0.5", "≥0.25"]
+    mics = [">0.25", "> 16", "≤0.25", "<0.125", "0.25", "2", "<=0.5", "≧0.25"]
     dataset = read("g,mic\n" + "".join(f"{n % 3},{mic}\n" for n, mic in enumerate(mics)), target=test)
     assert (dataset.y.tolist(), dataset.positive) == (passing, test)
     assert f"Left out {n_unsettled} rows whose 'mic' is a bound" in dataset.notices[0]
@@ -177,7 +204,7 @@ def test_a_dot_is_the_reference_only_where_no_call_is(variants):
         ("S", "N"),
         ("R", "S"),
         ("case", "control"),
-        ("MRSA", "non-MRSA"),
+        ("active", "inactive"),
     ],
 )
 def test_the_class_that_says_yes_is_positive_even_as_the_majority(positive, other):
@@ -187,6 +214,7 @@ def test_the_class_that_says_yes_is_positive_even_as_the_majority(positive, othe
 def test_otherwise_the_minority_is_and_more_classes_stay_apart():
     assert (labelled((1, 30), (2, 10)).positive, labelled((1, 10), (2, 30)).positive) == ("2", "1")
     assert labelled((1, 30), (0, 10), target="class = 1").positive == "class = 1"
+    assert labelled(("Survivor", 30), ("Non-survivor", 10)).positive == "Non-survivor"
     three = [("R", 10), ("I", 10), ("S", 10)]
     assert labelled(*three).positive is None
     assert "merges 'I', 'S'" in labelled(*three, positive="R").notices[0]
@@ -221,6 +249,15 @@ def test_redcaps_events_become_a_row_for_each_record_or_one_is_asked_for(read):
         read(EVENTS.replace("HB", "9"), target="died")
     picked = read(EVENTS.replace("HB", "9"), target="died", where=["redcap_event_name=baseline_arm_1"])
     assert picked.content_hash == joined.content_hash
+
+
+@pytest.mark.parametrize("options", [{}, {"where": ["redcap_event_name=baseline_arm_1"]}])
+def test_what_redcap_recorded_with_the_outcome_is_no_predictor(read, options):
+    rows = "".join(
+        f"{n},baseline_arm_1,{AGE[n]},,\n{n},year_1_arm_1,,{n % 5},{n % 2}\n" for n in range(1, 21)
+    )
+    dataset = read("record_id,redcap_event_name,age,readmissions,died\n" + rows, target="died", **options)
+    assert (dataset.columns, len(dataset.y)) == (("age",), 20)
 
 
 def test_only_redcaps_form_status_is_set_aside(read):

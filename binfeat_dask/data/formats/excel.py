@@ -28,7 +28,7 @@ class _Sheet:
     percentages: set[int] = field(default_factory=set)
 
     def rows(self) -> Iterator[Row]:
-        n_cells = 0
+        n_cells = last_filled = 0
         starts = sorted(self.merged, reverse=True)
         carried: dict[int, tuple[str, int]] = {}
         for line, row in enumerate(self.cells, 1):
@@ -46,7 +46,9 @@ class _Sheet:
             while cells and not cells[-1]:
                 cells.pop()
             if cells:
+                yield from ((empty, []) for empty in range(last_filled + 1, line) if last_filled)
                 yield line, cells
+                last_filled = line
 
     def _text(self, column: int, value: object, number_format: str) -> str:
         if value is None:

@@ -1,7 +1,8 @@
 """Finding the table in rows of text: below any title, with or without a header, above any total."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+import sys
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain
 
 from binfeat_dask.data import limits
@@ -22,6 +23,7 @@ _HEAD_ROWS = 200
 _HEAD_CELLS = 1_000_000
 _COLUMNS_JUDGED = 100
 _MOST_UNIT_ROWS = 2
+_MOST_LAST_EMPTY_ROWS = 3
 _TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
 
 
@@ -54,7 +56,11 @@ def names_target(cells: Collection[str], spec: DataSpec) -> bool:
 
 def table_from_rows(rows: Iterable[Row], spec: DataSpec, expected: Expected, n_lines: int = 0) -> Table:
     ids = expected.ids
-    filled = (row for row in rows if row[0] > (spec.skip_rows or 0) and any(map(str.strip, row[1])))
+    empty: deque[Row] = deque()
+    filled = _filled(
+        (row for row in rows if row[0] > (spec.skip_rows or 0)),
+        empty.append if expected.has_empty_rows else len,
+    )
     head = take_head(filled)
     if not head:
         raise InputError(EMPTY)
@@ -68,6 +74,7 @@ def table_from_rows(rows: Iterable[Row], spec: DataSpec, expected: Expected, n_l
             "Say so with --header or --no-header, or name the --target."
         )
     notices: list[str] = []
+    top = head[0][0]
     units: list[list[str]] = []
     if has_header:
         n_units = _count_unit_rows(below)
@@ -78,17 +85,37 @@ def table_from_rows(rows: Iterable[Row], spec: DataSpec, expected: Expected, n_l
         header = list(numbered(len(first)))
         notices.append(f"It has no header, so its columns are named 1 to {len(first)}.")
     n_rows = n_lines - n_titles - has_header if n_lines else 0
-    cells = TextCells(len(header), n_rows, () if expected.gap_like_levels else USUAL_GAPS)
-    body = _without_total(chain(head, filled), skipped)
-    cells.add(
-        _full_rows(_without_headers(body, first, units, skipped) if has_header else body, header, skipped)
-    )
+    cells = TextCells(len(header), n_rows, set(USUAL_GAPS) - expected.levels)
+    body: Iterator[Row] = chain(head, filled)
+    body = body if any(map(names_a_total, expected.levels)) else _without_total(body, skipped)
+    body = _without_headers(body, first, units, skipped) if has_header else body
+    body = _with_empty_rows(body, empty, top, len(header)) if expected.has_empty_rows else body
+    cells.add(_full_rows(body, header, skipped))
     notices += skipped_notices(skipped)
     bits, others = cells.finish()
     # Separators that end every line leave a column with nothing in it.
     if not has_header and not any(row[-1] for row in [first, *below]) and (bits[:, -1] < 0).all():
         header[-1] = ""
     return Table(tidy_names(header), bits, others, notices=tuple(notices))
+
+
+def _filled(rows: Iterable[Row], take_empty: Callable[[Row], object]) -> Iterator[Row]:
+    for row in rows:
+        if any(map(str.strip, row[1])):
+            yield row
+        else:
+            take_empty(row)
+
+
+def _with_empty_rows(rows: Iterator[Row], empty: deque[Row], top: int, width: int) -> Iterator[Row]:
+    """Puts back those that have their separators, but not the many that a spreadsheet leaves at the end."""
+    for row in chain(rows, [(sys.maxsize, [])]):
+        while empty and empty[0][0] < row[0] and (row[1] or len(empty) <= _MOST_LAST_EMPTY_ROWS):
+            line, cells = empty.popleft()
+            if line > top and len(cells) >= width:
+                yield line, [""] * width
+        if row[1]:
+            yield row
 
 
 def _usual_width(rows: list[list[str]]) -> int:

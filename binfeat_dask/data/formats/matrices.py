@@ -18,7 +18,7 @@ from binfeat_dask.errors import InputError
 
 _LIBSVM_TARGET, _LIBSVM_GROUP = "target", "qid"
 _LIBSVM_LINE = re.compile(r"[+-]?[\d.]+(?:\s+qid:\d+)?(?:\s+\d+:(?:[-+\d.eE]+|nan))*")
-_TIME = re.compile(r"[012]?\d:[0-5]\d")
+_TIME = re.compile(r"\d+:[0-5]\d")
 _CELLS_AT_ONCE = 10_000_000
 
 
@@ -31,19 +31,26 @@ def read_parquet(file: IO[bytes]) -> Table:
     limits.check(size, limits.MOST_FILE_BYTES, "bytes once decompressed")
     step = _CELLS_AT_ONCE // max(metadata.num_rows, 1) + 1
 
+    noted = parquet.schema_arrow.pandas_metadata or {}
+    categories = {
+        each["field_name"] for each in noted.get("columns", ()) if each["pandas_type"] == "categorical"
+    }
+
     # A few columns at a time, since 0/1 is often stored as 64-bit numbers.
     def columns() -> Iterator[pd.Series | np.ndarray]:
         for start in range(0, len(names), step):
             some_names = names[start : start + step]
             block = parquet.read(some_names, use_threads=False)
-            for column in map(block.column, some_names):
+            for name, column in zip(some_names, map(block.column, some_names), strict=True):
                 is_number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
-                yield column.to_numpy() if is_number else column.to_pandas()
+                cells = column.to_numpy() if is_number else column.to_pandas()
+                # Parquet keeps a category of numbers as plain numbers, and only pandas' note tells.
+                yield pd.Series(cells, dtype="category") if name in categories else cells
 
     if len(set(names)) < len(names):
         raise InputError("its column names are repeated. Give each column its own name.")
     table = from_columns(names, metadata.num_rows, columns())
-    index = (parquet.schema_arrow.pandas_metadata or {}).get("index_columns", ())
+    index = noted.get("index_columns", ())
     return replace(table, set_aside=dict.fromkeys(tidy_names(name for name in index if name in names), INDEX))
 
 
@@ -84,7 +91,7 @@ def read_libsvm(file: TextFile) -> Table:
 
 
 def is_libsvm(head: Sequence[str]) -> bool:
-    """Every line must fit, and not only as a number beside times of day would."""
+    """Every line must fit, and not only as a number beside times would."""
     lines = [text for line in head if (text := line.partition("#")[0].strip())]
     pairs = [pair for line in lines for pair in line.split()[1:]]
     return all(map(_LIBSVM_LINE.fullmatch, lines)) and not all(map(_TIME.fullmatch, pairs))

@@ -39,39 +39,46 @@ def tidy_redcap(table: Table, spec: DataSpec) -> Table:
 
 
 def _by_record(table: Table, event_columns: list[str], spec: DataSpec) -> Table:
-    """What a record has at one event only, such as its age or its outcome, holds for all its rows."""
+    """What a record has at one event only holds for its later rows, and its outcome for all its rows."""
     records = read_levels(table.cells(table.names[0]), "never")
     if len(records.names) == len(table) or records.codes.min() < 0:
         return table
     texts = [texts_of(table.cells(name)) for name in event_columns]
     events = np.array([_ARM.sub("", " ".join(parts).strip()) for parts in zip(*texts, strict=True)])
-    bits, others, repeated = table.bits.copy(), dict(table.others), []
+    target = test.column if (test := Condition.parse(spec.target or "")) else spec.target
+    bits, others, repeated, rows = table.bits.copy(), dict(table.others), [], np.arange(len(table))
+    # For each column of one event, where that event comes.
+    times, order = {}, list(pd.unique(events))
     for at, name in enumerate(table.names):
-        if not at or name in table.set_aside:
+        if not at or name in table.set_aside or not len(filled := np.flatnonzero(table.cells(name).notna())):
             continue
-        filled = np.flatnonzero(table.cells(name).notna())
         if len(set(events[filled])) > 1 or len(set(records.codes[filled])) < len(filled):
             repeated.append(name)
             continue
+        times[name] = order.index(events[filled[0]])
         row_of = np.full(len(records.names), -1)
         row_of[records.codes[filled]] = filled
-        source = np.where(row_of[records.codes] < 0, np.arange(len(table)), row_of[records.codes])
+        source = row_of[records.codes]
+        source = np.where((source < 0) | ((source > rows) & (name != target)), rows, source)
         bits[:, at] = bits[source, at]
         if at in others:
             others[at] = others[at].iloc[source].reset_index(drop=True)
-    table, listed = replace(table, bits=bits, others=others), some(filter(None, pd.unique(events)), 5)
+    table, listed = replace(table, bits=bits, others=others), some(filter(None, order), 5)
     picks_event = any(
         (test := Condition.parse(text)) and test.column in table.set_aside for text in spec.where
     )
     if not (repeated or picks_event):
         notice = f"Its events ({listed}) are joined into a row for each record."
-        table = table.take(np.sort(np.unique(records.codes, return_index=True)[1]))
-        return replace(table, notices=(*table.notices, notice))
-    target = test.column if (test := Condition.parse(spec.target or "")) else spec.target
+        last_rows = rows[-1] - np.unique(records.codes[::-1], return_index=True)[1]
+        late = [
+            name for name, time in times.items() if 0 < times.get(str(target), 0) <= time and name != target
+        ]
+        set_aside = {**table.set_aside, **dict.fromkeys(late, "recorded with or after the outcome")}
+        return replace(table.take(np.sort(last_rows)), set_aside=set_aside, notices=(*table.notices, notice))
     if not picks_event and target in table.positions and target not in repeated:
         raise InputError(
             f"each record has one {target!r}, but several values of {some(repeated)}, at events {listed}. "
             f"Pick the one to predict from, as in --where '{event_columns[0]}={texts[0][0] or 'NA'}'."
         )
-    notice = f"What a record has at only one of its events ({listed}) is used for all its rows."
+    notice = f"What a record has at only one of its events ({listed}) is used for its later rows."
     return replace(table, notices=(*table.notices, notice))

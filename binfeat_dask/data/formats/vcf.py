@@ -56,7 +56,10 @@ def read_vcf(file: TextFile, expected: Expected) -> Table:
                     np.int8
                 )
     failed = {name: bits for name, bits in carriers[False].items() if name not in carriers[True]}
-    if not (columns := carriers[True] | failed):
+    columns = carriers[True] | failed
+    if expected.genes and not (columns or n_without):
+        columns = {"no variant": np.zeros(len(ids), np.int8)}
+    if not columns:
         raise InputError("its sites have no GT field, or no alternate allele. Call genotypes first.")
     notices = {
         f"Skipped {count(n_without, 'site')} with no GT field.": n_without,

@@ -64,7 +64,7 @@ def read_arff(file: TextFile) -> Table:
 def _standard(file: TextFile, outputs: list[str], weights: set[float]) -> Iterator[str]:
     """The lines as liac-arff takes them: without KEEL's ranges and roles, or comments after a type."""
     for line in file.lines():
-        text = line.strip()
+        text = (_COMMENT.sub(lambda found: found[1] or "", line) if "%" in line else line).strip()
         keyword = text[:10].lower()
         if attribute := _ATTRIBUTE.match(text):
             name, kind = attribute.groups()
@@ -74,16 +74,14 @@ def _standard(file: TextFile, outputs: list[str], weights: set[float]) -> Iterat
             if keyword.startswith("@output"):
                 outputs.extend(re.split(r"[,\s]+", text)[1:])
             yield ""
-        elif keyword.startswith(("@", "%")):
-            yield "@relation data" if keyword.startswith("@relation") else text.partition("%")[0]
+        elif keyword.startswith("@"):
+            yield "@relation data" if keyword.startswith("@relation") else text
         else:
             yield _standard_row(text.replace("<null>", "?"), weights)
 
 
 def _standard_row(text: str, weights: set[float]) -> str:
-    """With commas between its values, and no comment or weight after them."""
-    if "%" in text:
-        text = _COMMENT.sub(lambda found: found[1] or "", text).rstrip()
+    """With commas between its values, and no weight after them."""
     if weight := text.endswith("}") and _WEIGHT.search(text, max(text.rfind("{") - 1, 0)):
         weights.add(float(weight[1]))
         text = text[: weight.start()].rstrip(", \t")
