@@ -25,7 +25,8 @@ _TUNED_CLASSIFIERS = (
     "risk_forest(min_samples_leaf=[1, 4])",
     "risk_forest(min_samples_leaf=5, balanced=true)",
     "lightgbm(leaves=6, random_cuts=true, subsample=1, rounds=[100, 250])",
-    "lightgbm(leaves=16, rounds=[80, 200])",
+    "lightgbm(leaves=16, rounds=200)",
+    "lightgbm(leaves=12, max_features=0.7, learning_rate=0.06, rounds=[60, 150])",
 )
 _STUDY_2_SELECTORS = (
     f"{name}(k=[11, 23, 34, 44], fit_on=[original, resampled])"

@@ -53,6 +53,8 @@ class Method:
     draws_map: bool = False
     # One of the tuned grid's. Unless set otherwise, it is told of gaps and calls a class from its prevalence.
     is_tuned_member: bool = False
+    # Its weight in an ensemble before any row is seen. All other pipelines together have a weight of 1.
+    prior_weight: float = 1
     # The parameters for all of whose values one fit serves, through its `fit_together`.
     path_parameters: tuple[str, ...] = ()
     # A grid that chose it for the user leaves it out of a table with more rows.
@@ -343,6 +345,7 @@ _METHODS = [
         reported=("kernel", "weighting", "C"),
         keeps_training_rows=True,
         path_parameters=("kernel", "C", "balanced"),
+        prior_weight=3,
         most_rows=4000,
     ),
     _member(
@@ -352,6 +355,7 @@ _METHODS = [
         "Breiman 2001. Random forests. Machine Learning 45.",
         title="probability forest",
         reported=("n_estimators", "min_samples_leaf"),
+        prior_weight=3,
     ),
     _member(
         "lightgbm",

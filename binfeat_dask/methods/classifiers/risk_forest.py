@@ -14,7 +14,7 @@ class RiskForestClassifier(ForestClassifier):
 
     Parameters
     ----------
-    n_estimators : int, default=200
+    n_estimators : int, default=500
     min_samples_leaf : int, default=4
     balanced : bool, default=False
         Whether the classes weigh alike. That shapes the trees alone: risks are moved back to the prevalence.
@@ -34,7 +34,7 @@ class RiskForestClassifier(ForestClassifier):
     def __init__(
         self,
         *,
-        n_estimators: int = 200,
+        n_estimators: int = 500,
         max_features: str | float | None = "sqrt",
         max_depth: int | None = None,
         min_samples_leaf: int = 4,
