@@ -9,7 +9,9 @@ from scipy import special
 from binfeat_dask.model.risk import OutOfFold
 
 FEWEST_CASES, FEWEST_GROUPS = 10, 5
-NEW_ROWS, NEW_GROUPS, THIS_GROUP = "new rows", "new groups", "new rows of this group"
+NEW_ROWS, NEW_GROUPS = "new rows", "new groups"
+# The delivered model has learned from the group, and the one that scored it here had not.
+THIS_GROUP = "new rows of this group, had training not seen it"
 TOO_FEW_CASES = f"none: under {FEWEST_CASES} cases"
 TOO_FEW_GROUPS = f"none: under {FEWEST_GROUPS} groups hold cases"
 

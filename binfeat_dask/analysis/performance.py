@@ -61,7 +61,7 @@ def measures(part: OutOfFold, code: int, whole: OutOfFold) -> Iterator[tuple[str
         if question.startswith("none"):
             estimate = Estimate(estimate.value)
         elif estimate.low is None:
-            question = "none"
+            question = "none: these rows do not define one"
         elif is_one_group:
             question = intervals.THIS_GROUP
         return name, estimate, len(np.unique(part.row[among])), question

@@ -5,13 +5,13 @@ from collections.abc import Collection
 import numpy as np
 
 from binfeat_dask.data.codebook import FRACTION, Entry, Kind
+from binfeat_dask.data.coding import read_values
 from binfeat_dask.data.conditions import GAP, ORDERINGS, UNSETTLED, Condition
 from binfeat_dask.data.gap_codes import find_gap_codes
 from binfeat_dask.data.kinds import gap_code_remark, infer_numbers
 from binfeat_dask.data.levels import BIT_WORDS, MISSING_WORDS, Levels, fold, settle
 from binfeat_dask.data.numbers import BOUND, bound_of, days_since_1970, marks_of, parse_number
 from binfeat_dask.data.sources import Sources
-from binfeat_dask.data.values import read_values
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError, suggest
 
@@ -122,7 +122,21 @@ def _compare(condition: Condition, sources: Sources, rows: np.ndarray, flag: str
     bounds = np.full(len(rows), "")
     if cells.numbers is None:
         bounds = cells.levels.spread(list(map(bound_of, cells.levels.names)), "").astype(str)
-    return condition.compare(read_values(entry, cells).values, bounds, threshold)
+    return _with_bounds(condition.sign, read_values(entry, cells).values, bounds, threshold)
+
+
+def _with_bounds(sign: str, values: np.ndarray, bounds: np.ndarray, threshold: float) -> np.ndarray:
+    """1 or 0, or UNSETTLED where a censored value, whose sign is in `bounds`, may lie on either side.
+
+    >>> _with_bounds(">", np.full(5, 2.0), np.array(["", ">", "<=", ">=", "<"]), 2)
+    array([ 0,  1,  0, -2,  0])
+    """
+    lowest = np.where(np.isin(bounds, ("<", "<=")), -np.inf, values)
+    highest = np.where(np.isin(bounds, (">", ">=")), np.inf, values)
+    lowest = np.where(bounds == ">", np.nextafter(values, np.inf), lowest)
+    highest = np.where(bounds == "<", np.nextafter(values, -np.inf), highest)
+    at_lowest, at_highest = (ORDERINGS[sign](end, threshold) for end in (lowest, highest))
+    return np.where(np.isnan(values), GAP, np.where(at_lowest == at_highest, at_lowest, UNSETTLED))
 
 
 def _as_numbers(sources: Sources, name: str) -> Entry:

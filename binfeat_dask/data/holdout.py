@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from binfeat_dask.data.cells import Cells
 from binfeat_dask.data.classes import apply_classes, default_target, read_labels
 from binfeat_dask.data.conditions import Condition
 from binfeat_dask.data.copies import find_copies
@@ -16,6 +15,7 @@ from binfeat_dask.data.filters import filter_rows, holds
 from binfeat_dask.data.groups import NO_GROUP, Groups, stated_groups
 from binfeat_dask.data.identifiers import ROW_NUMBER
 from binfeat_dask.data.new_rows import Coder, new_sources, read_new_table
+from binfeat_dask.data.saved_column import SavedColumn
 from binfeat_dask.data.sources import Sources
 from binfeat_dask.data.spec import NONE
 from binfeat_dask.data.subject_columns import (
@@ -147,7 +147,7 @@ def _ties(
     is_unsaid = not stated and not trained.groups_derived
     if both:
         table = from_columns(list(both), len(X), (cells.reset_index(drop=True) for cells in both.values()))
-        cells = with_derived({name: Cells(table, name, np.arange(len(X))) for name in table.names})
+        cells = with_derived({name: SavedColumn(table, name, np.arange(len(X))) for name in table.names})
         units = np.append(trained.group_codes, len(trained.y) + np.arange(len(rows)))
         features = Features(X, book.columns, book.entries, {})
         unnamed = {name: each for name, each in cells.items() if name not in named and is_unsaid}

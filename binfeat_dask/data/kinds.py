@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from binfeat_dask.data.cells import Cells
 from binfeat_dask.data.codebook import FRACTION, Entry, Kind
+from binfeat_dask.data.coding import TICKS, mixed_with_words, read_values
 from binfeat_dask.data.gap_codes import find_gap_codes
 from binfeat_dask.data.levels import BIT_WORDS, FEW_LEVELS, Levels, fold
 from binfeat_dask.data.numbers import BOUND, DATE, ZERO_PADDED, marks_of, unit_of
-from binfeat_dask.data.values import TICKS, mixed_with_words, read_values
+from binfeat_dask.data.saved_column import SavedColumn
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError
 
@@ -25,7 +25,9 @@ _DATE_NAME = re.compile(r"(?<![A-Za-z])(?i:date|dob)(?![a-z])|(?<=[a-z])Date$")
 Inferred = tuple[Entry, np.ndarray]
 
 
-def infer(cells: Cells, stated: str | None, keep: bool, kept_codes: Collection[float]) -> Inferred | str:
+def infer(
+    cells: SavedColumn, stated: str | None, keep: bool, kept_codes: Collection[float]
+) -> Inferred | str:
     """Or the reason for setting the column aside, which `keep` or a stated kind overrules."""
     if stated in (None, Kind.NUMBER) and (numbers := cells.numbers) is not None:
         if not (keep or stated) and _is_numbered_date(cells.name, numbers):
@@ -75,7 +77,7 @@ def infer(cells: Cells, stated: str | None, keep: bool, kept_codes: Collection[f
     )
 
 
-def infer_numbers(cells: Cells, stated: str | None, kept_codes: Collection[float]) -> Inferred:
+def infer_numbers(cells: SavedColumn, stated: str | None, kept_codes: Collection[float]) -> Inferred:
     """A stated kind lets words through as gaps."""
     mark = cells.mark()
     texts = () if mark == "point" and cells.numbers is not None else cells.levels.names
@@ -115,12 +117,12 @@ def _range_of(ordered: np.ndarray) -> dict[str, object]:
     return {"limits": (float(ordered[0]), float(ordered[-1])), "percentiles": middle}
 
 
-def _applied(cells: Cells, **fields: object) -> Inferred:
+def _applied(cells: SavedColumn, **fields: object) -> Inferred:
     entry = Entry.model_validate(fields)
     return entry, read_values(entry, cells).values
 
 
-def _category(cells: Cells, remark: str = "") -> Inferred:
+def _category(cells: SavedColumn, remark: str = "") -> Inferred:
     # Among codes such as 250.01, the zeros of 250.0 and 250.00 mean something.
     if any(re.fullmatch(r"\d+\.\d+", name) for name in cells.levels.names):
         exact = replace(cells, verbatim=True)
@@ -139,7 +141,7 @@ def _category(cells: Cells, remark: str = "") -> Inferred:
     )
 
 
-def _two_levels(cells: Cells) -> Inferred:
+def _two_levels(cells: SavedColumn) -> Inferred:
     if len(names := cells.levels.names) != 2:
         raise InputError(
             f"--kinds calls {cells.name!r} binary, but it has {count(len(names), 'value')}: "
@@ -153,7 +155,7 @@ def _are_ones_and_gaps(numbers: np.ndarray) -> bool:
     return bool(gaps.any() and (numbers[~gaps] == 1).all())
 
 
-def _are_ticks(cells: Cells) -> bool:
+def _are_ticks(cells: SavedColumn) -> bool:
     """One word or mark, and blanks. Read in any other way, such a column would be constant."""
     levels = cells.levels
     keys = set(map(fold, levels.names))

@@ -11,6 +11,7 @@ import pandas as pd
 from binfeat_dask.data import plausibility
 from binfeat_dask.data.classes import apply_classes
 from binfeat_dask.data.codebook import Codebook, Entry, Kind
+from binfeat_dask.data.coding import read_values
 from binfeat_dask.data.conditions import Condition
 from binfeat_dask.data.dataset import MISSING_BIT
 from binfeat_dask.data.features import gather_matrix
@@ -24,7 +25,6 @@ from binfeat_dask.data.numbers import ZERO_PADDED, parse_number
 from binfeat_dask.data.sources import Sources
 from binfeat_dask.data.spec import DataSpec
 from binfeat_dask.data.table import Expected, Table, as_bits, from_python, numbered
-from binfeat_dask.data.values import read_values
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError
 

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from binfeat_dask.data.bit_strings import find_bit_strings, with_bit_columns
-from binfeat_dask.data.cells import Cells
 from binfeat_dask.data.codebook import Codebook, Entry
 from binfeat_dask.data.formats.read import read_table
 from binfeat_dask.data.identifiers import SAMPLE_ID, find_identifiers
@@ -17,6 +16,7 @@ from binfeat_dask.data.join import Join, id_columns, join
 from binfeat_dask.data.kinds import STATED_KINDS
 from binfeat_dask.data.numbers import parse_number
 from binfeat_dask.data.patterns import column_and_value, match_names, matches
+from binfeat_dask.data.saved_column import SavedColumn
 from binfeat_dask.data.spec import NONE, DataSpec
 from binfeat_dask.data.table import Expected, Table
 from binfeat_dask.errors import InputError, suggest
@@ -157,23 +157,23 @@ class Sources:
                 f"Rename one in the file, or name the second as {twin!r}."
             )
 
-    def cells(self, name: str, rows: np.ndarray) -> Cells:
+    def cells(self, name: str, rows: np.ndarray) -> SavedColumn:
         """Of the labels file if it has the column, and else of the data."""
         if self.labels and name in self.labels.table.positions:
             return self.cells_in(self.labels, name, rows)
         return self.data_cells(name, rows)
 
-    def cells_in(self, file: SideFile, name: str, rows: np.ndarray) -> Cells:
+    def cells_in(self, file: SideFile, name: str, rows: np.ndarray) -> SavedColumn:
         file.join.check_repeats(file.table, name, file.name)
         return self._cells(file.table, name, file.join.rows[rows])
 
-    def data_cells(self, name: str, rows: np.ndarray) -> Cells:
+    def data_cells(self, name: str, rows: np.ndarray) -> SavedColumn:
         return self._cells(self.table, name, rows)
 
-    def _cells(self, table: Table, name: str, rows: np.ndarray) -> Cells:
+    def _cells(self, table: Table, name: str, rows: np.ndarray) -> SavedColumn:
         missing = [*self.missing.get("", ()), *self.missing.get(name, ())]
         is_alike = self.codebook is None or table is not self.table or table.style == self.codebook.style
-        return Cells(table, name, rows, missing, self.spec.decimal, is_alike)
+        return SavedColumn(table, name, rows, missing, self.spec.decimal, is_alike)
 
     def _file_of(self, name: str) -> Table:
         return self.labels.table if self.labels and name in self.labels.table.positions else self.table

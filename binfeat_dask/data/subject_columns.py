@@ -6,11 +6,11 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from binfeat_dask.data.cells import Cells
 from binfeat_dask.data.codebook import Kind
 from binfeat_dask.data.features import Features
 from binfeat_dask.data.identifiers import find_identifiers, names_a_person
 from binfeat_dask.data.resemblance import Evidence, Profiles
+from binfeat_dask.data.saved_column import SavedColumn
 from binfeat_dask.data.sources import Sources
 from binfeat_dask.data.table import from_columns
 
@@ -29,11 +29,11 @@ def people_columns(sources: Sources) -> list[str]:
     return list(dict.fromkeys([*filter(None, [sources.table.subject]), *names]))
 
 
-def subject_cells(sources: Sources, name: str, rows: np.ndarray) -> Cells:
+def subject_cells(sources: Sources, name: str, rows: np.ndarray) -> SavedColumn:
     """The data's own column comes first, and an id that the labels file lists twice takes its first row."""
     if name in sources.table.positions or sources.labels is None:
         return sources.data_cells(name, rows)
-    return Cells(sources.labels.table, name, sources.labels.join.rows[rows])
+    return SavedColumn(sources.labels.table, name, sources.labels.join.rows[rows])
 
 
 def candidate_columns(sources: Sources, but: Collection[str]) -> list[str]:
@@ -50,7 +50,7 @@ def candidate_columns(sources: Sources, but: Collection[str]) -> list[str]:
     return [name for name in names if name not in but]
 
 
-def with_derived(cells: Mapping[str, Cells]) -> dict[str, Cells]:
+def with_derived(cells: Mapping[str, SavedColumn]) -> dict[str, SavedColumn]:
     """Also what P7-V1 and P7-V2 share, and a patient's number together with the centre that it counts in."""
     derived: dict[str, pd.Series] = {}
     sizes = {name: each.saved.value_counts() for name, each in islice(cells.items(), _MOST_COMBINED)}
@@ -75,10 +75,10 @@ def with_derived(cells: Mapping[str, Cells]) -> dict[str, Cells]:
     if not derived:
         return dict(cells)
     table = from_columns(list(derived), len(saved), derived.values())
-    return {**cells, **{name: Cells(table, name, np.arange(len(table))) for name in table.names}}
+    return {**cells, **{name: SavedColumn(table, name, np.arange(len(table))) for name in table.names}}
 
 
-def _ordered_values(cells: Cells) -> np.ndarray:
+def _ordered_values(cells: SavedColumn) -> np.ndarray:
     """Numbers that put a column's values in order. An id that is written once, above blanks, fills them."""
     if (values := cells.numbers) is None:
         levels = cells.merged("always")
@@ -90,7 +90,7 @@ def _ordered_values(cells: Cells) -> np.ndarray:
 
 
 def weigh_columns(
-    cells: Mapping[str, Cells], features: Features, y: np.ndarray, units: np.ndarray
+    cells: Mapping[str, SavedColumn], features: Features, y: np.ndarray, units: np.ndarray
 ) -> dict[str, Evidence]:
     """The candidates that may name subjects, the likeliest first."""
     if not (candidates := {name: _ordered_values(each) for name, each in cells.items()}):
@@ -118,7 +118,7 @@ def weigh_columns(
     return dict(sorted(found.items(), key=lambda item: -item[1].resemblance))
 
 
-def subject_names(cells: Cells, origin: Iterable[int]) -> list[str]:
+def subject_names(cells: SavedColumn, origin: Iterable[int]) -> list[str]:
     """A row with no value is a subject of its own."""
     values, texts = _ordered_values(cells), cells.merged("always").texts()
     name_of = {value: text for value, text in zip(values.tolist(), texts, strict=True) if text}

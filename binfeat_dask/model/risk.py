@@ -74,6 +74,8 @@ class RiskModel:
     # The classes whose scores did not rise with their risk.
     flat: tuple[int, ...] = ()
     n_cases: int = 0
+    # Whether no out-of-fold row had a risk below the cut-off.
+    calls_everyone: bool = False
 
     @classmethod
     def fit(cls, scored: OutOfFold, positive: int | None, rule: Rule) -> Self:
@@ -100,7 +102,8 @@ class RiskModel:
         # A new case falls below the kth lowest of n with a chance of k / (n + 1).
         k = max(1, int((1 - rule.min_sensitivity) * (n_cases + 1) + 1e-9))
         cutoff = of_cases[(k - 1) * scored.n_repeats + (scored.n_repeats - 1) // 2]
-        return replace(model, cutoff=float(cutoff), n_cases=n_cases)
+        calls_everyone = bool(model.risks(scored.scores)[:, positive].min() >= cutoff)
+        return replace(model, cutoff=float(cutoff), n_cases=n_cases, calls_everyone=calls_everyone)
 
     def risks(self, scores: np.ndarray) -> np.ndarray:
         """A column for each class."""
@@ -140,6 +143,8 @@ class RiskModel:
             f"the prevalence, {self.shares[code]:.3g}, for every row."
             for code in self.flat
         ]
+        if self.calls_everyone:
+            said.append("To reach that sensitivity it calls every row positive, so the call tells nothing.")
         if (most := self.n_cases / (self.n_cases + 1)) < (self.rule.min_sensitivity or 0) - 1e-9:
             said.append(
                 f"The cut-off is the lowest risk of any case, but {self.n_cases:,} cases can only promise "

@@ -23,7 +23,9 @@ class Rule:
 
     def check(self, n_classes: int) -> None:
         if n_classes > 2 and self not in (Rule(PREVALENCE), Rule(OWN)):
-            raise InputError("this cut-off needs two classes. Set one against the rest with --positive.")
+            raise InputError(
+                "this cut-off needs two classes. Run the job with --positive, into another --out."
+            )
 
     @staticmethod
     def of_classifier(label: str) -> "Rule":

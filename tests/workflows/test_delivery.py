@@ -129,7 +129,10 @@ def test_sites_of_unlike_prevalence_still_get_risks_that_differ(stored):
     assert balanced == pytest.approx(recall_score(y, calls, average="macro"), abs=0.05)
     assert printed["calibration_slope"] == pytest.approx(1, abs=0.4)
     table = winner_table(results, subgroup=site).query("measure == 'roc_auc'").set_index("subgroup")
-    assert table["interval"][["all", "3"]].tolist() == ["new groups", "new rows of this group"]
+    assert table["interval"][["all", "3"]].tolist() == [
+        "new groups",
+        "new rows of this group, had training not seen it",
+    ]
     assert table["high"]["3"] - table["low"]["3"] < 0.35
 
 
@@ -162,6 +165,12 @@ def test_a_sensitivity_that_the_cases_cannot_promise_is_said_to_be_so(stored):
         "12 cases can only promise a sensitivity of 0.923"
         in figures(results, min_sensitivity=0.99)["note"].iloc[0]
     )
+
+
+def test_a_cut_off_that_calls_everyone_is_said_to_tell_nothing(stored):
+    results = stored(small_job(data=patients(400), classifiers="knn(n_neighbors=1)"))
+    table = figures(results, min_sensitivity=0.95)
+    assert (table["value"]["specificity"], "calls every row positive" in table["note"].iloc[0]) == (0, True)
 
 
 def test_a_model_no_better_than_chance_says_so_first_everywhere(stored, tmp_path):

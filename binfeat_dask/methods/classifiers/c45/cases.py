@@ -25,14 +25,14 @@ COLUMN = np.dtype(
     [
         ("n_levels", np.int64),  # 0 if numeric
         ("n_values", np.int64),  # distinct numbers, or levels; also the rank of a missing value
-        ("first_value", np.int64),  # in `Table.values`
+        ("first_value", np.int64),  # in `RankedCases.values`
         ("has_missing", np.bool_),
     ],
     align=True,
 )
 
 
-class Table(NamedTuple):
+class RankedCases(NamedTuple):
     cells: np.ndarray  # (columns, rows), NaN if missing
     ranks: np.ndarray  # (columns, rows): the place among the column's distinct numbers, or the level
     values: np.ndarray  # each numeric column's distinct numbers, in order, end to end
@@ -60,7 +60,7 @@ def _blank_other_codes(cells: np.ndarray, n_levels: np.ndarray) -> None:
 
 def tabulate(
     X: np.ndarray, labels: np.ndarray, weights: np.ndarray, n_levels: np.ndarray, n_classes: int
-) -> Table:
+) -> RankedCases:
     """Sort each numeric column, once. Rows of weight 0 are left out."""
     if not weights.all():
         X, labels, weights = X[weights > 0], labels[weights > 0], weights[weights > 0]
@@ -75,7 +75,7 @@ def tabulate(
         order = np.argsort(cells[block][n_levels[block] == 0], axis=1)
         n_values = _rank(cells[block], order, columns[block], ranks[block], values, n_values)
     has_missing = bool(columns["has_missing"].any())
-    return Table(cells, ranks, values[:n_values], columns, cases, n_classes, has_missing)
+    return RankedCases(cells, ranks, values[:n_values], columns, cases, n_classes, has_missing)
 
 
 @lean

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from binfeat_dask.methods.classifiers.c45.cases import CASE, DELTA, FULL, Signed, Table, inlined, lean
+from binfeat_dask.methods.classifiers.c45.cases import CASE, DELTA, FULL, RankedCases, Signed, inlined, lean
 from binfeat_dask.methods.classifiers.c45.memo import Memo, find, mix, new_memo
 from binfeat_dask.methods.classifiers.c45.nodes import (
     NODE,
@@ -46,7 +46,7 @@ class Guide(NamedTuple):
     cases: np.ndarray  # as that tree dealt them
 
 
-def root_guide(table: Table, key: np.uint64) -> Guide:
+def root_guide(table: RankedCases, key: np.uint64) -> Guide:
     """A lone leaf. Tables that share a memo need different keys."""
     root, cases = np.zeros(1, NODE), table.cases
     class_weights = np.bincount(cases["label"], cases["weight"], table.n_classes)
@@ -58,7 +58,7 @@ def copy_of(tree: Tree, n_nodes: int) -> Tree:
     return Tree(tree.nodes[:n_nodes].copy(), tree.class_weights[:n_nodes].copy())
 
 
-def workspace_for(table: Table, scale: int) -> Workspace:
+def workspace_for(table: RankedCases, scale: int) -> Workspace:
     """Rows with missing values multiply as they go down, so no `scale` is enough for every table."""
     size = scale * len(table.cases)
     return Workspace(
@@ -70,7 +70,7 @@ def workspace_for(table: Table, scale: int) -> Workspace:
     )
 
 
-def fit_tree(table: Table, rules: Rules) -> Tree:
+def fit_tree(table: RankedCases, rules: Rules) -> Tree:
     subset, memo, scale = subset_of(np.arange(len(table.columns))), new_memo(), 1
     while True:
         work = workspace_for(table, scale)
@@ -81,7 +81,7 @@ def fit_tree(table: Table, rules: Rules) -> Tree:
 
 
 @lean
-def grow(table: Table, subset: Subset, rules: Rules, work: Workspace, memo: Memo, guide: Guide) -> int:
+def grow(table: RankedCases, subset: Subset, rules: Rules, work: Workspace, memo: Memo, guide: Guide) -> int:
     """Gives the number of nodes, or FULL."""
     tree, room, root = work.tree, work.room, work.tree.nodes[0]
     arrange(table, subset)
@@ -145,7 +145,7 @@ def _follow(guide: Guide, twin: int, tree: Tree, index: int) -> None:
 
 @inlined
 def _recall_splits(
-    table: Table, columns: np.ndarray, min_leaf: float, node: np.record, work: Workspace, memo: Memo
+    table: RankedCases, columns: np.ndarray, min_leaf: float, node: np.record, work: Workspace, memo: Memo
 ) -> int:
     """The row of `memo.node_splits` with the node's splits, once those that it lacked are scored.
 

@@ -7,7 +7,7 @@ import numpy as np
 from binfeat_dask.methods.classifiers.c45.cases import (
     DELTA,
     MISSING,
-    Table,
+    RankedCases,
     add_class_weights,
     branch_of,
     deal,
@@ -98,7 +98,7 @@ def weigh(tree: Tree, index: int, room: Room) -> None:
 
 
 @lean
-def deal_to_children(table: Table, tree: Tree, node: np.record, room: Room, free: int) -> int:
+def deal_to_children(table: RankedCases, tree: Tree, node: np.record, room: Room, free: int) -> int:
     """`room.cases[free:]` is unused. Gives where the unused part starts afterwards, or FULL."""
     children = tree.nodes[node.first_child : node.first_child + node.n_children]
     has_missing = table.columns[node.column].has_missing

@@ -2,7 +2,14 @@
 
 import numpy as np
 
-from binfeat_dask.methods.classifiers.c45.cases import DELTA, FULL, Table, add_class_weights, inlined, lean
+from binfeat_dask.methods.classifiers.c45.cases import (
+    DELTA,
+    FULL,
+    RankedCases,
+    add_class_weights,
+    inlined,
+    lean,
+)
 from binfeat_dask.methods.classifiers.c45.memo import Memo, find, mix
 from binfeat_dask.methods.classifiers.c45.nodes import (
     Room,
@@ -39,7 +46,7 @@ def pessimistic_errors(class_weights: np.ndarray, rules: Rules) -> float:
 
 @lean
 def _errors_if_raised(
-    table: Table, rules: Rules, tree: Tree, node: np.record, heaviest: int, room: Room, floor: int
+    table: RankedCases, rules: Rules, tree: Tree, node: np.record, heaviest: int, room: Room, floor: int
 ) -> float:
     """The estimate for the heaviest child's subtree if it took all the node's cases, or FULL."""
     child = tree.nodes[heaviest]
@@ -76,7 +83,14 @@ def _errors_if_raised(
 
 @inlined
 def _recall_if_raised(
-    table: Table, rules: Rules, tree: Tree, node: np.record, heaviest: int, room: Room, floor: int, memo: Memo
+    table: RankedCases,
+    rules: Rules,
+    tree: Tree,
+    node: np.record,
+    heaviest: int,
+    room: Room,
+    floor: int,
+    memo: Memo,
 ) -> float:
     if len(memo.raised_index) == 0:
         return _errors_if_raised(table, rules, tree, node, heaviest, room, floor)
@@ -88,7 +102,7 @@ def _recall_if_raised(
 
 
 @lean
-def prune(table: Table, rules: Rules, tree: Tree, room: Room, memo: Memo) -> int:
+def prune(table: RankedCases, rules: Rules, tree: Tree, room: Room, memo: Memo) -> int:
     """Prune a tree that has just been grown in `room`, from the bottom up. Gives 0, or FULL."""
     tree.nodes[0].is_moved, room.stack[0], depth = False, 0, 1
     while depth:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.cpython.unsafe import numbers
 
-from binfeat_dask.methods.classifiers.c45.cases import DELTA, Signed, Table, U, inlined, lean
+from binfeat_dask.methods.classifiers.c45.cases import DELTA, RankedCases, Signed, U, inlined, lean
 
 _trailing_zeros: Any = numbers.trailing_zeros
 
@@ -29,7 +29,7 @@ class Tally(NamedTuple):
     below: np.ndarray  # by class
 
 
-def tally_for(table: Table) -> Tally:
+def tally_for(table: RankedCases) -> Tally:
     n_ranks = int(table.columns["n_values"].max()) + 1
     return Tally(
         np.zeros((n_ranks, table.n_classes)),
@@ -74,7 +74,13 @@ def _ratio(gain: float, branch_terms: float, known: float, weight: float) -> flo
 
 @lean
 def score_split(
-    table: Table, j: int, cases: np.ndarray, weight: float, min_leaf: float, tally: Tally, split: np.record
+    table: RankedCases,
+    j: int,
+    cases: np.ndarray,
+    weight: float,
+    min_leaf: float,
+    tally: Tally,
+    split: np.record,
 ) -> None:
     """Fill `split` with the best that column `j` can do for a node's cases, which weigh `weight`."""
     if table.n_classes == 2:  # a constant, so that the compiler unrolls the loops over classes
@@ -85,7 +91,7 @@ def score_split(
 
 @inlined
 def _score_split(
-    table: Table,
+    table: RankedCases,
     j: int,
     cases: np.ndarray,
     weight: float,
@@ -258,7 +264,7 @@ def subset_of(columns: np.ndarray) -> Subset:
 
 
 @lean
-def arrange(table: Table, subset: Subset) -> None:
+def arrange(table: RankedCases, subset: Subset) -> None:
     """Fill in the rest of a subset from its `columns`."""
     any_averaged = False
     for place, j in enumerate(subset.columns):

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from binfeat_dask.methods.adjustments import at_most
 from binfeat_dask.methods.classifiers.forest.cuts import Packing
 from binfeat_dask.methods.classifiers.forest.trees import (
-    Table,
+    MergedRows,
     Trees,
     add_votes,
     grow_trees,
@@ -136,7 +136,7 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[winners]
 
 
-def _tabulate(X: np.ndarray, labels: np.ndarray, weights: np.ndarray, n_classes: int) -> Table:
+def _tabulate(X: np.ndarray, labels: np.ndarray, weights: np.ndarray, n_classes: int) -> MergedRows:
     if not weights.all():
         X, labels, weights = X[weights > 0], labels[weights > 0], weights[weights > 0]
     seen: dict[bytes, int] = {}
@@ -149,7 +149,7 @@ def _tabulate(X: np.ndarray, labels: np.ndarray, weights: np.ndarray, n_classes:
     packing = Packing(n_classes, width, 64 // width)
     planes, fields = np.divmod(labels[kept].astype(np.uint32), packing.n_fields)
     flags = _flags(ranks, offsets)
-    return Table(
+    return MergedRows(
         ranks,
         values,
         offsets,

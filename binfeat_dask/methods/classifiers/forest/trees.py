@@ -30,7 +30,7 @@ LEAF = -1
 _MOST_CUTS_WAITING = 256
 
 
-class Table(NamedTuple):
+class MergedRows(NamedTuple):
     """The training rows, with equal rows of one class merged."""
 
     ranks: np.ndarray  # (columns, merged rows)
@@ -122,7 +122,7 @@ def _first_above(cumulative: np.ndarray, value: float) -> Any:
 
 
 @inner_kernel
-def _draw_bootstrap(table: Table, state: Any, work: _Work) -> tuple[Any, Any]:
+def _draw_bootstrap(table: MergedRows, state: Any, work: _Work) -> tuple[Any, Any]:
     merged_row, cumulative, counts = table.merged_row, table.cumulative_weight, work.scratch.sums
     for _ in range(len(merged_row)):
         state, bits = _next_random(state)
@@ -166,7 +166,9 @@ def _rows_differ(patterns: np.ndarray, rows: np.ndarray) -> bool:
 
 
 @inner_kernel
-def _choose_cut(table: Table, limits: Any, state: Any, rows: np.ndarray, weight: float, work: _Work) -> Any:
+def _choose_cut(
+    table: MergedRows, limits: Any, state: Any, rows: np.ndarray, weight: float, work: _Work
+) -> Any:
     """The random state, and the score and key of the best cut among randomly drawn columns."""
     n_tried, _, min_leaf = limits
     candidates, n_columns = work.candidates, U(len(work.candidates))
@@ -238,7 +240,7 @@ def _partition(column: np.ndarray, low: Any, rows: np.ndarray, parted: np.ndarra
 
 
 @inner_kernel
-def _grow_tree(table: Table, limits: Any, state: Any, work: _Work, tree: Trees) -> tuple[Any, int, int]:
+def _grow_tree(table: MergedRows, limits: Any, state: Any, work: _Work, tree: Trees) -> tuple[Any, int, int]:
     state, n_drawn = _draw_bootstrap(table, state, work)
     stack, max_depth = work.stack, limits[1]
     stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = 0, 0, n_drawn, 0
@@ -273,7 +275,7 @@ def _grow_tree(table: Table, limits: Any, state: Any, work: _Work, tree: Trees) 
     return state, n_nodes, n_leaves
 
 
-def make_work(table: Table) -> _Work:
+def make_work(table: MergedRows) -> _Work:
     n_columns, n_rows = table.ranks.shape
     n_classes, _, n_fields = table.packing
     n_planes, n_cuts = -(-n_classes // n_fields), n_rows + _MOST_CUTS_WAITING + 2 * LANES
@@ -293,7 +295,7 @@ def make_work(table: Table) -> _Work:
 
 
 @kernel(_nrt=False)
-def grow_trees(table: Table, limits: Any, state: Any, work: _Work, room: Trees) -> tuple[Any, ...]:
+def grow_trees(table: MergedRows, limits: Any, state: Any, work: _Work, room: Trees) -> tuple[Any, ...]:
     """Grow trees into `room` until it may not hold another. Give the random state and how much was used.
 
     `limits` is (columns tried at a node, depth, least draws in a leaf).

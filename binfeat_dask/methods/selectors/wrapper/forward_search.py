@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from binfeat_dask.methods.classifiers.c45.cases import FULL, Table, as_cells, lean, tabulate
+from binfeat_dask.methods.classifiers.c45.cases import FULL, RankedCases, as_cells, lean, tabulate
 from binfeat_dask.methods.classifiers.c45.growing import (
     Guide,
     Workspace,
@@ -83,7 +83,7 @@ def select_forward(
 
 @lean
 def _try_each(
-    table: Table,
+    table: RankedCases,
     subset: Subset,
     rules: Rules,
     work: Workspace,

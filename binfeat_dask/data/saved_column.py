@@ -17,7 +17,7 @@ Mark = Literal["point", "comma"]
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class SavedColumn:
     table: Table
     name: str
     # -1 gives a gap.

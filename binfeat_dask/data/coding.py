@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from binfeat_dask.data.cells import Cells
 from binfeat_dask.data.codebook import FRACTION, Entry, Kind
 from binfeat_dask.data.levels import BIT_WORDS, Levels, fold, level_finder
 from binfeat_dask.data.numbers import BOUND, days_since_1970, parse_number, unit_of
+from binfeat_dask.data.saved_column import SavedColumn
 from binfeat_dask.data.wording import some
 from binfeat_dask.errors import InputError
 
@@ -22,7 +22,7 @@ class Values:
     strays: tuple[str, ...] = ()
 
 
-def read_values(entry: Entry, cells: Cells) -> Values:
+def read_values(entry: Entry, cells: SavedColumn) -> Values:
     if entry.kind == Kind.CATEGORY:
         return _category(entry, cells)
     if entry.form == "presence":
@@ -41,7 +41,7 @@ def read_values(entry: Entry, cells: Cells) -> Values:
     return Values(np.where(is_gap, np.nan, values + 0.0), read.strays)
 
 
-def _codes(known: tuple[str, ...], cells: Cells) -> tuple[np.ndarray, tuple[str, ...]]:
+def _codes(known: tuple[str, ...], cells: SavedColumn) -> tuple[np.ndarray, tuple[str, ...]]:
     """Each row's place among the known levels, and the texts that have none."""
     find, gaps, written = level_finder(known), cells.gaps(known), cells.written
     # NA is a level if the training file declared it as one.
@@ -51,11 +51,11 @@ def _codes(known: tuple[str, ...], cells: Cells) -> tuple[np.ndarray, tuple[str,
     return written.spread([len(known) if code is None else code for code in codes], np.nan), tuple(unseen)
 
 
-def _category(entry: Entry, cells: Cells) -> Values:
+def _category(entry: Entry, cells: SavedColumn) -> Values:
     return Values(*_codes(entry.levels, replace(cells, verbatim=True) if entry.form == "verbatim" else cells))
 
 
-def _words(entry: Entry, cells: Cells) -> Values:
+def _words(entry: Entry, cells: SavedColumn) -> Values:
     codes, unseen = _codes(entry.levels, cells)
     if unseen and (bits := cells.levels.bits()) and set(entry.levels) <= BIT_WORDS.keys():
         is_dash = cells.written.spread([text == "-" for text in cells.written.names], False)
@@ -72,7 +72,7 @@ def _unknown_words(name: str, strays: tuple[str, ...], known: str) -> InputError
     )
 
 
-def _presence(entry: Entry, cells: Cells) -> Values:
+def _presence(entry: Entry, cells: SavedColumn) -> Values:
     levels, ticks = cells.levels, {*map(fold, entry.levels), *TICKS}
     unknown = tuple(text for text in levels.names if fold(text) not in ticks and fold(text) not in BIT_WORDS)
     if unknown and entry.levels:
@@ -80,7 +80,7 @@ def _presence(entry: Entry, cells: Cells) -> Values:
     return Values(levels.spread([float(BIT_WORDS.get(fold(text), 1)) for text in levels.names], 0.0))
 
 
-def _days(cells: Cells) -> Values:
+def _days(cells: SavedColumn) -> Values:
     days = days_since_1970(cells.levels.names)
     if np.isnan(days).any():
         raise InputError(
@@ -90,7 +90,7 @@ def _days(cells: Cells) -> Values:
     return Values(cells.levels.spread(days.tolist(), np.nan))
 
 
-def _numbers(entry: Entry, cells: Cells) -> Values:
+def _numbers(entry: Entry, cells: SavedColumn) -> Values:
     mark, name = cells.mark(entry.decimal), cells.name
     saved_unit = FRACTION if name in cells.table.fractions else ""
     if mark == "point" and cells.numbers is not None:
