@@ -70,6 +70,12 @@ def _of_grid(datasets: list[DatasetResults], manifest: Manifest) -> list[str]:
         if chains := [label for label in labels if len(manifest.chains[label]) > 1]:
             said.append(f"Steps were chained as in {listed(chains[:_MOST_VARIANTS])}.")
     every_label = " ".join({label for labels in pipelines for label in labels})
+    ran = {manifest.chains[labels[2]][0].method for labels in pipelines}
+    if tuned := [name for name, method in METHODS.items() if method.is_tuned_member and name in ran]:
+        said.append(
+            f"With no extractor, and unless gaps=False, {listed(tuned)} had an indicator for each column "
+            "missing in over 2% of the training rows. Their threshold was the prevalence unless set."
+        )
     return [
         *said,
         *(sentence for setting, sentence in _SETTINGS.items() if setting in every_label),

@@ -9,13 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from binfeat_dask.engine.executor import Executor
+from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.job import Job
 from binfeat_dask.experiment.node import Node
 from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.experiment.tree import cells_by_split
+from binfeat_dask.methods.registry import METHODS
+from binfeat_dask.steps.clean import marked_columns
 from binfeat_dask.steps.step import Step
 from binfeat_dask.steps.values import Failure
-from binfeat_dask.store.writer import Writer, writing
+from binfeat_dask.store.writer import StoreContents, Writer, writing
 from binfeat_dask.workflows.progress import RunLog, counting_cells
 
 _MOST_CAUSES_SHOWN = 5
@@ -40,6 +43,8 @@ class CellRunner(ExitStack):
     ) -> Iterator[Writer]:
         """As `run`, but the store stays locked until the block ends."""
         self.expect(step for plan in plans for step in plan.steps)
+        if self._job.gaps is False:
+            _refuse_indicators(folder, plans)
         with writing(folder, self._job.resolved(), plans) as writer:
             self.compute(plans, writer, meanwhile)
             yield writer
@@ -98,6 +103,20 @@ class CellRunner(ExitStack):
                 )
                 yield from self.executor.stream(work, should_stop)
                 writer.flush()
+
+
+def _refuse_indicators(folder: Path, plans: list[Plan]) -> None:
+    """A store ranks all its pipelines, so those of an earlier job would still win by the gaps."""
+    held = StoreContents(folder, plans)
+    gapped = {plan.name for plan in plans if marked_columns(plan.dataset.X)}
+    tuned = {name for name, method in METHODS.items() if method.is_tuned_member}
+    for name, *labels in held.scored:
+        is_tuned = held.manifest.chains[labels[2]][0].method in tuned
+        if name in gapped and is_tuned and held.manifest.pipeline(labels).marks_gaps:
+            raise InputError(
+                f"{folder} holds models that were told of missing values, and one of those could still win. "
+                "For --no-gaps, name another folder with --out."
+            )
 
 
 @contextmanager

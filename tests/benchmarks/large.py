@@ -1,4 +1,4 @@
-"""One fold in ten of the default grid on a wide or tall table, on two workers: its time and their memory.
+"""One fold in ten of study 1 and the controls on a wide or tall table, on two workers: time and memory.
 
 python -m tests.benchmarks.large [TABLE ...]
 
@@ -61,7 +61,7 @@ def watch(peaks, done):
 
 def one_fold(name, store):
     started, peaks, done = time.perf_counter(), Counter(), threading.Event()
-    job = JOBS[name](workers=2)
+    job = JOBS[name](grid="study1", controls=True, workers=2)
     (plan,) = plan_job(job)
     plan = replace(plan, splits=plan.splits[:1])
     threading.Thread(target=watch, args=(peaks, done), daemon=True).start()

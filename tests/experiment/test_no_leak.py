@@ -13,6 +13,7 @@ from tests.support import bits, mixed, run_here, small_job
 
 EXTRACTORS, OVERSAMPLERS, CLASSIFIERS = ([m for m in METHODS.values() if m.axis == axis] for axis in Axis)
 QUICK = {"rf": "rf(n_estimators=20)", "boosting": "boosting(max_iter=10)"}
+QUICK |= {"risk_forest": "risk_forest(n_estimators=20)", "lightgbm": "lightgbm(rounds=20)"}
 # Every method, though not every combination.
 GRIDS = [
     {"extractors": [f"{m.name}(k=2)" if m.selects else m.name for m in EXTRACTORS], "oversamplers": "smote"},

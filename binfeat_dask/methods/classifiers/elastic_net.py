@@ -54,6 +54,7 @@ class ElasticNetClassifier(PathClassifier):
     ['ill', 'well', 'ill']
     """
 
+    predicts_likeliest = True
     parameter_rules = {"penalty": [reals("(0, 1]")], "l1_ratio": [reals("(0, 1]")], "smooth": [FLAG]}
 
     def __init__(self, *, penalty: float = 0.125, l1_ratio: float = 0.15, smooth: bool = True) -> None:

@@ -90,6 +90,7 @@ class KernelLogisticClassifier(PathClassifier):
     ['a', 'a', 'b', 'b']
     """
 
+    predicts_likeliest = True
     parameter_rules = {
         "kernel": [words("tanimoto", "rbf", "linear")],
         "weighting": [words("rarity", "relevance")],

@@ -66,6 +66,7 @@ class LightBoostingClassifier(PathClassifier):
     ['a', 'b']
     """
 
+    predicts_likeliest = True
     parameter_rules = {
         "rounds": [COUNT],
         "learning_rate": [POSITIVE],

@@ -23,7 +23,6 @@ class PathClassifier(ClassifierMixin, BaseEstimator):
     A subclass writes `_fit_path` and `_log_odds`, and its entry names its `path_parameters`.
     """
 
-    predicts_likeliest = True
     classes_: np.ndarray
     models_: list[Any]
     notes_: list[str]
