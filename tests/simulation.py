@@ -1,7 +1,7 @@
 """Do the corrected score, the tests, the intervals and the delivered figures hold where the truth is known?
 
-Run `python -m tests.simulation`, or name some of its parts: scores, delivery, intervals. It is seeded, prints
-its figures and exits with 1 if one misses its target.
+Run `python -m tests.simulation`, or name some of its parts: scores, ensemble, delivery, intervals. It is
+seeded, prints its figures and exits with 1 if one misses its target.
 """
 
 import sys
@@ -9,11 +9,13 @@ import tempfile
 import time
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
 from binfeat_dask import winner_table
@@ -47,6 +49,8 @@ SETTINGS = [
 ]
 # A kind of interval is judged in a setting where it was printed for at least a quarter of the tables.
 N_COVERED = 300
+N_ENSEMBLES = 60
+MEMBERS = "elastic_net, kernel_logistic, naive_bayes, knn"
 
 
 def on_noise(seed):
@@ -114,6 +118,36 @@ def delivered(seed):
     return found
 
 
+def with_ensemble(seed, setting, is_noise):
+    """The corrected AUC beside that of the delivered winner on fresh rows, which for noise is a half."""
+    random = np.random.default_rng(seed)
+    X, y, site, _ = setting.sample(random)
+    # Noise keeps the groups' own levels.
+    X = random.normal(size=X.shape) + setting.sites(random, len(y))[1][site] if is_noise else X
+    grid = {"extractors": "none, correlation(k=2)", "classifiers": MEMBERS, "ensemble": True, "folds": 5}
+    job = small_job(data=(X, y), groups=site if setting.groups else None, seed=seed, **grid)
+    with tempfile.TemporaryDirectory() as folder:
+        results, fresh = fill(Path(folder), job), 0.5
+        (verdict,) = results.verdicts()
+        if not is_noise:
+            new_X, new_y, _ = (part[::5] for part in coverage.fresh_rows(setting))
+            fresh = roc_auc_score(new_y, results.pipeline(insist=True).predict_proba(new_X)[:, 1])
+    value, low, high = verdict.corrected
+    return {"corrected": value, "fresh": fresh, "covered": low <= fresh <= high, "won": bool(verdict.single)}
+
+
+def ensemble():
+    for (rows, setting), is_noise in product(
+        [("rows", Setting(50)), ("groups", Setting(50, 25))], (True, False)
+    ):
+        found = means(partial(with_ensemble, setting=setting, is_noise=is_noise), 4000, N_ENSEMBLES)
+        name, reach = f"ensemble, {'noise' if is_noise else 'signal'} in {rows}", 0.02 if is_noise else 0.03
+        yield f"{name}: share of tables that it wins", found["won"]
+        yield f"{name}: AUC on fresh rows", found["fresh"]
+        yield f"{name}: corrected less fresh", found["corrected"] - found["fresh"], -reach, reach
+        yield f"{name}: share of intervals that cover", found["covered"], 0.92, 1
+
+
 def means(experiment, first_seed, n_tables):
     return pd.DataFrame(map(experiment, range(first_seed, first_seed + n_tables))).mean()
 
@@ -169,7 +203,7 @@ def intervals():
 
 def main(names):
     """Each part gives figures, with the least and the most that each may be."""
-    parts, n_missed = {part.__name__: part for part in (scores, delivery, intervals)}, 0
+    parts, n_missed = {part.__name__: part for part in (scores, ensemble, delivery, intervals)}, 0
     with threadpool_limits(1):
         for name, value, *target in (figure for part in names or parts for figure in parts[part]()):
             is_met = not target or target[0] <= np.round(value, 9) <= target[1]

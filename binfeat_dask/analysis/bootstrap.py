@@ -1,6 +1,7 @@
 """What to expect from choosing the best of several pipelines: BBC-CV (Tsamardinos et al. 2018).
 
-Each draw resamples the rows, chooses on those drawn and scores the choice on those left out.
+Each draw resamples the rows, chooses on those drawn and scores the choice on those left out. An ensemble
+is learned anew from the rows drawn.
 """
 
 from collections.abc import Iterable, Sequence
@@ -17,6 +18,7 @@ from binfeat_dask.metrics.counts import ratio
 from binfeat_dask.metrics.probabilities import weighted_sum
 from binfeat_dask.metrics.registry import METRICS, OF_CALLS, score_of
 from binfeat_dask.metrics.scores import TIE_DECIMALS, of_counts, of_scores
+from binfeat_dask.model.ensemble import Stack
 from binfeat_dask.model.risk import OutOfFold
 
 N_DRAWS = 1000
@@ -24,12 +26,13 @@ N_DRAWS = 1000
 _FEWEST_DRAWS = 40
 # A row is drawn a few times at most, so each weight takes a byte.
 _MOST_WEIGHTS, _FEWEST_MADE = 100_000_000, 200
+_BLENDS_AT_ONCE = 50
 
 
-def draw_weights(groups: np.ndarray, seed: int) -> np.ndarray:
+def draw_weights(groups: np.ndarray, seed: int, most: int | None = None) -> np.ndarray:
     """How often each row is drawn, rows by draws. A group is drawn whole, and a draw serves every repeat."""
     random, n_groups = np.random.RandomState(seed_from(seed, "bootstrap")), groups.max() + 1
-    n_draws = np.clip(_MOST_WEIGHTS // len(groups), _FEWEST_MADE, N_DRAWS)
+    n_draws = np.clip(_MOST_WEIGHTS // len(groups), _FEWEST_MADE, most or N_DRAWS)
     counts = np.empty((n_draws, n_groups), np.uint8)
     for draw in counts:
         draw[:] = np.bincount(random.randint(n_groups, size=n_groups), minlength=n_groups)
@@ -87,9 +90,12 @@ class Draws:
         by: list[str],
         micro: bool,
         also: Sequence[str] = (),
+        ensembles: dict[Labels, Stack] | None = None,
+        head_start: float = 0,
     ) -> Self:
         """For these complete pipelines. `also` names more metrics to measure on the rows left out."""
-        pipelines, weights = sorted(has_probabilities), draw_weights(tested.groups, tested.seed)
+        pipelines, ensembles = sorted(has_probabilities), ensembles or {}
+        weights = draw_weights(tested.groups, tested.seed, _FEWEST_MADE if ensembles else None)
         sides = [(weights, [*by, "brier"]), ((weights == 0).view(np.uint8), [*by, *also])]
         each = max(tested.truth.size, len(tested.classes) ** 2 * weights.shape[1] // 2)
         step, blocks = max(1, MOST_SCORES_AT_ONCE // each), []
@@ -101,12 +107,15 @@ class Draws:
                     for means in both:
                         means.add(repeat)
                 blocks.append([means.finish() for means in both])
+            blocks += [_of_ensemble(tested, stack, sides, micro) for stack in ensembles.values()]
         drawn, left_out = (
             {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
             for parts in zip(*blocks, strict=True)
         )
-        drawn["brier"][[not has_probabilities[labels] for labels in pipelines]] = np.nan
-        return cls(pipelines, score_of(drawn, by), drawn["brier"], left_out)
+        pipelines += ensembles
+        drawn["brier"][[not has_probabilities.get(labels, True) for labels in pipelines]] = np.nan
+        lead = head_start * np.array([[labels in ensembles] for labels in pipelines])
+        return cls(pipelines, score_of(drawn, by) + lead, drawn["brier"], left_out)
 
     def of_best(self, among: Sequence[Labels]) -> dict[str, np.ndarray]:
         """In each draw, the left-out metrics of the one among these that the drawn rows rank first."""
@@ -120,6 +129,28 @@ class Draws:
             name: np.where(is_ranked, values[rows[best], draws], np.nan)
             for name, values in self.left_out.items()
         }
+
+
+def _of_ensemble(
+    tested: PredictedRows, stack: Stack, sides: list[tuple[np.ndarray, list[str]]], micro: bool
+) -> list[dict[str, np.ndarray]]:
+    """As one more pipeline. Each draw's ensemble is scored under a block of draws, and its own is kept."""
+    (weights, _), parts = sides[0], []
+    judged = slice(None) if tested.positive is None else [tested.positive]
+    step = int(np.clip(MOST_SCORES_AT_ONCE // tested.truth.size, 1, _BLENDS_AT_ONCE))
+    for block in (slice(start, start + step) for start in range(0, weights.shape[1], step)):
+        blends = [stack.learn(counts) for counts in weights.T[block]]
+        both = [_Means(tested, side[:, block].copy(), names, micro) for side, names in sides]
+        for number, folds in enumerate(tested.folds):
+            entries = np.flatnonzero(stack.entries.repeat == number)
+            calls, scores = map(np.array, zip(*(stack.answer(one, entries) for one in blends), strict=True))
+            for means in both:
+                means.add(Repeat(folds, calls, scores[..., judged]))
+        parts.append([means.finish() for means in both])
+    return [
+        {name: np.concatenate([part[name].diagonal() for part in side])[None] for name in side[0]}
+        for side in zip(*parts, strict=True)
+    ]
 
 
 def estimate(

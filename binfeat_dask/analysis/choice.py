@@ -1,14 +1,16 @@
 """The model that a command is about, the winner or a named pipeline, and how it is delivered."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import pandas as pd
 
+from binfeat_dask.analysis.ensemble import Candidates, read_stack
 from binfeat_dask.analysis.intervals import NEW_GROUPS, NEW_ROWS
 from binfeat_dask.analysis.names import pipeline_name
-from binfeat_dask.analysis.predictions import Labels, PredictedRows, positive_code
+from binfeat_dask.analysis.predictions import Labels, PredictedRows, cells_of, positive_code
 from binfeat_dask.analysis.summary import labels_of, remembered, summarize
+from binfeat_dask.model.ensemble import ENSEMBLE, Blend
 from binfeat_dask.model.risk import OutOfFold, RiskModel, cross_fitted
 from binfeat_dask.steps.cutoff import Rule
 from binfeat_dask.store.manifest import MANIFEST, StoredDataset
@@ -27,6 +29,8 @@ class Chosen:
     has_probabilities: bool
     # By this command, if at all.
     asked: Rule | None = None
+    # Those of the store's ensemble, if it has one, whether or not that is what was chosen.
+    candidates: Candidates = ()
 
     @property
     def name(self) -> str:
@@ -35,6 +39,17 @@ class Chosen:
     @property
     def stored(self) -> StoredDataset:
         return self.reader.manifest.datasets[self.dataset]
+
+    @cached_property
+    def blend(self) -> Blend | None:
+        return (
+            read_stack(self.reader, self.dataset, self.candidates).blend if self.labels == ENSEMBLE else None
+        )
+
+    @property
+    def members(self) -> list[Labels]:
+        """The pipelines that are fitted to deliver it."""
+        return [self.candidates[at][0] for at in self.blend.members] if self.blend else [self.labels]
 
     def in_words(self, question: str) -> str:
         """Equal rows are kept in one fold, but a new one is no new group."""
@@ -49,6 +64,8 @@ class Chosen:
     @cached_property
     def out_of_fold(self) -> OutOfFold:
         """The pipeline's own calls and scores."""
+        if self.blend:
+            return read_stack(self.reader, self.dataset, self.candidates).out_of_fold
         tested = PredictedRows.read(self.reader, self.dataset)
         return tested.out_of_fold(self.scored_as, self.has_probabilities)
 
@@ -73,19 +90,31 @@ class Chosen:
     def on_holdout(self) -> OutOfFold | None:
         """What `predict` gives for the held-out rows, if this pipeline has scored them."""
         held, tried = self.holdout or (self.reader, [])
+        if self.blend and set(self.members) <= set(tried):
+            tested, kinds = PredictedRows.read(held, self.dataset), dict(self.candidates)
+            each = [tested.out_of_fold(labels, kinds[labels]) for labels in self.members]
+            calls, scores = self.blend.answer([own.scores for own in each])
+            return self.risk_model.applied_to(replace(each[0], y_pred=calls, scores=scores))
         for labels in (labels for labels in (self.labels, self.scored_as) if labels in tried):
             scored = PredictedRows.read(held, self.dataset).out_of_fold(labels, self.has_probabilities)
             return self.risk_model.applied_to(scored)
         return None
 
+    @property
+    def n_tried_on_holdout(self) -> int:
+        """The ensemble's members count as one, but not one that is looked at alone."""
+        tried = set(self.holdout[1] if self.holdout else ())
+        members = set(replace(self, labels=ENSEMBLE).members if self.candidates else ())
+        return len(tried - members | {ENSEMBLE, self.labels}) if members and members <= tried else len(tried)
+
     def adjustments(self) -> list[str]:
         """Wherever its steps or its risks could not be as they were set."""
+        cells, values = cells_of(self.dataset, self.members if self.blend else [self.scored_as])
         found = self.reader.query(
             "SELECT min(concat_ws(': ', step, 'class ' || label, text)) AS text, "
-            "count(DISTINCT cell_id) AS n FROM adjustments JOIN cells USING (cell_id) "
-            "WHERE (dataset, extractor, oversampler, classifier) = (?, ?, ?, ?) "
+            f"count(DISTINCT (repeat, fold)) AS n FROM adjustments JOIN {cells} USING (cell_id) "
             "GROUP BY kind, step, label, regexp_replace(text, '[0-9.]+', '', 'g') ORDER BY n DESC, text",
-            [self.dataset, *self.scored_as],
+            values,
         ).to_pylist()
         n_folds = self.stored.folds * self.stored.repeats
         said = [f"Adjusted in {row['n']:,} of {n_folds:,} folds: {row['text'].rstrip('.')}." for row in found]

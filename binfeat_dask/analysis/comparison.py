@@ -10,6 +10,7 @@ import pandas as pd
 
 from binfeat_dask.analysis import best_extractor, findings
 from binfeat_dask.analysis.contrasts import ALL, Contrast, Grid
+from binfeat_dask.analysis.ensemble import builds_ensemble
 from binfeat_dask.analysis.names import find_pipeline, pipeline_name
 from binfeat_dask.analysis.significance import (
     ALPHA,
@@ -24,6 +25,7 @@ from binfeat_dask.analysis.summary import is_micro
 from binfeat_dask.errors import InputError
 from binfeat_dask.metrics.registry import metric_names
 from binfeat_dask.metrics.scores import TIE_DECIMALS
+from binfeat_dask.model.ensemble import ENSEMBLE
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.store.schemas import PIPELINE
 
@@ -93,12 +95,13 @@ def compare_store(reader: Reader, pipelines: Sequence[str], by: str, average: st
             f"name two pipelines or none, not {len(pipelines)}: as in pca+smote+rf none+none+rf."
         )
     known = [labels for stored in reader.manifest.datasets.values() for labels in stored.pipelines]
+    known += [ENSEMBLE for name in reader.manifest.datasets if builds_ensemble(reader.manifest, name)]
     pair = [find_pipeline(text, known) for text in pipelines]
     parts = ["pair"] if pair else ["effects", "interaction", "novelty", "best_extractor", "friedman"]
     records: dict[str, Records] = {name: [] for name in _COLUMNS if name in (*parts, "wilcoxon", "power")}
     level_means = []
     for name in reader.manifest.datasets:
-        grid = Grid.read(reader, name, names, micro)
+        grid = Grid.read(reader, name, names, micro, ENSEMBLE in pair)
         tested = _test_together(grid, _pair(grid, *pair) if pair else _questions(grid, rope), rope)
         for table, rows in tested.items():
             records[table] += rows

@@ -15,7 +15,7 @@ import pandas as pd
 
 from binfeat_dask.analysis.names import swapped
 from binfeat_dask.analysis.predictions import Labels
-from binfeat_dask.analysis.summary import is_baseline, labels_of, rank_cells, read_cells
+from binfeat_dask.analysis.summary import is_baseline, labels_of, rank_cells, read_cells, with_ensemble
 from binfeat_dask.methods.registry import NONE
 from binfeat_dask.metrics.registry import score_of
 from binfeat_dask.store.reader import Reader
@@ -55,17 +55,18 @@ class Grid:
     baselines: list[Labels]
 
     @classmethod
-    def read(cls, reader: Reader, name: str, by: list[str], micro: bool) -> Self:
+    def read(cls, reader: Reader, name: str, by: list[str], micro: bool, ensemble_too: bool) -> Self:
         stored, cells = reader.manifest.datasets[name], read_cells(reader, name, by, micro)
+        cells = with_ensemble(reader, name, cells, by, micro) if ensemble_too else cells
         summary = rank_cells(reader.manifest, name, cells, by, micro)
         complete = summary[summary["status"] == "complete"]
         pooled = dict(zip(labels_of(complete), score_of(complete, by), strict=True))
         place = (cells.owner, cells.table["repeat"] * stored.folds + cells.table["fold"])
 
         def by_fold(column: str) -> dict[Labels, np.ndarray]:
-            values = np.full((len(stored.pipelines), stored.repeats * stored.folds), np.nan)
+            values = np.full((len(cells.pipelines), stored.repeats * stored.folds), np.nan)
             values[place] = cells.table[column]
-            return {labels: values[at] for at, labels in enumerate(stored.pipelines) if labels in pooled}
+            return {labels: values[at] for at, labels in enumerate(cells.pipelines) if labels in pooled}
 
         baselines = [labels for labels in pooled if is_baseline(reader.manifest, labels)]
         return cls(name, stored.folds, summary, pooled, by_fold("score"), by_fold("n_novel"), baselines)

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 from binfeat_dask.errors import InputError, suggest
 from binfeat_dask.methods.registry import NONE
+from binfeat_dask.model.ensemble import ENSEMBLE
 
 _FIT_ON = re.compile(r"\(fit_on=resampled\)|, fit_on=resampled|fit_on=resampled, ")
 
 
 def pipeline_name(labels: Sequence[str]) -> str:
-    return "+".join(labels)
+    return ENSEMBLE[2] if tuple(labels) == ENSEMBLE else "+".join(labels)
 
 
 def swapped(labels: tuple[str, ...], axis: int, level: str) -> tuple[str, ...]:
@@ -26,12 +27,16 @@ def find_pipeline(text: str, known: list[tuple[str, ...]]) -> tuple[str, ...]:
     ('pca', 'none', 'svm(C=1e+20, gamma=1)')
     """
     # Whole names are matched, since a label may itself hold a plus.
-    by_name = {pipeline_name(labels): labels for labels in known}
+    by_name = {name(labels): labels for labels in known for name in (pipeline_name, "+".join)}
     if text in by_name:
         return by_name[text]
     alike = [labels for name, labels in by_name.items() if "".join(name.split()) == "".join(text.split())]
     if len(alike) == 1:
         return alike[0]
+    if text == ENSEMBLE[2]:
+        raise InputError(
+            "there is no ensemble here. It takes two complete pipelines, and a run with --ensemble."
+        )
     raise InputError(
         f"there is no pipeline {text!r}. Name one as extractor+oversampler+classifier. "
         f"{suggest(text, by_name)}"

@@ -8,9 +8,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from binfeat_dask.analysis.ensemble import builds_ensemble
+from binfeat_dask.analysis.judging import judge
 from binfeat_dask.analysis.names import find_pipeline, swapped
 from binfeat_dask.analysis.summary import is_micro, labels_of, remembered, summarize
-from binfeat_dask.analysis.verdict import Verdict, judge
+from binfeat_dask.analysis.verdict import Verdict
 from binfeat_dask.experiment.identity import digest
 from binfeat_dask.methods.registry import NONE
 from binfeat_dask.metrics.registry import metric_names
@@ -19,7 +21,7 @@ from binfeat_dask.store.reader import SUMMARY, Reader
 from binfeat_dask.store.schemas import METADATA
 
 # Raise it when the summary or the verdict is computed in another way.
-_VERSION = 4
+_VERSION = 5
 _SOURCES = ("cells", "predictions", "rows", "adjustments")
 _VERDICTS, _SEAL = b"binfeat_verdicts", b"binfeat_seal"
 CORRECTED = ("corrected", "corrected_low", "corrected_high")
@@ -56,7 +58,12 @@ def state_of(reader: Reader, by: str, average: str) -> str:
     reader.verify(_SOURCES)
     files = [sorted(file.name for file in files_of(reader.folder, table)) for table in _SOURCES]
     datasets = [
-        (name, stored.model_dump(), remembered(reader.manifest, "cutoff", name))
+        (
+            name,
+            stored.model_dump(),
+            remembered(reader.manifest, "cutoff", name),
+            builds_ensemble(reader.manifest, name),
+        )
         for name, stored in reader.manifest.datasets.items()
     ]
     return digest(_VERSION, metric_names(by), average, datasets, files)

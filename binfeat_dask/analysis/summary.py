@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from binfeat_dask.analysis.ensemble import Candidates, builds_ensemble, read_stack
 from binfeat_dask.analysis.names import swapped
 from binfeat_dask.analysis.predictions import PredictedRows, cells_of, positive_code
 from binfeat_dask.errors import InputError, suggest
 from binfeat_dask.methods.registry import NONE
 from binfeat_dask.metrics.registry import METRICS, OF_CALLS, metric_names, score_of
-from binfeat_dask.metrics.scores import OF_RANKS, STORED, TIE_DECIMALS, of_counts, of_scores
+from binfeat_dask.metrics.scores import OF_RANKS, STORED, TIE_DECIMALS, measure, of_counts, of_scores
+from binfeat_dask.model.ensemble import ENSEMBLE
 from binfeat_dask.steps.cutoff import OWN
 from binfeat_dask.steps.pipeline import BASELINE
 from binfeat_dask.store.manifest import Manifest
@@ -50,7 +52,7 @@ def labels_of(summary: pd.DataFrame) -> list[tuple[str, ...]]:
 
 
 def is_baseline(manifest: Manifest, labels: tuple[str, ...]) -> bool:
-    return any(step.method == BASELINE for step in manifest.chains[labels[0]])
+    return labels != ENSEMBLE and any(step.method == BASELINE for step in manifest.chains[labels[0]])
 
 
 class Cells(NamedTuple):
@@ -59,8 +61,9 @@ class Cells(NamedTuple):
     # Their metrics, and the `score` that the ranking makes of those.
     table: pd.DataFrame
     confusion: np.ndarray
-    # The position of each one's pipeline in the manifest.
+    # The position of each one's pipeline among these.
     owner: np.ndarray
+    pipelines: list[tuple[str, ...]]
 
 
 def read_cells(reader: Reader, name: str, by: list[str], micro: bool) -> Cells:
@@ -86,7 +89,52 @@ def read_cells(reader: Reader, name: str, by: list[str], micro: bool) -> Cells:
         cells[metric] = np.concatenate([block.pop(metric) for block in counted])
     for metric in (metric for metric in by if metric not in cells):
         cells[metric] = _from_predictions(reader, name, cells, metric, micro)
-    return Cells(cells.assign(score=score_of(cells, by)), confusion, cells["pipeline"].to_numpy())
+    cells["score"] = score_of(cells, by)
+    return Cells(cells, confusion, cells["pipeline"].to_numpy(), stored.pipelines)
+
+
+def candidates_of(manifest: Manifest, summary: pd.DataFrame) -> Candidates:
+    """The pipelines of one dataset's ranking that an ensemble may use, whatever the metric."""
+    usable = summary[_may_win(manifest, summary)]
+    pairs = zip(labels_of(usable), usable["brier"].notna().tolist(), strict=True)
+    return tuple(sorted(pair for pair in pairs if pair[0] != ENSEMBLE))
+
+
+def with_ensemble(
+    reader: Reader, name: str, cells: Cells, by: list[str], micro: bool, candidates: Candidates | None = None
+) -> Cells:
+    """With the ensemble's folds as if they were cells, if the store has one or `candidates` are given."""
+    manifest = reader.manifest
+    if candidates is None:
+        if not builds_ensemble(manifest, name):
+            return cells
+        candidates = candidates_of(manifest, rank_cells(manifest, name, cells, by, micro))
+        if len(candidates) < 2:
+            return cells
+    stack = read_stack(reader, name, candidates)
+    scored, records, n_classes = stack.out_of_fold, [], len(manifest.datasets[name].classes)
+    judged = np.arange(n_classes) if stack.positive is None else [stack.positive]
+    for own in (scored.take(scored.split == split) for split in np.unique(scored.split)):
+        found: dict[str, Any] = measure(own.y_true, own.y_pred, own.scores, True, stack.positive)
+        found |= {metric: found[f"{metric}_micro"] for metric in OF_RANKS if micro}
+        for metric in (metric for metric in by if metric not in (*found, *OF_CALLS)):
+            truth, once = own.y_true[:, None] == judged, np.ones((len(own.row), 1), "u1")
+            found[metric] = of_scores(metric, truth, own.scores[None, :, judged], once, micro).item()
+        records.append(found | {"repeat": own.repeat[0], "fold": own.fold[0]})
+    table = pd.DataFrame(records).assign(pipeline=len(cells.pipelines), adjusted=False, unchanged=False)
+    confusion = np.array(table["confusion"].tolist()).reshape(-1, n_classes, n_classes)
+    table = table.assign(**of_counts(confusion, stack.positive, micro))
+    table = table.assign(score=score_of(table, by)).reindex(columns=cells.table.columns)
+    table, confusion = (
+        pd.concat([cells.table, table], ignore_index=True),
+        np.vstack([cells.confusion, confusion]),
+    )
+    return Cells(table, confusion, table["pipeline"].to_numpy(), [*cells.pipelines, ENSEMBLE])
+
+
+def head_start(spread: float, n_folds: int) -> float:
+    """One standard error of the ensemble's score, since the best of many pipelines is partly lucky."""
+    return float(np.nan_to_num(spread / np.sqrt(n_folds)))
 
 
 def _from_predictions(reader: Reader, name: str, cells: pd.DataFrame, metric: str, micro: bool) -> pd.Series:
@@ -107,18 +155,17 @@ def _from_predictions(reader: Reader, name: str, cells: pd.DataFrame, metric: st
 
 
 def summarize(reader: Reader, by: str, average: str) -> pd.DataFrame:
-    """The ranking alone, which needs no predictions."""
-    names, micro = metric_names(by), is_micro(average)
-    tables = [
-        rank_cells(reader.manifest, name, read_cells(reader, name, names, micro), names, micro)
-        for name in reader.manifest.datasets
-    ]
+    """The ranking alone, which needs predictions only for an ensemble."""
+    names, micro, tables = metric_names(by), is_micro(average), []
+    for name in reader.manifest.datasets:
+        cells = with_ensemble(reader, name, read_cells(reader, name, names, micro), names, micro)
+        tables.append(rank_cells(reader.manifest, name, cells, names, micro))
     return pd.concat(tables, ignore_index=True)
 
 
 def rank_cells(manifest: Manifest, name: str, finished: Cells, by: list[str], micro: bool) -> pd.DataFrame:
-    stored, (cells, confusion, owner) = manifest.datasets[name], finished
-    pipelines = pd.MultiIndex.from_tuples(stored.pipelines, names=PIPELINE)
+    stored, (cells, confusion, owner, listed) = manifest.datasets[name], finished
+    pipelines = pd.MultiIndex.from_tuples(listed, names=PIPELINE)
     n_classes = len(stored.classes)
     metrics = dict.fromkeys([*STORED, *OF_CALLS, *by])
     by_pipeline = cells[[*metrics, *_OF_CELLS, "score"]].groupby(owner)
@@ -133,12 +180,13 @@ def rank_cells(manifest: Manifest, name: str, finished: Cells, by: list[str], mi
     n_ok = np.bincount(owner, minlength=len(pipelines))
     complete = n_ok == stored.folds * stored.repeats
     score = score_of(means, by).where(complete)
-    plain = pipelines.get_indexer([(NONE, NONE, classifier) for *_, classifier in stored.pipelines])
+    plain = pipelines.get_indexer([(NONE, NONE, classifier) for *_, classifier in listed])
+    is_ensemble = np.array([labels == ENSEMBLE for labels in listed])
     summary = pipelines.to_frame(index=False).assign(
         status=np.where(complete, "complete", "incomplete"),
         folds=n_ok,
         positive=pd.array([stored.positive] * len(pipelines), "str"),
-        gain=score.to_numpy() - score.reindex(plain).to_numpy(),
+        gain=score.mask(is_ensemble).to_numpy() - score.reindex(plain).to_numpy(),
     )
     if len(by) > 1:
         summary["+".join(by)], summary[f"{'+'.join(by)}_sd"] = score, spreads["score"]
@@ -151,19 +199,27 @@ def rank_cells(manifest: Manifest, name: str, finished: Cells, by: list[str], mi
     )
     summary["unchanged"] = complete & (n_unchanged == n_ok)
 
-    # A baseline is only compared with, and an oversampler that did nothing only repeats a plain pipeline.
-    finished_ones = set(pipelines[complete])
-    may_win = [
-        not is_baseline(manifest, labels) and not (unchanged and swapped(labels, 1, NONE) in finished_ones)
-        for labels, unchanged in zip(stored.pipelines, summary["unchanged"], strict=True)
-    ]
-    can_win = score.notna() & np.array(may_win)
-    keys = summary.assign(is_out=~can_win, worse=-score).round(TIE_DECIMALS)
+    can_win = score.notna() & _may_win(manifest, summary)
+    lead = is_ensemble * head_start(spreads["score"].iloc[-1], stored.folds)
+    keys = summary.assign(is_out=~can_win, worse=-score - lead).round(TIE_DECIMALS)
     keys = keys.sort_values(["is_out", "worse", "status", "brier", *PIPELINE])
     summary = summary.loc[keys.index]
     summary.insert(0, "rank", pd.Series(np.arange(len(keys)) + 1, keys.index, "Int64").where(can_win))
     summary.insert(0, "dataset", name)
     return summary
+
+
+def _may_win(manifest: Manifest, summary: pd.DataFrame) -> np.ndarray:
+    """A baseline is only compared with, and an oversampler that did nothing only repeats a plain pipeline."""
+    complete = set(labels_of(summary[summary["status"] == "complete"]))
+    return np.array(
+        [
+            labels in complete
+            and not is_baseline(manifest, labels)
+            and not (unchanged and swapped(labels, 1, NONE) in complete)
+            for labels, unchanged in zip(labels_of(summary), summary["unchanged"], strict=True)
+        ]
+    )
 
 
 def best(summary: pd.DataFrame, top: int) -> pd.DataFrame:
@@ -182,7 +238,7 @@ def by_size(summary: pd.DataFrame, manifest: Manifest, by: str) -> pd.DataFrame:
     """One metric, with a row for each classifier, oversampler and selector and a column for each `k`."""
     sized = {}
     for extractor in summary["extractor"].unique():
-        steps = manifest.chains[extractor]
+        steps = manifest.chains.get(extractor, [])
         if first := next((step for step in steps if step.k), None):
             label = ">".join(str(step.selector) if step is first else step.label for step in steps)
             sized[extractor] = (label, first.k)

@@ -6,22 +6,19 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from binfeat_dask.analysis import intervals
-from binfeat_dask.analysis.bootstrap import Draws, estimate
 from binfeat_dask.analysis.choice import Chosen
+from binfeat_dask.analysis.ensemble import Candidates
 from binfeat_dask.analysis.intervals import Estimate
-from binfeat_dask.analysis.names import pipeline_name, swapped
+from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.performance import measures
-from binfeat_dask.analysis.predictions import Labels, PredictedRows
-from binfeat_dask.analysis.summary import is_baseline, labels_of
-from binfeat_dask.experiment.grids import CONTROLS
-from binfeat_dask.methods.registry import NONE
-from binfeat_dask.metrics.registry import METRICS, OF_CALLS, in_words, score_of
+from binfeat_dask.analysis.predictions import Labels
+from binfeat_dask.metrics.registry import METRICS, OF_CALLS, in_words
+from binfeat_dask.model.ensemble import ENSEMBLE
 from binfeat_dask.steps.cutoff import OWN, Rule
 from binfeat_dask.store.reader import Reader
 
-_ALWAYS_COMPARED = ("balanced_accuracy", "roc_auc")
-_MOST_CAUSES = 3
+_MOST_GAPS = 8
+_NOTABLE_LOSS, _NOTABLE_RISE = 0.01, 0.002
 
 
 class Calibration(NamedTuple):
@@ -36,8 +33,10 @@ class Rival(BaseModel):
 
     pipeline: Labels
     scored_as: Labels
+    # The metric that it is judged by, and its score in that.
+    by: str
     score: float
-    # The winner's less the rival's: in the ranking's metric, balanced accuracy and AUC.
+    # The winner's less the rival's: in that metric, the ranking's, balanced accuracy and AUC.
     differences: dict[str, Estimate | None]
     # The winner is "better", "worse", "indistinguishable" or the "same" pipeline. None if unknown.
     outcome: str | None
@@ -45,14 +44,23 @@ class Rival(BaseModel):
     def sentence(self, role: str) -> str:
         if self.outcome == "same":
             return f"It is itself {role}."
-        rival = f"{role}, {pipeline_name(self.pipeline)} ({self.score:.3f})"
+        rival = f"{role}, {pipeline_name(self.pipeline)} ({in_words(self.by)} {self.score:.3f})"
         if self.outcome is None:
             return f"There are too few cases or groups to compare it with {rival}."
         verb = {"better": "beats", "worse": "does worse than"}.get(self.outcome, "cannot be told apart from")
         differences = " and ".join(
-            f"{found.text('+.3f')} in {in_words(name)}" for name, found in self.differences.items() if found
+            f"{found.text('+.3f')} in {_as_compared(name)}"
+            for name in dict.fromkeys([self.by, "roc_auc"])
+            if (found := self.differences[name])
         )
         return f"It {verb} {rival}. With both choices corrected, the difference is {differences}."
+
+
+def _as_compared(by: str) -> str:
+    """Calls and probabilities are compared as the pipelines give them, and not as `predict` would."""
+    reads = {METRICS[name].reads for name in by.split("+")}
+    own = " at each one's own threshold" if "calls" in reads else " of each one's own probabilities"
+    return in_words(by) + own * (reads != {"scores"})
 
 
 class Verdict(BaseModel):
@@ -78,6 +86,14 @@ class Verdict(BaseModel):
     # The best pipeline with no extractor and no oversampler, and the best on the baseline's columns.
     control: Rival | None = None
     baseline: Rival | None = None
+    # If the store has an ensemble: what it was learned from, its members' weights, and its score.
+    candidates: Candidates = ()
+    members: list[tuple[Labels, float]] = []
+    ensemble_score: float | None = None
+    # The best single pipeline, if this verdict is on the ensemble.
+    single: Rival | None = None
+    # Where tuned models are ranked: the choice among all pipelines against that among the plain ones.
+    without_steps: Rival | None = None
     # Whether the controls include those that allow for a rare class, which are the hard ones to beat.
     has_strong_controls: bool = False
     has_probabilities: bool = False
@@ -93,6 +109,9 @@ class Verdict(BaseModel):
     roc_auc: float | None = None
     random_folds_score: float | None = None
     random_folds_roc_auc: float | None = None
+    # The columns whose gaps go with the class, and the winner's `by` with no indicators of gaps.
+    telling_gaps: list[str] = []
+    score_without_gaps: float | None = None
 
     @property
     def sentences(self) -> list[str]:
@@ -107,17 +126,18 @@ class Verdict(BaseModel):
         if self.n_incomplete:
             counts = f"{self.n_incomplete:,} of {self.n_pipelines:,}"
             said += [f"Incomplete, and so left out: {counts} pipelines.", *self.failures]
-        if self.control:
+        said += self._of_ensemble() + self._of_steps()
+        if self.control and self.winner != ENSEMBLE:
             said.append(self.control.sentence("the best plain control"))
             if self.control.outcome == "better" and not self.has_strong_controls:
                 said.append(
                     "The controls that allow for a rare class were not run. Add them with --controls."
                 )
-        elif self.corrected and self.n_ranked > 1:
+        elif not self.control and self.corrected and self.n_ranked > 1:
             said.append("No plain control is ranked. Run the job with --controls to see if they do as well.")
         if self.baseline:
             said.append(self.baseline.sentence("the baseline"))
-        return said + self._of_delivery() + self.adjustments + self._of_groups()
+        return said + self._of_delivery() + self.adjustments + self._of_groups() + self.of_gaps
 
     @property
     def doubts(self) -> list[str]:
@@ -125,12 +145,21 @@ class Verdict(BaseModel):
         auc = self.corrected_auc or (None if self.roc_auc is None else Estimate(self.roc_auc))
         if auc is None or (auc.low is not None and auc.low > 0.5):
             return []
-        figures = f"its AUC is {auc.text()}, and guessing gives 0.5."
+        figures = f"its {'corrected ' * bool(self.corrected_auc)}AUC is {auc.text()}, and guessing gives 0.5."
         if auc.value <= 0.5:
             return [f"This model is no better than chance: {figures}"]
         if auc.low is None:
             return [f"There are too few cases or groups to show that this model beats chance: {figures}"]
         return [f"This model is not shown to be better than chance: {figures}"]
+
+    @property
+    def fitted(self) -> list[Labels]:
+        """The pipelines that the winner consists of."""
+        return (
+            [labels for labels, _ in self.members]
+            if self.winner == ENSEMBLE
+            else [*filter(None, [self.winner])]
+        )
 
     @property
     def _metric(self) -> str:
@@ -152,6 +181,8 @@ class Verdict(BaseModel):
         which = f"The best of {self.n_ranked:,} pipelines" if is_chosen else "The only ranked pipeline"
         own = " at its own threshold" * (not self.has_own_call and bool({*self.by.split("+")} & {*OF_CALLS}))
         raw = f"{'The named pipeline' if self.named else which} is {name}, with {self._metric} "
+        if self.winner == ENSEMBLE:
+            raw = f"The {'named model' if self.named else 'winner'} is the ensemble, with {self._metric} "
         raw += f"{self.score:.3f}{own}."
         if self.corrected is None:
             return (
@@ -163,7 +194,38 @@ class Verdict(BaseModel):
         value, low, high = self.corrected
         if low is None:
             return f"{raw} {lead} very roughly {value:.2f}. There is no interval:{self.interval[5:]}."
-        return f"{raw} {lead} {value:.3f} on {self.interval} (95% interval {low:.3f} to {high:.3f})."
+        is_above = (
+            self.score is not None and sign_of(self.by.split("+")) * (value - self.score) > _NOTABLE_RISE
+        )
+        noise = " That is better than the score as found, which the noise of resampling can cause." * is_above
+        return f"{raw} {lead} {value:.3f} on {self.interval} (95% interval {low:.3f} to {high:.3f}).{noise}"
+
+    def _of_ensemble(self) -> list[str]:
+        if self.winner != ENSEMBLE:
+            score = self.ensemble_score
+            return [] if score is None else [f"The ensemble's {self._metric} is {score:.3f}."]
+        weights = "; ".join(f"{weight:.0%} {pipeline_name(labels)}" for labels, weight in self.members)
+        counts = f"{len(self.members)} of the {len(self.candidates):,}"
+        said = [f"It averages the risks of {counts} pipelines: {weights}."]
+        if self.single and self.score is not None:
+            said.append(self.single.sentence("the best single pipeline"))
+            if not self.named and sign_of(self.by.split("+")) * (self.single.score - self.score) > 0:
+                said.append(
+                    "The ensemble still ranks first, since the best of many pipelines is partly lucky and "
+                    "this one leads by less than a standard error."
+                )
+        return said
+
+    def _of_steps(self) -> list[str]:
+        if (rival := self.without_steps) is None:
+            return []
+        if rival.outcome is None or (difference := rival.differences[self.by]) is None:
+            return ["There are too few cases or groups to tell if extraction or oversampling adds anything."]
+        lead = {
+            "better": "Extraction or oversampling adds to the tuned models",
+            "worse": "Extraction and oversampling add nothing to the tuned models",
+        }.get(rival.outcome, "Extraction and oversampling are not shown to add anything to the tuned models")
+        return [f"{lead}: allowing them changes the corrected {self._metric} by {difference.text('+.3f')}."]
 
     def _of_delivery(self) -> list[str]:
         said = [f"binfeat predict gives a recalibrated risk and a call. {self.call}"]
@@ -174,11 +236,11 @@ class Verdict(BaseModel):
             )
         if self.calibration:
             label, *figures = self.calibration
-            ratio, slope = ("undefined" if figure is None else f"{figure:.2f}" for figure in figures)
-            said.append(
-                f"Its risks of class {label} have an observed over expected ratio of {ratio} and a "
-                f"calibration slope of {slope}, where 1 is right."
-            )
+            names = ("an observed over expected ratio", "a calibration slope")
+            if known := [
+                f"{name} of {one:.2f}" for name, one in zip(names, figures, strict=True) if one is not None
+            ]:
+                said.append(f"Its risks of class {label} have {' and '.join(known)}, where 1 is right.")
         return said
 
     def _of_groups(self) -> list[str]:
@@ -195,11 +257,37 @@ class Verdict(BaseModel):
                 f"On random folds its {self._metric} is {self.random_folds_score:.3f} against "
                 f"{self.score:.3f}{auc}. That is the score for a new row of a group that it has already seen."
             )
+            if (
+                self.score is not None
+                and sign_of(self.by.split("+")) * (self.random_folds_score - self.score) < 0
+            ):
+                said[-1] += (
+                    " It can be the worse of the two, since a grouped fold compares rows of the same few "
+                    "groups, and a random fold also those of groups that differ in prevalence."
+                )
         return said
+
+    @property
+    def of_gaps(self) -> list[str]:
+        """That the score may rest on which values are missing: a leak that cross-validation rewards."""
+        if self.score is None or self.score_without_gaps is None:
+            return []
+        lost = sign_of(self.by.split("+")) * (self.score - self.score_without_gaps)
+        more = f" and {len(self.telling_gaps) - _MOST_GAPS:,} more" * (len(self.telling_gaps) > _MOST_GAPS)
+        lead = "Missing values carry part of this score. " * (lost >= _NOTABLE_LOSS)
+        return [
+            f"{lead}Whether a value is missing goes with the class in "
+            f"{', '.join(self.telling_gaps[:_MOST_GAPS])}{more}. Without indicators of missing values, the "
+            f"{self._metric} is {self.score_without_gaps:.3f} against {self.score:.3f}. If the outcome can "
+            "cause those gaps, as when a test is not ordered after a death, that is a leak. Then run into "
+            "another --out with --no-gaps or, since trees can spot a filled value, --drop those columns."
+        ]
 
     def chosen(self, reader: Reader, rule: Rule | None = None) -> Chosen:
         assert self.winner and self.scored_as
-        return Chosen(reader, self.dataset, self.winner, self.scored_as, self.has_probabilities, rule)
+        return Chosen(
+            reader, self.dataset, self.winner, self.scored_as, self.has_probabilities, rule, self.candidates
+        )
 
     def delivering(self, chosen: Chosen) -> "Verdict":
         """With the figures of this model's calls and risks."""
@@ -208,7 +296,7 @@ class Verdict(BaseModel):
         found = {
             name: figure for name, figure, *_ in measures(delivered, stored.classes.index(label), delivered)
         }
-        figures = (_defined(found[name].value) for name in ("observed_over_expected", "calibration_slope"))
+        figures = (defined(found[name].value) for name in ("observed_over_expected", "calibration_slope"))
         adjustments, reached = chosen.adjustments(), found["sensitivity"]
         if least and (reached.high or reached.value) < least:
             adjustments.append(
@@ -224,99 +312,11 @@ class Verdict(BaseModel):
         of_calls = {name: found[name] for name in ("sensitivity", "specificity") if stored.positive}
         return self.model_copy(update=update | of_calls)
 
-    def on_random_folds(self, summary: pd.DataFrame) -> "Verdict":
-        """With the winner's figures from a summary of the random folds, if it is complete there."""
-        rows = summary[(summary["dataset"] == self.dataset) & (summary["status"] == "complete")]
-        if self.winner not in (pipelines := labels_of(rows)):
-            return self
-        row = rows.iloc[pipelines.index(self.winner)]
-        figures = {"random_folds_score": row[self.by], "random_folds_roc_auc": row["roc_auc"]}
-        return self.model_copy(update={name: _defined(value) for name, value in figures.items()})
+
+def sign_of(by: list[str]) -> int:
+    """-1 if lower is better. A sum is signed already."""
+    return METRICS[by[0]].sign if len(by) == 1 else 1
 
 
-def judge(
-    reader: Reader, name: str, summary: pd.DataFrame, by: list[str], micro: bool, named: Labels | None = None
-) -> Verdict:
-    """`summary` is the dataset's ranking. The verdict is on its first pipeline, unless one is `named`."""
-    is_complete, metric = summary["status"] == "complete", "+".join(by)
-    verdict = Verdict(
-        dataset=name,
-        by=metric,
-        n_pipelines=len(summary),
-        n_ranked=summary["rank"].count(),
-        n_incomplete=int((~is_complete).sum()),
-        failures=[] if is_complete.all() else _failures(reader, name),
-        named=pipeline_name(named) if named else None,
-    )
-    scored = summary[is_complete & summary[metric].notna()]
-    rows = dict(zip(labels_of(scored), scored.to_dict("records"), strict=True))
-    ranked = labels_of(summary[summary["rank"].notna()])
-    plain = {labels: swapped(labels, 1, NONE) if row["unchanged"] else labels for labels, row in rows.items()}
-    candidates = [labels for labels in rows if named in (labels, plain[labels])][:1] if named else ranked
-    if not candidates:
-        return verdict
-    winner = candidates[0]
-    verdict.winner, verdict.scored_as, verdict.score = plain[winner], winner, rows[winner][metric]
-    verdict.roc_auc, verdict.has_probabilities = (
-        _defined(rows[winner]["roc_auc"]),
-        pd.notna(rows[winner]["brier"]),
-    )
-    controls = [labels for labels in ranked if plain[labels][:2] == (NONE, NONE)]
-    baselines = [labels for labels in rows if is_baseline(reader.manifest, labels)]
-    compared = {labels: pd.notna(rows[labels]["brier"]) for labels in (*candidates, *controls, *baselines)}
-    draws = Draws.make(PredictedRows.read(reader, name), compared, by, micro, _ALWAYS_COMPARED)
-    chosen = verdict.chosen(reader)
-    sample = chosen.out_of_fold
-    verdict.interval = chosen.in_words(intervals.question(sample, intervals.rarest(sample)))
-    if sample.is_grouped and chosen.stored.group_meaning != "copies":
-        verdict.n_groups = int(sample.unit.max()) + 1
-
-    def left_out(among: list[Labels]) -> dict[str, np.ndarray]:
-        metrics = draws.of_best(among)
-        shown = metrics[by[0]] if len(by) == 1 else score_of(metrics, by)
-        return {metric: shown} | {other: metrics[other] for other in _ALWAYS_COMPARED}
-
-    of_winner = left_out(candidates)
-    verdict.corrected = estimate(of_winner[metric], sample, by)
-    verdict.corrected_auc = estimate(of_winner["roc_auc"], sample, ["roc_auc"])
-
-    def rival(among: list[Labels]) -> Rival | None:
-        if not among:
-            return None
-        found = {
-            key: estimate(of_winner[key] - values, sample, key.split("+"), is_difference=True)
-            for key, values in left_out(among).items()
-        }
-        outcome = "same" if among[0] == winner else _outcome(found[metric], by)
-        return Rival(
-            pipeline=plain[among[0]],
-            scored_as=among[0],
-            score=rows[among[0]][metric],
-            differences=found,
-            outcome=outcome,
-        )
-
-    verdict.control, verdict.baseline = rival(controls), rival(baselines)
-    verdict.has_strong_controls = all((NONE, NONE, control) in rows for control in CONTROLS)
-    return verdict.delivering(chosen)
-
-
-def _failures(reader: Reader, name: str) -> list[str]:
-    causes = reader.query(
-        "SELECT note, count(*) AS n FROM cells WHERE dataset = ? AND status != 'ok' "
-        f"GROUP BY note ORDER BY n DESC, note LIMIT {_MOST_CAUSES}",
-        [name],
-    )
-    return [f"{row['n']:,} cells failed: {row['note'].rstrip('.')}." for row in causes.to_pylist()]
-
-
-def _outcome(difference: Estimate | None, by: list[str]) -> str | None:
-    if difference is None or difference.low is None or difference.high is None:
-        return None
-    if difference.low <= 0 <= difference.high:
-        return "indistinguishable"
-    return "better" if difference.low * (METRICS[by[0]].sign if len(by) == 1 else 1) > 0 else "worse"
-
-
-def _defined(value: float) -> float | None:
+def defined(value: float) -> float | None:
     return None if pd.isna(value) else float(value)

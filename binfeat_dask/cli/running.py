@@ -24,6 +24,7 @@ def run(
     classifiers: grid.Classifiers = None,
     controls: grid.Controls = None,
     gaps: grid.Gaps = None,
+    ensemble: grid.Ensemble = None,
     folds: grid.Folds = None,
     repeats: grid.Repeats = None,
     seed: grid.Seed = None,
@@ -44,7 +45,7 @@ def run(
     axes = {"extractors": extractors, "oversamplers": oversamplers, "classifiers": classifiers}
     place = {"out": out, "workers": workers, "scheduler": scheduler, "timeout": timeout}
     options = {"controls": controls, "folds": folds, "repeats": repeats, "seed": seed} | axes | place | data
-    options |= {"grid": name, "gaps": gaps, "by": by, "cutoff": cutoff}
+    options |= {"grid": name, "gaps": gaps, "ensemble": ensemble, "by": by, "cutoff": cutoff}
     if dry_run:
         from binfeat_dask.cli.output import print_table
 

@@ -1,4 +1,4 @@
-"""Other ways to split a dataset, for pipelines that its cross-validation has chosen."""
+"""Further runs of the pipelines that a dataset's cross-validation has chosen."""
 
 from dataclasses import replace
 
@@ -8,10 +8,12 @@ from binfeat_dask.data.dataset import MISSING_BIT, Dataset
 from binfeat_dask.experiment.identity import digest
 from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.experiment.splits import NEVER_TESTED, deal_splits, splits_of
+from binfeat_dask.steps.clean import telling_gaps
 from binfeat_dask.steps.pipeline import Pipeline
 
 # Each is also the name of its folder in the store.
 RANDOM_FOLDS, HOLDOUT, AUDIT = "random_folds", "holdout", "audit"
+WITHOUT_GAPS = "without_gaps"
 
 
 def without_groups(dataset: Dataset) -> Dataset:
@@ -19,10 +21,20 @@ def without_groups(dataset: Dataset) -> Dataset:
     return replace(dataset, groups=None, warnings=(), baseline=baseline)
 
 
-def on_random_folds(plan: Plan, pipeline: Pipeline) -> Plan:
+def on_random_folds(plan: Plan, *pipelines: Pipeline) -> Plan:
     dataset = without_groups(plan.dataset)
     splits = deal_splits(dataset, plan.n_folds, plan.n_repeats, plan.seed)
-    return Plan(plan.name, dataset, splits, plan.seed, [pipeline], RANDOM_FOLDS)
+    return Plan(plan.name, dataset, splits, plan.seed, list(pipelines), RANDOM_FOLDS)
+
+
+def without_gaps(plan: Plan, *pipelines: Pipeline) -> Plan | None:
+    """On the same splits with no indicators of gaps, if these have any and some of them tell of the class."""
+    if not any(pipeline.marks_gaps for pipeline in pipelines):
+        return None
+    if not (columns := telling_gaps(plan.data_of(pipelines[0]))):
+        return None
+    unmarked = {pipeline.without_gaps.labels: pipeline.without_gaps for pipeline in pipelines}
+    return replace(plan, pipelines=[*unmarked.values()], purpose=WITHOUT_GAPS, telling_gaps=columns)
 
 
 def holdout_folder(name: str, dataset: Dataset) -> str | None:
@@ -30,12 +42,12 @@ def holdout_folder(name: str, dataset: Dataset) -> str | None:
     return None if dataset.holdout is None else f"{HOLDOUT}/{digest(name, dataset.holdout.content_hash)}"
 
 
-def on_holdout(plan: Plan, pipeline: Pipeline) -> Plan:
+def on_holdout(plan: Plan, *pipelines: Pipeline) -> Plan:
     """One split: all the grid's rows train, and the held-out ones are tested."""
     dataset = _joined(plan.dataset, plan.dataset.holdout)
     assert dataset is not None
     folds = np.where(np.arange(len(dataset.y)) < len(plan.dataset.y), NEVER_TESTED, 0)
-    return Plan(plan.name, dataset, splits_of(folds[None], plan.seed), plan.seed, [pipeline], HOLDOUT)
+    return Plan(plan.name, dataset, splits_of(folds[None], plan.seed), plan.seed, list(pipelines), HOLDOUT)
 
 
 def _joined(train: Dataset | None, held: Dataset | None) -> Dataset | None:

@@ -15,7 +15,7 @@ from binfeat_dask.data.load import load
 from binfeat_dask.data.spec import DataSpec, default_name
 from binfeat_dask.errors import InputError, suggest
 from binfeat_dask.experiment.axes import Chain, combine, expand_axis
-from binfeat_dask.experiment.grids import CONTROLS, DEFAULT, Grid, named_grids
+from binfeat_dask.experiment.grids import CONTROLS, DEFAULT, GRIDS, TUNED, Grid, named_grids
 from binfeat_dask.methods.registry import Axis
 from binfeat_dask.metrics.registry import metric_names
 from binfeat_dask.steps.cutoff import Rule
@@ -67,6 +67,8 @@ class Job(BaseModel):
     controls: bool | None = None
     # Whether the tuned models are told which values are missing. By default they are.
     gaps: bool | None = None
+    # Whether to combine the store's pipelines. By default, in a store that has had the tuned grid.
+    ensemble: bool | None = None
     folds: int | None = None
     # The metric that chooses the winner, and where a risk becomes a call. By default, the store's last.
     by: str | None = None
@@ -172,7 +174,12 @@ class Job(BaseModel):
         datasets = {name: spec.relative_to(Path.cwd()) for name, spec in self.datasets.items()}
         settings = self.model_copy(update={"datasets": datasets}).model_dump(mode="json")
         label_types = {name: self._label_type(name) for name in self._in_memory}
-        return settings | {"from_python": self.from_python, "label_types": label_types}
+        builds = (GRIDS[TUNED] in self.grids or None) if self.ensemble is None else self.ensemble
+        return settings | {
+            "from_python": self.from_python,
+            "label_types": label_types,
+            "builds_ensemble": builds,
+        }
 
     def _label_type(self, name: str) -> str | None:
         """So that a model can give labels back in the type that they came in."""

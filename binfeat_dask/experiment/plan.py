@@ -36,6 +36,8 @@ class Plan:
     prepared: Fold | None = None
     # The methods of a named grid that do not suit the dataset's size.
     left_out: tuple[Method, ...] = ()
+    # For a run without indicators: the columns whose gaps called for it.
+    telling_gaps: tuple[str, ...] = ()
 
     def data_of(self, pipeline: Pipeline) -> Dataset:
         if not pipeline.baseline:

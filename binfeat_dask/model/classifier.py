@@ -1,6 +1,8 @@
 """A whole pipeline as one scikit-learn classifier."""
 
 import warnings
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -20,8 +22,9 @@ from binfeat_dask.experiment.axes import parse_pipeline
 from binfeat_dask.experiment.job import Job
 from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.experiment.splits import deal_splits, whole_split
-from binfeat_dask.experiment.tree import Tree
-from binfeat_dask.model.risk import OutOfFold, RiskModel
+from binfeat_dask.model.ensemble import ENSEMBLE, Blend
+from binfeat_dask.model.fitting import cross_validate, fit_model
+from binfeat_dask.model.risk import RiskModel
 from binfeat_dask.steps.cutoff import OWN, Rule
 from binfeat_dask.steps.pipeline import Pipeline
 
@@ -35,6 +38,9 @@ class PipelineClassifier(ClassifierMixin, BaseEstimator):
     is the prevalence unless given, so a row can be called positive with a risk under a half. A DataFrame is
     read as a file would be, and its columns match by name. An array of numbers is taken as it is.
     A table that seems to be in other units is refused, until `set_params(insist=True)`.
+
+    The classifier `ensemble` combines `members`, each given as its three labels. `fit` learns their
+    weights, which are then in `weights_`.
     """
 
     def __init__(
@@ -43,6 +49,7 @@ class PipelineClassifier(ClassifierMixin, BaseEstimator):
         oversampler: str = "none",
         classifier: str = "rf",
         *,
+        members: Sequence[Sequence[str]] | None = None,
         positive: Any = None,
         cutoff: float | str | None = None,
         min_sensitivity: float | None = None,
@@ -52,6 +59,7 @@ class PipelineClassifier(ClassifierMixin, BaseEstimator):
         self.extractor = extractor
         self.oversampler = oversampler
         self.classifier = classifier
+        self.members = members
         self.positive = positive
         self.cutoff = cutoff
         self.min_sensitivity = min_sensitivity
@@ -65,17 +73,34 @@ class PipelineClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Cross-validates first, in this process, for the scores that risks are recalibrated on."""
-        pipeline = parse_pipeline([self.extractor, self.oversampler, self.classifier])
-        rule = Rule.asked(self.cutoff, self.min_sensitivity) or Rule.of_classifier(pipeline.labels[2])
+        pipelines = self._pipelines()
+        pipeline = pipelines[0]
+        own = Rule() if self.members else Rule.of_classifier(pipeline.labels[2])
+        rule = Rule.asked(self.cutoff, self.min_sensitivity) or own
         is_table = isinstance(X, pd.DataFrame) or _holds_text(X)
         dataset, labels = self._read_table(X, y, pipeline) if is_table else self._read_numbers(X, y)
-        for step in pipeline.steps:
+        for step in (step for member in pipelines for step in member.steps):
             step.check(dataset.classes)
-        plan = Plan("data", dataset, deal_splits(dataset, None, 1, self.seed), self.seed, [pipeline])
+        plan = Plan("data", dataset, deal_splits(dataset, None, 1, self.seed), self.seed, pipelines)
         positive = None if dataset.positive is None else dataset.classes.index(dataset.positive)
-        risk_model = RiskModel.fit(_cross_validate(plan), positive, rule)
+        scored, blend = cross_validate(plan, positive, bool(self.members))
+        plan = replace(plan, pipelines=[pipelines[at] for at in blend.members]) if blend else plan
         codebook = plan.data_of(pipeline).codebook if is_table else None
-        return self._fit_plan(plan, risk_model, labels, codebook, Executor())
+        return self._fit_plan(
+            plan, blend, RiskModel.fit(scored, positive, rule), labels, codebook, Executor()
+        )
+
+    def _pipelines(self) -> list[Pipeline]:
+        own = (self.extractor, self.oversampler, self.classifier)
+        if (own == ENSEMBLE) != bool(self.members):
+            raise InputError(
+                "the classifier 'ensemble' and members go together, with no extractor or oversampler beside "
+                "them. Give members such as [('none', 'none', 'rf'), ('pca', 'smote', 'svm')], or neither."
+            )
+        pipelines = [parse_pipeline(list(labels)) for labels in self.members or [own]]
+        if self.members and any(pipeline.baseline for pipeline in pipelines):
+            raise InputError("a baseline cannot be a member of an ensemble. Leave it out.")
+        return pipelines
 
     def _read_table(self, X: Any, y: Any, pipeline: Pipeline) -> tuple[Dataset, np.ndarray]:
         """With the caller's own label for each class."""
@@ -120,34 +145,45 @@ class PipelineClassifier(ClassifierMixin, BaseEstimator):
         return values, codes, names, positive
 
     def _fit_plan(
-        self, plan: Plan, risk_model: RiskModel, labels: np.ndarray, codebook: Any, executor: Executor
+        self,
+        plan: Plan,
+        blend: Blend | None,
+        risk_model: RiskModel,
+        labels: np.ndarray,
+        codebook: Any,
+        executor: Executor,
     ) -> Self:
         """`labels` stand for the plan's classes, in their order. With no `codebook`, it takes numbers."""
-        (pipeline,) = plan.pipelines
-        data = plan.data_of(pipeline)
-        tree = Tree(plan, whole_split(len(data.y), plan.seed), keeps_models=True)
-        scored, selected = executor.results([tree.cell(pipeline), tree.selection(pipeline)])
-        self.model_, self.risk_model_, self.cutoff_ = scored.model, risk_model, risk_model.cutoff
-        self.notes_ = [*map(str, scored.adjustments), *risk_model.adjustments(list(data.classes))]
-        if risk_model.rule.cutoff == OWN and (threshold := scored.model.cutoff.score) is not None:
+        data = plan.data_of(plan.pipelines[0])
+        model, adjustments, selections = fit_model(plan, blend, whole_split(len(data.y), plan.seed), executor)
+        self.model_, self.risk_model_, self.cutoff_ = model, risk_model, risk_model.cutoff
+        names = ("+".join(pipeline.labels) for pipeline in plan.pipelines)
+        self.weights_ = dict(zip(names, blend.weights.tolist() if blend else [1.0], strict=True))
+        self.notes_ = [*map(str, adjustments), *risk_model.adjustments(list(data.classes))]
+        if risk_model.rule.cutoff == OWN and (threshold := model.cutoff.score) is not None:
             self.cutoff_ = float(risk_model.risks(np.full((1, 2), threshold))[0, risk_model.positive])
             self.notes_.append(f"The pipeline's own threshold stands for a risk of {self.cutoff_:.3g}.")
         self.codebook_ = codebook
-        self.columns_used_ = [name for equal in selected.columns.names for name in equal]
+        self.columns_used_ = [
+            *{name: None for fold in selections for equal in fold.columns.names for name in equal}
+        ]
         self._order = np.argsort(labels)
         self.classes_ = labels[self._order]
         if codebook is not None:
             self.feature_names_in_, self.n_features_in_ = np.array(data.columns, object), len(data.columns)
         return self
 
-    def _answer(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _answer(self, X: Any, calls_wanted: bool = False) -> tuple[np.ndarray, np.ndarray]:
         check_is_fitted(self)
         if self.codebook_ is None:
             X = validate_data(self, X, reset=False, **_NUMBERS)
             X, is_empty = X.toarray() if issparse(X) else X, np.zeros(X.shape[0], bool)
         else:
             new = read_new_rows(self.codebook_, DataSpec(insist=self.insist), X, used=self.columns_used_)
-            for notice in new.notices:
+            empty = ["The label that predict gives an empty row means nothing."] * bool(
+                new.is_empty.any() and calls_wanted
+            )
+            for notice in (*new.notices, *empty):
                 warnings.warn(notice, DataWarning, stacklevel=3)
             X, is_empty = new.X, new.is_empty
         calls, risks = self.risk_model_.answer(*self.model_.answer(X))
@@ -155,7 +191,7 @@ class PipelineClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[np.argsort(self._order)[calls]], risks
 
     def predict(self, X: Any) -> np.ndarray:
-        return self._answer(X)[0]
+        return self._answer(X, calls_wanted=True)[0]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         return self._answer(X)[1]
@@ -164,20 +200,3 @@ class PipelineClassifier(ClassifierMixin, BaseEstimator):
 def _holds_text(X: Any) -> bool:
     values = np.asarray(X)
     return values.dtype.kind in "OUS" and any(isinstance(value, str) for value in values.flat)
-
-
-def _cross_validate(plan: Plan) -> OutOfFold:
-    splits, data = plan.splits, plan.dataset
-    cells = Executor().results(Tree(plan, split).cell(plan.pipelines[0]) for split in splits)
-    rows = np.concatenate([split.test for split in splits])
-    return OutOfFold(
-        rows,
-        0 * rows,
-        np.concatenate([np.full(len(split.test), split.fold) for split in splits]),
-        data.group_codes[rows],
-        data.y[rows],
-        np.concatenate([cell.y_pred for cell in cells]),
-        np.vstack([cell.scores for cell in cells]),
-        not np.isnan(cells[0].measures["brier"]),
-        data.groups is not None,
-    )

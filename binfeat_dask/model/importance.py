@@ -11,9 +11,10 @@ from binfeat_dask.engine.executor import Executor
 from binfeat_dask.experiment.identity import seed_from
 from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.experiment.splits import whole_split
-from binfeat_dask.experiment.tree import Tree
 from binfeat_dask.methods.registry import METHODS
 from binfeat_dask.metrics.scores import measure
+from binfeat_dask.model.ensemble import Blend, EnsembleModel
+from binfeat_dask.model.fitting import fit_model
 from binfeat_dask.steps.classify import Model
 from binfeat_dask.steps.clean import clean, marked_columns
 from binfeat_dask.steps.extract import rank
@@ -26,12 +27,11 @@ _FEWEST_FOLDS = _SHUFFLES = 3
 _METRICS = ["roc_auc", "balanced_accuracy"]
 
 
-def permutation_importance(plan: Plan, executor: Executor) -> pd.DataFrame:
-    (pipeline,) = plan.pipelines
-    data = plan.data_of(pipeline)
+def permutation_importance(plan: Plan, blend: Blend | None, executor: Executor) -> pd.DataFrame:
+    data = plan.data_of(plan.pipelines[0])
     # Equal columns can only be shuffled together.
     features = clean(whole_split(len(data.y), plan.seed), data).columns.names
-    if pipeline.marks_gaps:
+    if any(pipeline.marks_gaps for pipeline in plan.pipelines):
         # A column that is otherwise constant can still tell by its gaps.
         listed = {name for names in features for name in names}
         marked = (data.columns[at] for alike in marked_columns(data.X) for at in alike)
@@ -46,12 +46,11 @@ def permutation_importance(plan: Plan, executor: Executor) -> pd.DataFrame:
     for split in islice(plan.splits, n_folds):
         random = np.random.default_rng(seed_from(plan.seed, split.fold, "importance"))
         rows = _some_test_rows(split, data.y, math.ceil(_MOST_ROWS_A_CLASS / n_folds), random)
-        tree = Tree(plan, split, keeps_models=True)
-        scored, selected = executor.results([tree.cell(pipeline), tree.selection(pipeline)])
-        test = _Test(scored.model, data.X[rows], data.y[rows])
+        model, _, selections = fit_model(plan, blend, split, executor)
+        test = _Test(model, data.X[rows], data.y[rows])
         defined[split.fold] = np.isfinite(test.scores)
-        candidates = _candidates(selected)
-        untried.update({equal[0] for equal in selected.columns.names} - candidates)
+        candidates = set().union(*map(_candidates, selections))
+        untried.update({equal[0] for fold in selections for equal in fold.columns.names} - candidates)
         for names in (names for names in features if names[0] in candidates):
             losses[names][split.fold] = test.loss([position[name] for name in names], random)
     table = pd.DataFrame({"feature": [", ".join(names) for names in losses]}, dtype="str")
@@ -81,7 +80,7 @@ def _candidates(fold: Fold) -> set[str]:
 
 
 class _Test:
-    def __init__(self, model: Model, X: np.ndarray, y: np.ndarray) -> None:
+    def __init__(self, model: Model | EnsembleModel, X: np.ndarray, y: np.ndarray) -> None:
         self._model, self._X, self._y = model, X, y
         self._answer = model.answer(X)
         self.scores = self._measure(*self._answer)

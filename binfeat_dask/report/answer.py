@@ -8,6 +8,8 @@ import pandas as pd
 from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.verdict import Rival
 from binfeat_dask.methods.registry import METHODS
+from binfeat_dask.metrics.registry import in_words
+from binfeat_dask.model.ensemble import ENSEMBLE
 from binfeat_dask.report.blocks import capital, shown, span
 from binfeat_dask.report.dataset_results import DatasetResults
 
@@ -49,7 +51,12 @@ def answer(dataset: DatasetResults, on_holdout: list[str]) -> Answer:
         [],
     )
     tiles = [_expected(dataset), *_in_hundreds(dataset)]
-    for rival, role in [(verdict.control, "best plain control"), (verdict.baseline, "baseline")]:
+    simpler = (
+        (verdict.single, "best single pipeline")
+        if verdict.single
+        else (verdict.control, "best plain control")
+    )
+    for rival, role in [simpler, (verdict.baseline, "baseline")]:
         if rival:
             outcomes.append(_OUTCOMES[rival.outcome][1].format(role))
             tiles.append(_against(dataset, rival, role))
@@ -79,6 +86,8 @@ def _chance(dataset: DatasetResults) -> float | None:
 
 
 def _steps_in_words(dataset: DatasetResults, winner: tuple[str, ...]) -> str:
+    if winner == ENSEMBLE:
+        return f"an ensemble of {len(dataset.verdict.members)}"
     steps = (step for label in winner for step in dataset.reader.manifest.chains[label])
     return ", then ".join(
         METHODS[step.method].in_words + step.label.removeprefix(step.method).replace("(", " (", 1)
@@ -119,8 +128,8 @@ def _in_hundreds(dataset: DatasetResults) -> list[Tile]:
 
 
 def _against(dataset: DatasetResults, rival: Rival, role: str) -> Tile:
-    difference = rival.differences[dataset.verdict.by]
+    difference = rival.differences[rival.by]
     detail = "Nothing in the grid ranked higher." if rival.outcome == "same" else ""
     if difference and not detail:
-        detail = f"Difference {difference.text('+.3f')}."
+        detail = f"Difference in {in_words(rival.by)} {difference.text('+.3f')}."
     return Tile(f"Better than the {role}?", _OUTCOMES[rival.outcome][0], detail)

@@ -52,7 +52,7 @@ def _lines(dataset: DatasetResults, chosen: Chosen) -> list[_Line]:
         rarest = np.argsort(np.bincount(scored.y_true), kind="stable")[: canvas.MOST_SERIES]
         return [_Line(label(f"class {stored.classes[code]}"), scored, code, {}) for code in rarest]
     lines = [_Line(label(chosen.name), chosen.delivered, positive, dataset.row_of(chosen.scored_as))]
-    for rival in (verdict.control, verdict.baseline):
+    for rival in (verdict.single or verdict.control, verdict.baseline):
         if rival and rival.outcome != "same":
             scored = PredictedRows.read(dataset.reader, dataset.name).out_of_fold(rival.scored_as, False)
             lines.append(

@@ -12,6 +12,7 @@ from binfeat_dask.analysis.verdict import Verdict
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.metrics.registry import in_words
+from binfeat_dask.model.ensemble import ENSEMBLE
 from binfeat_dask.report.blocks import Text, omitted
 from binfeat_dask.report.canvas import FigureWriter
 from binfeat_dask.report.privacy import Redactor
@@ -47,7 +48,7 @@ class DatasetResults:
         name, plan, obstacle = verdict.dataset, None, ""
         summary = judgement.summary[judgement.summary["dataset"] == name]
         try:
-            plan = reload_plan(reader, name, labels_of(summary)[0])
+            plan = reload_plan(reader, name, next(one for one in labels_of(summary) if one != ENSEMBLE))
         except InputError as error:
             obstacle = str(error)
         redactor = Redactor.read(reader, name, plan.dataset if plan else None)

@@ -14,6 +14,7 @@ from binfeat_dask.experiment.node import Node
 from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.experiment.tree import cells_by_split
 from binfeat_dask.methods.registry import METHODS, NONE
+from binfeat_dask.model.ensemble import ENSEMBLE
 from binfeat_dask.report import canvas
 from binfeat_dask.report.blocks import Block, Gallery, Part
 from binfeat_dask.report.dataset_results import DatasetResults
@@ -44,6 +45,7 @@ def map_part(dataset: DatasetResults) -> Part:
 def _candidates(dataset: DatasetResults) -> Iterator[tuple[str, ...]]:
     """For each extractor its best pipeline: first those that make new rows, and of these first the maps."""
     manifest, ranked = dataset.reader.manifest, dataset.scored_rows
+    ranked = ranked[ranked["classifier"] != ENSEMBLE[2]]
     maps = [label for label, steps in manifest.chains.items() if steps and steps[-1].method in _MAPS]
     ordered = ranked.assign(makes=ranked["n_novel"] > 0, is_map=ranked["extractor"].isin(maps))
     ordered = ordered.sort_values(["makes", "is_map", "rank"], ascending=[False, False, True])

@@ -119,6 +119,12 @@ def _of_scoring(datasets: list[DatasetResults], average: str, shown: set[str]) -
             f"With more than two classes, one-against-rest metrics were {average}-averaged.",
         ),
         (
+            any(verdict.members for verdict in verdicts),
+            "An ensemble averaged the pipelines' recalibrated risks, weighted by penalised maximum "
+            "likelihood on their out-of-fold scores. Each fold, and each bootstrap resample, was scored "
+            "with weights from other rows. It ranked first unless a pipeline led it by a standard error.",
+        ),
+        (
             any(verdict.corrected for verdict in verdicts),
             "The winner's score was corrected for its selection by bootstrapping the out-of-fold predictions"
             f"{', in whole groups' * any(bool(verdict.n_groups) for verdict in verdicts)} "

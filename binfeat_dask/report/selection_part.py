@@ -35,7 +35,9 @@ class Selections:
 
 def selection_part(dataset: DatasetResults, selections: Selections) -> Part:
     title, chains = "Feature selection", dataset.reader.manifest.chains
-    selects = [any(step.k for step in chains[extractor]) for extractor in dataset.scored_rows["extractor"]]
+    selects = [
+        any(step.k for step in chains.get(extractor, ())) for extractor in dataset.scored_rows["extractor"]
+    ]
     if not any(selects):
         return Part(title)
     ranked = dataset.scored_rows[selects]

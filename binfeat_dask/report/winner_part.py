@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from binfeat_dask.analysis.choice import Chosen
+from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.performance import MISSING_SUBGROUP
 from binfeat_dask.data.identifiers import names_a_person
 from binfeat_dask.errors import InputError
@@ -43,9 +44,21 @@ def performance(dataset: DatasetResults, chosen: Chosen, subgroup: str | Sequenc
     )
     is_overall = table.get("subgroup", pd.Series(_EVERYONE, table.index)) == _EVERYONE
     blocks: list[Block] = [PageTable.of("winner", caption, _overall(table[is_overall]))]
+    if chosen.blend:
+        blocks.append(_members(dataset))
     if subgroup is not None:
         blocks.append(_by_subgroup(dataset, table[~is_overall], subgroup))
     return blocks
+
+
+def _members(dataset: DatasetResults) -> PageTable:
+    by = dataset.verdict.by
+    table = pd.DataFrame(
+        {"pipeline": pipeline_name(labels), "weight": weight, by: dataset.row_of(labels)[by]}
+        for labels, weight in dataset.verdict.members
+    )
+    caption = "The ensemble's members, with the weight of each one's risk and its own score."
+    return PageTable.of("members", caption, table)
 
 
 def _overall(table: pd.DataFrame) -> pd.DataFrame:

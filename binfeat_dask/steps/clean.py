@@ -1,6 +1,7 @@
 """A fold's first step: fill gaps, drop constant columns and merge equal ones, by the training rows."""
 
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 
 import numpy as np
 
@@ -14,6 +15,8 @@ _ALL_CONSTANT = Adjustment(
 )
 # A column gets an indicator if more than this share of its training values is missing.
 _FEW_GAPS = 0.02
+# Between a class and the rest, in the share of a column that is missing.
+_TELLING_DIFFERENCE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +50,20 @@ def marked_columns(X: np.ndarray) -> list[list[int]]:
     for column in np.flatnonzero((shares > _FEW_GAPS) & (shares < 1)).tolist():
         alike.setdefault(gaps[:, column].tobytes(), []).append(column)
     return list(alike.values())
+
+
+def telling_gaps(dataset: Dataset) -> tuple[str, ...]:
+    """The columns whose gaps go with a class, by much and beyond chance. The most telling come first."""
+    if not (alike := marked_columns(dataset.X)):
+        return ()
+    gaps, classes = _is_gap(dataset.X.take([equal[0] for equal in alike], axis=1)), np.unique(dataset.y)
+    sides = [dataset.y == code for code in classes]
+    apart = np.abs([gaps[own].mean(axis=0) - gaps[~own].mean(axis=0) for own in sides])
+    errors = np.sqrt(np.outer([1 / own.sum() + 1 / (~own).sum() for own in sides], gaps.var(axis=0)))
+    least_z = -NormalDist().inv_cdf(0.025 / len(alike) / (len(classes) - 1))
+    telling = np.where((apart >= _TELLING_DIFFERENCE) & (apart >= least_z * errors), apart, 0).max(axis=0)
+    order = np.argsort(-telling, kind="stable")
+    return tuple(dataset.columns[column] for at in order if telling[at] for column in alike[at])
 
 
 def clean(split: Split, dataset: Dataset, keeps_models: bool = False, marks_gaps: bool = False) -> Fold:

@@ -42,6 +42,8 @@ class StoredDataset(BaseModel):
     holdout: str | None = None
     # As in the codebook.
     group_meaning: str = ""
+    # As in the plan.
+    telling_gaps: list[str] = []
 
     @classmethod
     def of(cls, plan: Plan) -> Self:
@@ -64,6 +66,7 @@ class StoredDataset(BaseModel):
             },
             holdout=holdout_folder(plan.name, dataset),
             group_meaning=dataset.codebook.group_meaning,
+            telling_gaps=list(plan.telling_gaps),
         )
 
     def difference(self, new: "StoredDataset") -> str | None:

@@ -29,14 +29,17 @@ def importance_key(table: pd.DataFrame) -> str:
 
 def importance(chosen: Chosen) -> pd.DataFrame:
     """A copy that is damaged is computed again."""
-    path = chosen.reader.folder / "importance" / f"{digest(chosen.dataset, chosen.labels)}.parquet"
+    # An ensemble changes as its store grows.
+    key = digest(chosen.dataset, chosen.labels, *(chosen.candidates if chosen.blend else ()))
+    path = chosen.reader.folder / "importance" / f"{key}.parquet"
     with suppress(OSError, ValueError, KeyError, TypeError, pa.ArrowException):
         table = pd.read_parquet(path)
         # Parquet's readers can miss a changed byte. Version 0.1.0 wrote no seal.
         if table.attrs.pop(_SEAL, seal := digest(table.to_csv())) == seal and "roc_auc_lost" in table:
             return table
     with Executor(stored_job(chosen.reader, chosen.dataset)[0]) as executor:
-        table = permutation_importance(reload_plan(chosen.reader, chosen.dataset, chosen.labels), executor)
+        plan = reload_plan(chosen.reader, chosen.dataset, *chosen.members)
+        table = permutation_importance(plan, chosen.blend, executor)
     sealed = table.copy()
     sealed.attrs[_SEAL] = digest(table.to_csv())
     # A store that cannot be written to still gives the answer.

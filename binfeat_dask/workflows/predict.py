@@ -58,7 +58,7 @@ def predict(
     new = read_new_rows(codebook, spec, used=model.columns_used_)
     positive = f"risk is that of {codebook.positive}" if codebook.positive else "each class has its risk"
     lines = [*verdict.doubts, f"Refitted {chosen.name} on all rows; {positive}.", verdict.call, *changes]
-    for line in dict.fromkeys([*lines, *verdict.adjustments, *model.notes_, *new.notices]):
+    for line in dict.fromkeys([*lines, *verdict.of_gaps, *verdict.adjustments, *model.notes_, *new.notices]):
         log.say(line)
     trained = reader.query("SELECT id FROM rows WHERE dataset = ?", [dataset])["id"].to_pylist()
     if n_seen := len(set(trained).intersection(new.ids or ())):

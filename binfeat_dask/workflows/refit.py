@@ -1,4 +1,4 @@
-"""The model that is delivered: a stored pipeline, fitted again on all its rows."""
+"""The model that is delivered: a stored pipeline or the ensemble, fitted again on all its rows."""
 
 import re
 from contextlib import suppress
@@ -18,19 +18,21 @@ _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 def refit(chosen: Chosen) -> tuple[PipelineClassifier, list[str]]:
     """With a sentence for each method or library that has changed since the store scored it."""
     reader, rule = chosen.reader, chosen.rule
-    plan = reload_plan(reader, chosen.dataset, chosen.labels)
+    plan = reload_plan(reader, chosen.dataset, *chosen.members)
     kind = (remembered(reader.manifest, "label_types", chosen.dataset) or {}).get(chosen.dataset)
     labels = _typed(chosen.stored.classes, kind)
     positive = chosen.risk_model.positive
     model = PipelineClassifier(
-        *plan.pipelines[0].written,
+        *(chosen.labels if chosen.blend else plan.pipelines[0].written),
+        members=tuple(pipeline.written for pipeline in plan.pipelines) if chosen.blend else None,
         positive=None if positive is None else labels.tolist()[positive],
         cutoff=None if rule.min_sensitivity else rule.cutoff,
         min_sensitivity=rule.min_sensitivity,
         seed=plan.seed,
     )
     with Executor(stored_job(reader, chosen.dataset)[0]) as executor:
-        model._fit_plan(plan, chosen.risk_model, labels, plan.data_of(plan.pipelines[0]).codebook, executor)
+        codebook = plan.data_of(plan.pipelines[0]).codebook
+        model._fit_plan(plan, chosen.blend, chosen.risk_model, labels, codebook, executor)
     libraries = [
         f"{name} was at version {version} when this was scored, so the stored figures may fit it less well."
         for name, version in reader.manifest.changed_libraries().items()

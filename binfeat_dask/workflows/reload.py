@@ -22,11 +22,12 @@ _GRID_OPTIONS = (
     "grid",
     "controls",
     "gaps",
+    "ensemble",
 )
 
 
-def reload_plan(reader: Reader, name: str, labels: tuple[str, ...]) -> Plan:
-    """One pipeline on the data and folds that it was scored on. Refused if the data now reads differently."""
+def reload_plan(reader: Reader, name: str, labels: tuple[str, ...], *others: tuple[str, ...]) -> Plan:
+    """Pipelines on the data and folds that they were scored on. Refused if the data now reads differently."""
     stored, pipeline = reader.manifest.datasets[name], reader.manifest.pipeline(labels)
     job, from_python = stored_job(reader, name, labels[0])
     hashes = [stored.data_hash, *([stored.baselines[labels[0]]] if pipeline.baseline else [])]
@@ -71,7 +72,8 @@ def reload_plan(reader: Reader, name: str, labels: tuple[str, ...]) -> Plan:
             f"the results in {reader.folder} were made from other data, so they do not hold for a new fit: "
             f"{spec.path or name} {cause}. {sizes}{how}Restore what changed, or run: {_command(reader, name)}"
         )
-    return Plan(name, read, reader.splits(name), stored.seed, [pipeline], reader.manifest.purpose)
+    pipelines = [pipeline, *map(reader.manifest.pipeline, others)]
+    return Plan(name, read, reader.splits(name), stored.seed, pipelines, reader.manifest.purpose)
 
 
 def _command(reader: Reader, name: str) -> str:

@@ -10,11 +10,12 @@ import pandas as pd
 from binfeat_dask.analysis import selection
 from binfeat_dask.analysis.choice import Chosen
 from binfeat_dask.analysis.comparison import Comparison, compare_store
+from binfeat_dask.analysis.judging import on_random_folds, without_gaps
 from binfeat_dask.analysis.stored_summary import SummaryWithVerdicts, judge_store, keep, recall, state_of
-from binfeat_dask.analysis.summary import best, by_size, ranking_metric, summarize
+from binfeat_dask.analysis.summary import best, by_size, is_micro, ranking_metric, summarize
 from binfeat_dask.analysis.verdict import Verdict
 from binfeat_dask.errors import DataWarning, InputError, suggest
-from binfeat_dask.experiment.follow_ups import AUDIT, RANDOM_FOLDS
+from binfeat_dask.experiment.follow_ups import AUDIT, RANDOM_FOLDS, WITHOUT_GAPS
 from binfeat_dask.steps.cutoff import Rule
 from binfeat_dask.store.manifest import MANIFEST
 from binfeat_dask.store.reader import Reader
@@ -149,8 +150,11 @@ class Results:
             summary = summary[summary["dataset"] == dataset].reset_index(drop=True)
             verdicts = [verdict for verdict in verdicts if verdict.dataset == dataset]
         if (self.folder / RANDOM_FOLDS / MANIFEST).exists():
-            random = summarize(Reader(self.folder / RANDOM_FOLDS), by, average)
-            verdicts = [verdict.on_random_folds(random) for verdict in verdicts]
+            random = Reader(self.folder / RANDOM_FOLDS)
+            verdicts = [on_random_folds(verdict, random, is_micro(average)) for verdict in verdicts]
+        if (self.folder / WITHOUT_GAPS / MANIFEST).exists():
+            unmarked = Reader(self.folder / WITHOUT_GAPS)
+            verdicts = [without_gaps(verdict, reader, unmarked, is_micro(average)) for verdict in verdicts]
         return SummaryWithVerdicts(summary, verdicts)
 
     def chosen(
@@ -206,7 +210,9 @@ class Results:
 
         ((verdict, chosen),) = self.chosen(name, dataset, by, "macro", cutoff, min_sensitivity, only_one=True)
         model, changes = refit(chosen)
-        model.notes_ = list(dict.fromkeys([*verdict.doubts, *verdict.adjustments, *model.notes_]))
+        model.notes_ = list(
+            dict.fromkeys([*verdict.doubts, *verdict.of_gaps, *verdict.adjustments, *model.notes_])
+        )
         for change in changes:
             warnings.warn(change, DataWarning, stacklevel=2)
         return model.set_params(insist=insist)

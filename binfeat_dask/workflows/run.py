@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from binfeat_dask.analysis.ensemble import builds_ensemble
 from binfeat_dask.analysis.names import find_pipeline, swapped
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment import follow_ups
@@ -14,9 +15,11 @@ from binfeat_dask.experiment.job import Job
 from binfeat_dask.experiment.plan import Plan, plan_job
 from binfeat_dask.experiment.tree import count_steps
 from binfeat_dask.methods.registry import NONE
+from binfeat_dask.model.ensemble import ENSEMBLE
+from binfeat_dask.steps.clean import telling_gaps
 from binfeat_dask.steps.pipeline import Pipeline
 from binfeat_dask.store.cache import Cache
-from binfeat_dask.store.manifest import Manifest
+from binfeat_dask.store.manifest import MANIFEST, Manifest
 from binfeat_dask.store.writer import StoreContents
 from binfeat_dask.workflows.cells import CellRunner
 from binfeat_dask.workflows.progress import RunLog
@@ -38,6 +41,7 @@ def run(
         plans = prepare(job, log)
         if pipeline:
             known = [mine.labels for plan in plans for mine in plan.pipelines]
+            known += [ENSEMBLE] * _will_have_ensemble(job)
             find_pipeline(pipeline, known + [swapped(labels, 1, NONE) for labels in known])
         with runner.running(job.store_folder, plans, meanwhile=_load_summary_kernel):
             results = Results(job.store_folder)
@@ -51,6 +55,12 @@ def run(
     return results
 
 
+def _will_have_ensemble(job: Job) -> bool:
+    if (said := job.resolved()["builds_ensemble"]) is not None or not (job.store_folder / MANIFEST).exists():
+        return bool(said)
+    return any(builds_ensemble(Manifest.read(job.store_folder), name) for name in job.datasets)
+
+
 def _load_summary_kernel() -> None:
     import binfeat_dask.metrics._rank_sums  # noqa: F401
 
@@ -58,23 +68,29 @@ def _load_summary_kernel() -> None:
 def _follow_up(
     results: Results, plans: list[Plan], named: str | None, runner: CellRunner, log: RunLog
 ) -> None:
-    """Run each winner on random folds if its own were grouped, and on the held-out rows if there are any."""
-    plans = [plan for plan in plans if plan.dataset.groups or plan.dataset.holdout]
+    """Run each winner on random folds, on held-out rows and without indicators of gaps, where those apply."""
+    plans = [
+        plan for plan in plans if plan.dataset.groups or plan.dataset.holdout or telling_gaps(plan.dataset)
+    ]
     if not plans:
         return
-    winners = {verdict.dataset: verdict.winner for verdict in results.judgement(pipeline=named).verdicts}
+    verdicts = {verdict.dataset: verdict for verdict in results.judgement(pipeline=named).verdicts}
     for plan in plans:
-        if (labels := winners[plan.name]) is None:
+        if not (members := verdicts[plan.name].fitted):
             continue
-        if (winner := _runnable(results, plan, labels)) is None:
+        winner = [pipeline for labels in members if (pipeline := _runnable(results, plan, labels))]
+        if len(winner) < len(members):
             log.say(f"{plan.name}: the winner is from an earlier job, which must run to score it further.")
             continue
         if plan.dataset.groups:
             log.say(f"{plan.name}: scoring the winner on random folds too.")
-            runner.run(results.folder / follow_ups.RANDOM_FOLDS, [follow_ups.on_random_folds(plan, winner)])
+            runner.run(results.folder / follow_ups.RANDOM_FOLDS, [follow_ups.on_random_folds(plan, *winner)])
         if folder := follow_ups.holdout_folder(plan.name, plan.dataset):
             log.say(f"{plan.name}: scoring the winner on the held-out rows.")
-            runner.run(results.folder / folder, [follow_ups.on_holdout(plan, winner)])
+            runner.run(results.folder / folder, [follow_ups.on_holdout(plan, *winner)])
+        if unmarked := follow_ups.without_gaps(plan, *winner):
+            log.say(f"{plan.name}: scoring the winner without indicators of missing values too.")
+            runner.run(results.folder / follow_ups.WITHOUT_GAPS, [unmarked])
 
 
 def _runnable(results: Results, plan: Plan, labels: tuple[str, ...]) -> Pipeline | None:

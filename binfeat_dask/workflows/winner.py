@@ -55,7 +55,10 @@ def table_of(verdict: Verdict, chosen: Chosen, subgroup: str | Sequence[Any] | N
     )
     table["interval"] = table["interval"].map(chosen.in_words)
     table["cutoff"] = chosen.risk_model.cutoff or np.nan
-    table["note"] = " ".join([*verdict.doubts, verdict.call, *verdict.adjustments])
+    notes = [*verdict.doubts, verdict.call, *verdict.adjustments, *verdict.of_gaps]
+    notes += [] if held else holdout_sentences(chosen)
+    notes += ["The held-out rows are not broken down by subgroup."] * bool(held and subgroups)
+    table["note"] = " ".join(notes)
     table = table.reset_index([0, 1, 2]).reset_index(drop=True)
     return table.drop(columns="subgroup") if subgroup is None else table
 
@@ -86,7 +89,7 @@ def holdout_sentences(chosen: Chosen) -> list[str]:
     if (basis := next(measures(held, codes[0], held))[3]).startswith("none") or len(codes) == 1:
         words = basis if basis.startswith("none") else f"95%, for {chosen.in_words(basis)}"
         said.append(f"Intervals of its calls: {words}.")
-    if (n_tried := len(chosen.holdout[1])) > 1:
+    if (n_tried := chosen.n_tried_on_holdout) > 1:
         said.append(f"{n_tried} pipelines have now been scored on them, so they are no longer unseen.")
     return said
 
@@ -98,7 +101,7 @@ def _subgroups(chosen: Chosen, subgroup: str | Sequence[Any]) -> list[str | None
         if from_python:
             raise InputError("this data came from Python, so give the subgroup's values, one for each row.")
         # Refuses a file that has changed, whose rows might be others.
-        reload_plan(reader, name, chosen.labels)
+        reload_plan(reader, name, *chosen.members)
         subgroup = load_column(name, job.datasets[name], subgroup)
     values = [None if pd.isna(value) else str(value) for value in subgroup]
     if len(values) != n_rows:

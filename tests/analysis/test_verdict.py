@@ -33,6 +33,14 @@ def test_the_baseline_is_a_rival_and_no_extractor(tmp_path):
     assert "baseline(pulse)" not in {*tables["effects"]["level"], *tables["best_extractor"]["extractor"]}
 
 
+def test_the_baselines_class_weights_do_not_count_against_it(tmp_path):
+    grid = {"extractors": "none", "oversamplers": "none", "classifiers": "logistic", "folds": 3}
+    table = mixed(900)[["age", "smoker", "y"]]
+    (verdict,) = fill(tmp_path, Job.from_frame(table, "y", baseline=["age"], **grid)).verdicts("brier")
+    assert verdict.baseline.differences["brier"].high < 0
+    assert (verdict.baseline.by, verdict.baseline.outcome) == ("roc_auc", "indistinguishable")
+
+
 def test_grouped_folds_are_shown_beside_random_ones(grouped, grouped_job, tmp_path):
     results, (plan,) = copy_of(grouped, tmp_path), plan_job(grouped_job)
     results.store_summary()

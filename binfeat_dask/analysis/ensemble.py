@@ -1,0 +1,40 @@
+"""A store's ensemble: whether it has one, and its candidates' stored predictions."""
+
+from functools import lru_cache
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from binfeat_dask.analysis.predictions import MOST_SCORES_AT_ONCE, Labels, PredictedRows
+from binfeat_dask.experiment.plan import CROSS_VALIDATION
+from binfeat_dask.model.ensemble import Stack, family_of, log_odds
+from binfeat_dask.store.manifest import Manifest
+from binfeat_dask.store.reader import Reader
+
+# Pipelines in the order of their labels, each with whether its scores are probabilities.
+Candidates = tuple[tuple[Labels, bool], ...]
+
+
+def builds_ensemble(manifest: Manifest, dataset: str) -> bool:
+    """As the dataset's latest job that had a say wanted it."""
+    jobs = (run["job"] for run in reversed(manifest.runs) if dataset in run["job"]["datasets"])
+    said = (job["builds_ensemble"] for job in jobs if job.get("builds_ensemble") is not None)
+    return manifest.purpose == CROSS_VALIDATION and next(said, False)
+
+
+# The ranking, the verdict and the delivered model all ask for the same one.
+@lru_cache(maxsize=1)
+def read_stack(reader: Reader, name: str, candidates: Candidates) -> Stack:
+    tested, (pipelines, kinds) = PredictedRows.read(reader, name), zip(*candidates, strict=True)
+    odds = np.empty((len(pipelines), tested.truth.shape[1], *tested.folds.shape), np.float32)
+    step = max(1, MOST_SCORES_AT_ONCE // tested.truth.size)
+    for start in range(0, len(pipelines), step):
+        for number, repeat in enumerate(tested.repeats(pipelines[start : start + step])):
+            for at, scores in enumerate(repeat.scores, start):
+                odds[at, :, number] = log_odds(scores.T, kinds[at])
+    families, entries = np.array([*map(family_of, pipelines)]), tested.out_of_fold(*candidates[0])
+    stack = Stack(odds.reshape(*odds.shape[:2], -1), np.array(kinds), families, entries, tested.positive)
+    # One thread adds in one order, so the weights do not depend on the number of cores.
+    with threadpool_limits(1, "blas"):
+        _ = stack.blend, stack.out_of_fold
+    return stack

@@ -1,0 +1,179 @@
+"""Making a verdict from a store, and adding what the winner's further runs found."""
+
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from binfeat_dask.analysis import intervals
+from binfeat_dask.analysis.bootstrap import Draws, estimate
+from binfeat_dask.analysis.ensemble import read_stack
+from binfeat_dask.analysis.intervals import Estimate
+from binfeat_dask.analysis.names import pipeline_name, swapped
+from binfeat_dask.analysis.predictions import Labels, PredictedRows
+from binfeat_dask.analysis.summary import (
+    candidates_of,
+    head_start,
+    is_baseline,
+    labels_of,
+    rank_cells,
+    read_cells,
+    with_ensemble,
+)
+from binfeat_dask.analysis.verdict import Rival, Verdict, defined, sign_of
+from binfeat_dask.errors import InputError
+from binfeat_dask.experiment.grids import CONTROLS
+from binfeat_dask.methods.registry import NONE
+from binfeat_dask.metrics.registry import score_of
+from binfeat_dask.metrics.scores import OF_RANKS
+from binfeat_dask.model.ensemble import ENSEMBLE, family_of
+from binfeat_dask.store.reader import Reader
+
+_ALWAYS_COMPARED = ("balanced_accuracy", "roc_auc")
+_PLAIN_ENSEMBLE = (NONE, NONE, "ensemble of plain pipelines")
+_MOST_CAUSES = 3
+
+
+def judge(
+    reader: Reader, name: str, summary: pd.DataFrame, by: list[str], micro: bool, named: Labels | None = None
+) -> Verdict:
+    """`summary` is the dataset's ranking. The verdict is on its first pipeline, unless one is `named`."""
+    is_complete, metric = summary["status"] == "complete", "+".join(by)
+    verdict = Verdict(
+        dataset=name,
+        by=metric,
+        n_pipelines=len(summary),
+        n_ranked=summary["rank"].count(),
+        n_incomplete=int((~is_complete).sum()),
+        failures=[] if is_complete.all() else _failures(reader, name),
+        named=pipeline_name(named) if named else None,
+    )
+    scored = summary[is_complete & summary[metric].notna()]
+    rows = dict(zip(labels_of(scored), scored.to_dict("records"), strict=True))
+    ranked = labels_of(summary[summary["rank"].notna()])
+    plain = {labels: swapped(labels, 1, NONE) if row["unchanged"] else labels for labels, row in rows.items()}
+    candidates = [labels for labels in rows if named in (labels, plain[labels])][:1] if named else ranked
+    if not candidates:
+        return verdict
+    winner = candidates[0]
+    verdict.winner, verdict.scored_as, verdict.score = plain[winner], winner, rows[winner][metric]
+    verdict.roc_auc, verdict.has_probabilities = (
+        defined(rows[winner]["roc_auc"]),
+        pd.notna(rows[winner]["brier"]),
+    )
+    singles = [labels for labels in ranked if labels != ENSEMBLE]
+    controls = [labels for labels in singles if plain[labels][:2] == (NONE, NONE)]
+    baselines = [labels for labels in rows if is_baseline(reader.manifest, labels)]
+    asks_of_steps = not named and len(controls) < len(singles) and any(map(family_of, controls))
+    ensembles, lead = {}, 0.0
+    if ENSEMBLE in rows:
+        verdict.candidates = candidates_of(reader.manifest, summary)
+        stack, pool = read_stack(reader, name, verdict.candidates), [*dict(verdict.candidates)]
+        weights = zip(stack.blend.members, stack.blend.weights.tolist(), strict=True)
+        verdict.members = [(pool[at], weight) for at, weight in weights]
+        verdict.ensemble_score = rows[ENSEMBLE][metric]
+        lead = head_start(rows[ENSEMBLE][f"{metric}_sd"], reader.manifest.datasets[name].folds)
+        ensembles = {ENSEMBLE: stack} if ENSEMBLE in candidates else {}
+        if asks_of_steps and len(controls) > 1:
+            ensembles[_PLAIN_ENSEMBLE] = stack.among(np.array([labels in controls for labels in pool]))
+    singly = (*(singles if ensembles else candidates), *controls, *baselines)
+    compared = {labels: pd.notna(rows[labels]["brier"]) for labels in singly}
+    tested = PredictedRows.read(reader, name)
+    draws = Draws.make(tested, compared, by, micro, _ALWAYS_COMPARED, ensembles, lead)
+    chosen = verdict.chosen(reader)
+    sample = chosen.out_of_fold
+    verdict.interval = chosen.in_words(intervals.question(sample, intervals.rarest(sample)))
+    if sample.is_grouped and chosen.stored.group_meaning != "copies":
+        verdict.n_groups = int(sample.unit.max()) + 1
+
+    def left_out(among: list[Labels]) -> dict[str, np.ndarray]:
+        metrics = draws.of_best(among)
+        shown = metrics[by[0]] if len(by) == 1 else score_of(metrics, by)
+        return {metric: shown} | {other: metrics[other] for other in _ALWAYS_COMPARED}
+
+    of_winner = left_out(candidates)
+    verdict.corrected = estimate(of_winner[metric], sample, by)
+    verdict.corrected_auc = estimate(of_winner["roc_auc"], sample, ["roc_auc"])
+
+    def rival(among: list[Labels], judged_by: str = metric, may_be_same: bool = True) -> Rival | None:
+        if not among:
+            return None
+        found = {
+            key: estimate(of_winner[key] - values, sample, key.split("+"), is_difference=True)
+            for key, values in left_out(among).items()
+        }
+        outcome = (
+            "same" if may_be_same and among[0] == winner else _outcome(found[judged_by], judged_by.split("+"))
+        )
+        return Rival(
+            pipeline=plain[among[0]],
+            scored_as=among[0],
+            by=judged_by,
+            score=rows[among[0]][judged_by],
+            differences=found,
+            outcome=outcome,
+        )
+
+    verdict.control = rival(controls)
+    # Its class weights distort its own calls and probabilities, but not the order of its scores.
+    verdict.baseline = rival(baselines, metric if metric in OF_RANKS else "roc_auc")
+    verdict.single = rival(singles) if winner == ENSEMBLE else None
+    verdict.without_steps = rival([*controls, _PLAIN_ENSEMBLE], may_be_same=False) if asks_of_steps else None
+    verdict.has_strong_controls = all((NONE, NONE, control) in rows for control in CONTROLS)
+    return verdict.delivering(chosen)
+
+
+def _failures(reader: Reader, name: str) -> list[str]:
+    causes = reader.query(
+        "SELECT note, count(*) AS n FROM cells WHERE dataset = ? AND status != 'ok' "
+        f"GROUP BY note ORDER BY n DESC, note LIMIT {_MOST_CAUSES}",
+        [name],
+    )
+    return [f"{row['n']:,} cells failed: {row['note'].rstrip('.')}." for row in causes.to_pylist()]
+
+
+def _outcome(difference: Estimate | None, by: list[str]) -> str | None:
+    if difference is None or difference.low is None or difference.high is None:
+        return None
+    if difference.low <= 0 <= difference.high:
+        return "indistinguishable"
+    return "better" if difference.low * sign_of(by) > 0 else "worse"
+
+
+def on_random_folds(verdict: Verdict, reader: Reader, micro: bool) -> Verdict:
+    """With the winner's figures from the store of the random folds, if it is complete there."""
+    if (row := _row_in(verdict, reader, micro, verdict.fitted)) is None:
+        return verdict
+    figures = {"random_folds_score": row[verdict.by], "random_folds_roc_auc": row["roc_auc"]}
+    return verdict.model_copy(update={name: defined(value) for name, value in figures.items()})
+
+
+def without_gaps(verdict: Verdict, main: Reader, reader: Reader, micro: bool) -> Verdict:
+    """With the winner's score from the store of the run with no indicators, if it is complete there."""
+    fitted = verdict.fitted
+    # A plug-in may be gone.
+    with suppress(InputError):
+        fitted = [main.manifest.pipeline(labels).without_gaps.labels for labels in fitted]
+    if fitted == verdict.fitted or (row := _row_in(verdict, reader, micro, fitted)) is None:
+        return verdict
+    columns = reader.manifest.datasets[verdict.dataset].telling_gaps
+    return verdict.model_copy(
+        update={"telling_gaps": columns, "score_without_gaps": defined(row[verdict.by])}
+    )
+
+
+def _row_in(verdict: Verdict, reader: Reader, micro: bool, members: list[Labels]) -> pd.Series | None:
+    """The winner's row in a follow-up's ranking. An ensemble's members are weighted anew there."""
+    if verdict.winner is None or verdict.dataset not in reader.manifest.datasets:
+        return None
+    name, by, is_ensemble = verdict.dataset, verdict.by.split("+"), verdict.winner == ENSEMBLE
+    cells = read_cells(reader, name, by, micro)
+    rows = rank_cells(reader.manifest, name, cells, by, micro).query("status == 'complete'")
+    kinds = dict(zip(labels_of(rows), rows["brier"].notna().tolist(), strict=True))
+    if not kinds.keys() >= set(members):
+        return None
+    if is_ensemble:
+        candidates = tuple((labels, kinds[labels]) for labels in sorted(set(members)))
+        cells = with_ensemble(reader, name, cells, by, micro, candidates)
+        rows = rank_cells(reader.manifest, name, cells, by, micro)
+    return rows.iloc[labels_of(rows).index(verdict.winner if is_ensemble else members[0])]
