@@ -65,20 +65,19 @@ def judge(
     controls = [labels for labels in singles if plain[labels][:2] == (NONE, NONE)]
     baselines = [labels for labels in rows if is_baseline(reader.manifest, labels)]
     asks_of_steps = not named and len(controls) < len(singles) and any(map(family_of, controls))
-    ensembles, lead = {}, 0.0
+    tested, ensembles, lead = PredictedRows.read(reader, name), {}, 0.0
     if ENSEMBLE in rows:
         verdict.candidates = candidates_of(reader.manifest, summary)
         stack, pool = read_stack(reader, name, verdict.candidates), [*dict(verdict.candidates)]
         weights = zip(stack.blend.members, stack.blend.weights.tolist(), strict=True)
         verdict.members = [(pool[at], weight) for at, weight in weights]
         verdict.ensemble_score = rows[ENSEMBLE][metric]
-        lead = head_start(rows[ENSEMBLE][f"{metric}_sd"], reader.manifest.datasets[name].folds)
+        lead = head_start(rows[ENSEMBLE], by, np.bincount(tested.y))
         ensembles = {ENSEMBLE: stack} if ENSEMBLE in candidates else {}
         if asks_of_steps and len(controls) > 1:
             ensembles[_PLAIN_ENSEMBLE] = stack.among(np.array([labels in controls for labels in pool]))
     singly = (*(singles if ensembles else candidates), *controls, *baselines)
     compared = {labels: pd.notna(rows[labels]["brier"]) for labels in singly}
-    tested = PredictedRows.read(reader, name)
     draws = Draws.make(tested, compared, by, micro, _ALWAYS_COMPARED, ensembles, lead)
     chosen = verdict.chosen(reader)
     sample = chosen.out_of_fold

@@ -132,9 +132,17 @@ def with_ensemble(
     return Cells(table, confusion, table["pipeline"].to_numpy(), [*cells.pipelines, ENSEMBLE])
 
 
-def head_start(spread: float, n_folds: int) -> float:
-    """One standard error of the ensemble's score, since the best of many pipelines is partly lucky."""
-    return float(np.nan_to_num(spread / np.sqrt(n_folds)))
+def head_start(figures: Any, by: list[str], class_sizes: np.ndarray) -> float:
+    """The ensemble's, since the best of many pipelines is partly lucky: a standard error of its `figures`.
+
+    It is that of a share of the cases, or of all rows. One from the spread of a few folds is mostly noise.
+    """
+    total = 0.0
+    for name in by:
+        (low, high), value = METRICS[name].bounds, figures[name]
+        n_rows = class_sizes.sum() if METRICS[name].rests_on_all_rows else class_sizes.min()
+        total += np.sqrt(max((value - low) * (high - value), 0) / max(n_rows, 1))
+    return float(np.nan_to_num(total))
 
 
 def _from_predictions(reader: Reader, name: str, cells: pd.DataFrame, metric: str, micro: bool) -> pd.Series:
@@ -200,7 +208,7 @@ def rank_cells(manifest: Manifest, name: str, finished: Cells, by: list[str], mi
     summary["unchanged"] = complete & (n_unchanged == n_ok)
 
     can_win = score.notna() & _may_win(manifest, summary)
-    lead = is_ensemble * head_start(spreads["score"].iloc[-1], stored.folds)
+    lead = is_ensemble * head_start(means.iloc[-1], by, pooled[-1, 0].sum(axis=1))
     keys = summary.assign(is_out=~can_win, worse=-score - lead).round(TIE_DECIMALS)
     keys = keys.sort_values(["is_out", "worse", "status", "brier", *PIPELINE])
     summary = summary.loc[keys.index]

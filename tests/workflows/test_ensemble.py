@@ -117,11 +117,11 @@ def test_it_is_ranked_beside_the_pipelines_and_changes_nothing_else(repeated, tm
 
 def test_it_ranks_first_unless_a_pipeline_leads_by_a_standard_error(repeated):
     outcomes = set()
-    for by in ("roc_auc", "specificity"):
+    for by, n_rows in [("roc_auc", 36), ("specificity", 120)]:
         summary = repeated.summary(by).set_index("classifier")
         own, best = summary.loc["ensemble"], summary.drop("ensemble")[by].max()
         outcomes.add(own["rank"] == 1)
-        assert (own["rank"] == 1) == (best < own[by] + own[f"{by}_sd"] / np.sqrt(3))
+        assert (own["rank"] == 1) == (best < own[by] + np.sqrt(own[by] * (1 - own[by]) / n_rows))
     assert outcomes == {True, False}
 
 
