@@ -104,7 +104,8 @@ class Stack:
     @cached_property
     def _prior(self) -> np.ndarray:
         sizes = Counter(self.families)
-        return np.array([1 / len(sizes) / sizes[family] for family in self.families], np.float32)
+        weights = [(METHODS[name].prior_weight if name else 1) / sizes[name] for name in self.families]
+        return (np.array(weights) / sum(weights)).astype(np.float32)
 
     def learn(self, counts: np.ndarray | None = None) -> Blend:
         """From the rows, each as often as `counts` says. One that counts 0 plays no part."""
