@@ -53,29 +53,37 @@ def candidate_columns(sources: Sources, but: Collection[str]) -> list[str]:
 def with_derived(cells: Mapping[str, SavedColumn]) -> dict[str, SavedColumn]:
     """Also what P7-V1 and P7-V2 share, and a patient's number together with the centre that it counts in."""
     derived: dict[str, pd.Series] = {}
-    sizes = {name: each.saved.value_counts() for name, each in islice(cells.items(), _MOST_COMBINED)}
-    for name, counts in sizes.items():
-        saved, numbers = cells[name].saved.reset_index(drop=True), cells[name].numbers
-        if numbers is None and len(counts) > len(saved) / 2:
-            derived[f"{name}, less its ending"] = saved.astype("str").str.replace(_ENDING, "", regex=True)
-        is_counted = numbers is not None and len(counts) >= 5 and np.nanmax(numbers) == len(counts)
-        if (
-            is_counted
-            and numbers is not None
-            and np.nanmin(numbers) == 1
-            and counts.max() < 2 * counts.mean()
-        ):
+    first = dict(islice(cells.items(), _MOST_COMBINED))
+    counts = {name: _counts(each) for name, each in first.items()}
+    for name, each in first.items():
+        numbers, n_values, n_rows = each.numbers, len(counts[name]), len(each.rows)
+        if numbers is None:
+            if n_values > n_rows / 2:
+                derived[f"{name}, less its ending"] = each.saved.astype("str").str.replace(
+                    _ENDING, "", regex=True
+                )
+        elif n_values >= 5 and (np.nanmin(numbers), np.nanmax(numbers)) == (1, n_values):
+            is_even = counts[name].max() < 2 * counts[name].mean()
             for centre in (
-                other for other in sizes if other != name and 1 < len(sizes[other]) <= len(saved) / 10
+                other
+                for other in first
+                if is_even and other != name and 1 < len(counts[other]) <= n_rows / 10
             ):
-                codes = pd.factorize(cells[centre].saved)[0]
+                codes = first[centre].written.codes
                 derived[f"{name}{WITHIN}{centre}"] = pd.Series(
                     np.where(codes < 0, np.nan, (codes + 1) * 10**6 + numbers)
                 )
     if not derived:
         return dict(cells)
-    table = from_columns(list(derived), len(saved), derived.values())
+    table = from_columns(list(derived), n_rows, derived.values())
     return {**cells, **{name: SavedColumn(table, name, np.arange(len(table))) for name in table.names}}
+
+
+def _counts(cells: SavedColumn) -> np.ndarray:
+    """The rows that each of its values has."""
+    if (numbers := cells.numbers) is None:
+        return cells.written.counts()
+    return np.unique(numbers[~np.isnan(numbers)], return_counts=True)[1]
 
 
 def _ordered_values(cells: SavedColumn) -> np.ndarray:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from binfeat_dask import InputError, Job, Results, audit
+from binfeat_dask.engine.executor import Executor
 from binfeat_dask.experiment.leaks import audit_trials
 from binfeat_dask.experiment.plan import plan_job
 from tests.support import bits, command, small_job
@@ -70,7 +71,7 @@ def test_the_command_audits_each_mistake_when_no_method_is_named(client, tmp_pat
 def test_a_draw_that_cannot_be_split_is_left_out_and_the_rest_stay():
     (plan,) = plan_job(small_job(data=bits(40, minority=0.05), groups=np.arange(40) % 4, folds=2))
     said = []
-    trials = list(audit_trials(plan, 8, said.append))
+    trials = list(audit_trials(plan, 8, Executor().results, said.append))
     assert said
     assert len(trials) + len(said) == 9 * 3
     assert (trials[0].protocol, trials[0].is_shuffled) == ("right", False)

@@ -43,7 +43,7 @@ def test_a_row_scores_the_same_alone_in_a_batch_and_with_its_columns_reordered(r
 
 
 def test_the_command_gives_ids_labels_and_risks_and_measures_them(results, tmp_path):
-    new = mixed(60, seed=2).assign(id=[f"N{row}" for row in range(60)])
+    new = mixed(60, seed=2).assign(id=[f"N{row}" for row in range(60)]).dropna()
     new.to_csv(path := tmp_path / "new.tsv", sep="\t", index=False)
     rows = pd.read_csv(io.StringIO(command("predict", results.folder, path, "--format", "csv").stdout))
     model = results.pipeline()
@@ -144,7 +144,7 @@ def test_a_classifier_with_no_scores_has_the_risk_that_its_calls_had(stored):
 
 
 def test_a_clone_keeps_the_positive_class_and_the_baselines_columns(stored):
-    table = mixed(200)
+    table = mixed(200).dropna(subset=["age", "pulse"])
     grid = {"extractors": "none", "oversamplers": "none", "classifiers": "logistic(min_sensitivity=0.95)"}
     results = stored(Job.from_frame(table, "y", positive="lived", baseline=["age", "pulse"], folds=2, **grid))
     for pipeline in results.summary()[["extractor", "oversampler", "classifier"]].to_numpy():

@@ -175,11 +175,12 @@ def _sign(cell: str, column: list[str]) -> str | None:
         return None
     if cell.casefold() in known or DATE.fullmatch(cell) or (BOUND.match(cell) and _is_number(cell)):
         return "value"
-    numbers = [parse_number(text, max(marks)) for text in known if (marks := marks_of(text))]
     if marks := marks_of(cell):
+        numbers = [parse_number(text, max(theirs)) for text in known if (theirs := marks_of(text))]
         inside = not numbers or min(numbers) <= parse_number(cell, max(marks)) <= max(numbers)
         return "value" if inside or len(column) < 10 else "odd"
-    if len(numbers) > 0.8 * len(known) or named_like_id(cell):
+    sample = sorted(known)[:: len(known) // 20 + 1]
+    if sum(bool(marks_of(text)) for text in sample) > 0.8 * len(sample) or named_like_id(cell):
         return "name"
     return "odd" if len(known) <= len(column) / 2 else None
 
