@@ -43,7 +43,7 @@ def test_a_row_scores_the_same_alone_in_a_batch_and_with_its_columns_reordered(r
 
 
 def test_the_command_gives_ids_labels_and_risks_and_measures_them(results, tmp_path):
-    new = mixed(60, seed=2).assign(id=[f"N{row}" for row in range(60)]).dropna()
+    new = mixed(60, seed=2).assign(id=[f"N{row}" for row in range(60)]).dropna(ignore_index=True)
     new.to_csv(path := tmp_path / "new.tsv", sep="\t", index=False)
     rows = pd.read_csv(io.StringIO(command("predict", results.folder, path, "--format", "csv").stdout))
     model = results.pipeline()
