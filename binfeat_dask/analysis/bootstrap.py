@@ -4,6 +4,7 @@ Each draw resamples the rows, chooses on those drawn and scores the choice on th
 is learned anew from the rows drawn.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -166,7 +167,7 @@ def estimate(
     metrics = [METRICS[name] for name in by]
     support = Support.of(scored, cases | all(metric.rests_on_all_rows for metric in metrics))
     # A draw leaves out a share 1/e of the rows, whose score varies e - 1 times as much as that of all rows.
-    variance = defined.var() / (np.e - 1)
+    variance = defined.var() / (math.e - 1)
     if is_difference:
         # Pipelines that agree on these rows may yet differ on a few others.
         return support.around(value, variance + (0.15 / support.n_rows) ** 2)

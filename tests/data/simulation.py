@@ -176,7 +176,7 @@ def rate(trial, seeds):
     return np.mean([trial(np.random.default_rng(seed)) for seed in seeds])
 
 
-def main(n_tables=500):
+def main(n_tables=300):
     # Not the seeds that the thresholds were set on, which are under 1,000.
     seeds = range(1000, 1000 + n_tables)
     print("| | Found | False alarms |\n|---|---|---|")
