@@ -21,7 +21,7 @@ from binfeat_dask.store.atomic import replacing
 from binfeat_dask.store.schemas import FORMAT_VERSION
 
 MANIFEST = "manifest.json"
-_PACKAGES = sorted(["binfeat-dask", "dask", "distributed", "pandas", "pyarrow", *LIBRARIES])
+_PACKAGES = sorted(["binfeat-dask", "dask", "distributed", "pandas", "pyarrow", "umap-learn", *LIBRARIES])
 
 
 class StoredDataset(BaseModel):
