@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from binfeat_dask.data.wording import count
-from binfeat_dask.methods.registry import METHODS, NONE, library_of
+from binfeat_dask.methods.registry import MAP_LIBRARIES, METHODS, NONE, library_of
 from binfeat_dask.report.blocks import Part, Text, capital, listed
 from binfeat_dask.report.citations import PAPERS
 from binfeat_dask.report.data_part import class_sizes
@@ -159,7 +159,7 @@ def _of_scoring(datasets: list[DatasetResults], average: str, shown: set[str]) -
 def _of_software(manifest: Manifest) -> str:
     versions: dict[str, dict[str, None]] = defaultdict(dict)
     ran = {library_of(step.method) for steps in manifest.chains.values() for step in steps}
-    optional = {method.library for method in METHODS.values()}
+    optional = {*MAP_LIBRARIES.values(), *(method.library for method in METHODS.values())}
     for run in manifest.runs:
         for package, version in run["packages"].items():
             if package in ran or package not in optional:
