@@ -25,7 +25,7 @@ from binfeat_dask.data.subject_columns import (
     weigh_columns,
     with_derived,
 )
-from binfeat_dask.data.table import as_floats, from_columns
+from binfeat_dask.data.table import from_columns, stacked
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError
 
@@ -141,9 +141,7 @@ def _ties(
         if name in sources.names
     }
     # A subject with one row on each side shows only when both are seen together.
-    X = np.vstack(
-        [trained.X, held.X] if trained.X.dtype == held.X.dtype else [as_floats(trained.X), as_floats(held.X)]
-    )
+    X = stacked(trained.X, held.X)
     is_unsaid = not stated and not trained.groups_derived
     if both:
         table = from_columns(list(both), len(X), (cells.reset_index(drop=True) for cells in both.values()))

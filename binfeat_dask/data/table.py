@@ -177,6 +177,11 @@ def as_floats(X: np.ndarray) -> np.ndarray:
     return np.where(X == MISSING_BIT, np.nan, X) if X.dtype == np.int8 else X
 
 
+def stacked(upper: np.ndarray, lower: np.ndarray) -> np.ndarray:
+    """As bits only if both are."""
+    return np.vstack([upper, lower] if upper.dtype == lower.dtype else [as_floats(upper), as_floats(lower)])
+
+
 def gaps_as_absent(table: Table, expected: Expected) -> Table:
     """For genes or variants of which none is called absent, as when single isolates' files are merged."""
     is_merged = len(table) > 1 and table.bits.max() == 1

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from binfeat_dask.data.dataset import MISSING_BIT, Dataset
+from binfeat_dask.data.dataset import Dataset
+from binfeat_dask.data.table import stacked
 from binfeat_dask.experiment.identity import digest
 from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.experiment.splits import NEVER_TESTED, deal_splits, splits_of
@@ -53,12 +54,9 @@ def on_holdout(plan: Plan, *pipelines: Pipeline) -> Plan:
 def _joined(train: Dataset | None, held: Dataset | None) -> Dataset | None:
     if train is None or held is None:
         return None
-    parts = [train.X, held.X]
-    if train.X.dtype != held.X.dtype:
-        parts = [np.where(X == MISSING_BIT, np.nan, X) if X.dtype == np.int8 else X for X in parts]
     return replace(
         train,
-        X=np.vstack(parts),
+        X=stacked(train.X, held.X),
         y=np.append(train.y, held.y),
         ids=train.ids and held.ids and train.ids + held.ids,
         groups=train.groups and train.groups + (held.groups or (HOLDOUT,) * len(held.y)),
