@@ -1,3 +1,4 @@
+import multiprocessing.forkserver
 import os
 from pathlib import Path
 
@@ -24,14 +25,36 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def client():
-    """A real cluster of two worker processes, as a user would bring one."""
+def fork_server():
+    """With every method loaded, so that no run waits for its imports."""
+    from binfeat_dask.engine import forkserver
+    from binfeat_dask.methods.registry import METHODS
+
+    *first, last = forkserver.modules_for(METHODS.values())
+    clients = ["binfeat_dask.workflows.run", "binfeat_dask.engine.cluster", "tests.engine.harness"]
+    multiprocessing.set_forkserver_preload([*first, *clients, "sklearn.model_selection", last])
+    multiprocessing.forkserver.ensure_running()
+    forkserver.start()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _fork_server_before_any_other(request):
+    """A program has one server, and the first run would otherwise choose what it loads."""
+    if any({"client", "own"} & set(item.fixturenames) for item in request.session.items):
+        request.getfixturevalue("fork_server")
+
+
+@pytest.fixture(scope="session")
+def client(fork_server):
+    """A real cluster whose worker lives in this process, and forks its steps."""
+    import dask
     from distributed import Client, LocalCluster
 
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address="127.0.0.1:0") as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
+    options = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    quiet = {"distributed.worker.profile.enabled": False, "distributed.admin.tick.interval": "1s"}
+    with dask.config.set(quiet | {"distributed.worker.memory.pause": False}):
+        cluster = LocalCluster(n_workers=1, threads_per_worker=2, processes=False, memory_limit=0, **options)
+    with cluster, Client(cluster, set_as_default=False) as client:
         yield client
 
 

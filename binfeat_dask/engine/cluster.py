@@ -37,9 +37,9 @@ class Connection(NamedTuple):
 
 
 @contextmanager
-def connect(job: Job | None, client: Client | None, forks: bool) -> Iterator[Connection]:
+def connect(job: Job | None, client: Client | None) -> Iterator[Connection]:
     """Closes what it opened, and nothing else."""
-    settings = RunSettings(uuid4().hex[:12], job.timeout if job else None, forks, versions())
+    settings = RunSettings(uuid4().hex[:12], job.timeout if job else None, versions())
     patience = _patience() * _PATIENCE_ONCE_BEGUN
     expects_workers: Callable[[], bool] = bool
     with ExitStack() as opened:

@@ -27,16 +27,18 @@ class Executor(ExitStack):
         self._timeout = job.timeout if job else None
         self._is_local = client is None and not (job and (job.scheduler or job.cluster))
 
-    def preload(self, methods: Iterable[Method]) -> bool:
-        """Begin to load these for the steps that are to run here. False if those cannot be forked."""
-        return self._is_local and forkserver.start(methods)
+    def preload(self, methods: Iterable[Method]) -> None:
+        """Begin to load these for the steps that are to run here."""
+        if self._is_local:
+            forkserver.start(methods)
 
     @cached_property
     def _connection(self) -> Any:
         # Importing Dask would slow down a refit that does without it.
         from binfeat_dask.engine.cluster import connect
 
-        return self.enter_context(connect(self._job, self._client, self.preload(())))
+        self.preload(())
+        return self.enter_context(connect(self._job, self._client))
 
     @property
     def dashboard_link(self) -> str:
@@ -72,9 +74,8 @@ class Executor(ExitStack):
             with threadpool_limits(1):
                 return run_in_order(nodes)
         # Only a process of its own can be stopped at a limit.
-        process = StepProcess(
-            self._timeout, self.preload(node.method for node in lineage(nodes) if node.method)
-        )
+        self.preload(node.method for node in lineage(nodes) if node.method)
+        process = StepProcess(self._timeout)
 
         def run(node: Node, *inputs: bytes) -> bytes:
             return (

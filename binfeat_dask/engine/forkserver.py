@@ -2,34 +2,41 @@
 
 import multiprocessing
 import multiprocessing.forkserver
+import os
 import sys
 import threading
 import types
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 from binfeat_dask.methods.registry import Method
 
 # Multiprocessing polls all its children whenever it starts one, so threads must take turns.
 _turn = threading.Lock()
+_served: set[int] = set()
 
 
-def start(methods: Iterable[Method] = ()) -> bool:
-    """Have the server load in the background, unless it is running. False where steps cannot be forked."""
+def start(methods: Iterable[Method] = ()) -> None:
+    """Have the server load in the background, unless it is running or steps cannot be forked here."""
     # Only Linux forks safely after such imports, and a daemon may have no children.
     is_unsafe = sys.platform != "linux" or multiprocessing.current_process().daemon
     if is_unsafe or multiprocessing.get_start_method(allow_none=True) == "spawn":
-        return False
-    modules = dict.fromkeys(method.path.rpartition(".")[0] for method in methods if not method.plug_in)
-    multiprocessing.set_forkserver_preload(
-        [f"{__package__}.preload_first", *modules, f"{__package__}.preload_last"]
-    )
-    try:
+        return
+    multiprocessing.set_forkserver_preload(modules_for(methods))
+    # Its socket goes in the temporary folder, whose path may be too long for one.
+    with suppress(OSError):
         multiprocessing.forkserver.ensure_running()
-    except OSError:
-        # Its socket goes in the temporary folder, whose path may be too long for one.
-        return False
-    return True
+        _served.add(os.getpid())
+
+
+def modules_for(methods: Iterable[Method]) -> list[str]:
+    modules = dict.fromkeys(method.path.rpartition(".")[0] for method in methods if not method.plug_in)
+    return [f"{__package__}.preload_first", *modules, f"{__package__}.preload_last"]
+
+
+def serves_this_process() -> bool:
+    return os.getpid() in _served
 
 
 class Fork:

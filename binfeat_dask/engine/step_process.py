@@ -64,8 +64,8 @@ def pickled_step(node: Node) -> bytes:
 class StepProcess:
     """Runs pickled steps one at a time in a child, which it replaces when that ends."""
 
-    def __init__(self, timeout: float | None, forks: bool, limit: MemoryLimit | None = None) -> None:
-        self._start = partial(_Child, timeout, forks, limit or MemoryLimit())
+    def __init__(self, timeout: float | None, limit: MemoryLimit | None = None) -> None:
+        self._start = partial(_Child, timeout, limit or MemoryLimit())
         self._child: _Child | None = None
         self._is_ended = False
 
@@ -94,12 +94,10 @@ class StepProcess:
             self._child.end()
 
 
-def _start_child(
-    forks: bool, is_timed: bool
-) -> tuple[forkserver.Fork | subprocess.Popen, IO[bytes], IO[bytes]]:
+def _start_child(is_timed: bool) -> tuple[forkserver.Fork | subprocess.Popen, IO[bytes], IO[bytes]]:
     """The process, the stream to it and the stream from it."""
     environment = os.environ | child.ONE_THREAD
-    if forks:
+    if forkserver.serves_this_process():
         ours, theirs = socket.socketpair()
         with ours, theirs:
             ours.settimeout(None)
@@ -126,9 +124,9 @@ class _Child:
     _answers: IO[bytes]
     _living: set["_Child"] = set()
 
-    def __init__(self, timeout: float | None, forks: bool, limit: MemoryLimit) -> None:
+    def __init__(self, timeout: float | None, limit: MemoryLimit) -> None:
         self._timeout, self._limit = timeout, limit
-        self._forks, self._started = forks, Future[None]()
+        self._started = Future[None]()
         self._exit_code = self._memory = 0
         self._attempt: _Attempt | None = None
         self._idle_since = time.monotonic()
@@ -172,9 +170,7 @@ class _Child:
 
     def _watch(self) -> None:
         try:
-            self._process, self._requests, self._answers = _start_child(
-                self._forks, self._timeout is not None
-            )
+            self._process, self._requests, self._answers = _start_child(self._timeout is not None)
         except Exception as error:
             self._ending.set()
             self._started.set_exception(error)

@@ -17,8 +17,6 @@ class RunSettings(NamedTuple):
     # Each run has fresh processes, which import its plug-ins as they are now. Its tasks' keys hold this.
     run: str
     timeout: float | None
-    # Whether the worker lives in the client's process, and so can use its fork server.
-    forks: bool
     versions: dict[str, str]
 
 
@@ -33,7 +31,7 @@ def run_task(pickled_settings: bytes, name: str, step: bytes, *inputs: bytes) ->
             raise RuntimeError(f"{worker.address} has {versions()}, not {settings.versions}")
         _end_abandoned()
         limit = MemoryLimit(worker.address, worker.memory_manager.memory_limit or float("inf"))
-        process = _processes[owner] = StepProcess(settings.timeout, settings.forks, limit)
+        process = _processes[owner] = StepProcess(settings.timeout, limit)
     try:
         return process.run(
             name, (step, *inputs), lambda: getattr(worker.state.tasks.get(key), "state", None) == "cancelled"

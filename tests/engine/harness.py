@@ -26,9 +26,6 @@ _ENVIRONMENT = {
 }
 
 _forks = multiprocessing.get_context("forkserver")
-_forks.set_forkserver_preload(
-    ["binfeat_dask.workflows.run", "binfeat_dask.engine.cluster", "sklearn.model_selection", "tests.support"]
-)
 
 
 def write_job(folder, n_pipelines=5, settings="", extractors=("none",), **parameters):

@@ -20,14 +20,16 @@ from tests.support import ROOT, assert_same_results, small_job
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
 
 
-def test_results_are_the_same_even_from_libraries_that_have_threads(run, tmp_path, monkeypatch):
+def test_results_are_the_same_even_from_libraries_that_have_threads(own, tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_THREADING_LAYER", "omp")
     # Boosting runs under OpenMP.
-    extractors = ["none", "pca"]
-    job = write_job(tmp_path, extractors=extractors, method="boosting", max_iter=3)
-    with Run(job, "--workers", 2) as client:
-        assert client.wait() == 0, client.said
-    assert_same_results(Results(tmp_path / "store"), run(Job.from_toml(job), "spawned"))
+    job = write_job(tmp_path, extractors=["none", "pca"], method="boosting", max_iter=3)
+    own.start_scheduler()
+    own.start_worker()
+    for options in (["--workers", 2], ["--scheduler", own.file, "--out", tmp_path / "spawned"]):
+        with Run(job, *options) as client:
+            assert client.wait() == 0, client.said
+    assert_same_results(Results(tmp_path / "store"), Results(tmp_path / "spawned"))
 
 
 def test_a_fork_is_stopped_at_the_time_limit_and_its_crash_is_named(tmp_path):
