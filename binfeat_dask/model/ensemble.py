@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from inspect import ismethod
 from typing import Self
 
 import numpy as np
@@ -205,7 +204,7 @@ class EnsembleModel:
         for member in self.members:
             done: tuple[object, ...] = ()
             for transform in member.transforms:
-                rows, done = transformed[done], (*done, transform if ismethod(transform) else id(transform))
+                rows, done = transformed[done], (*done, transform)
                 if done not in transformed:
                     transformed[done] = transform(rows)
             scores.append(replace(member, transforms=()).answer(transformed[done])[1])

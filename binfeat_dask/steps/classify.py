@@ -14,6 +14,7 @@ from binfeat_dask.steps.cutoff import Cutoff, class_shares
 from binfeat_dask.steps.outcome import adjusting
 from binfeat_dask.steps.resample import resampled_rows
 from binfeat_dask.steps.step import PREVALENCE, Step
+from binfeat_dask.steps.transforms import Encoding
 from binfeat_dask.steps.values import Adjustment, Fold, Resampling, Scored
 
 
@@ -117,7 +118,7 @@ def _score(
     earlier = (*fold.adjustments, *(resampling.adjustments if resampling else ()))
     model = None
     if fold.replay:
-        encoding = [fold.columns.encode] * (problem.n_levels is None)
+        encoding = [Encoding(fold.columns)] * (problem.n_levels is None)
         model = Model((*fold.replay, *encoding), classifier, cutoff, len(fold.classes), fold.positive)
     return Scored(y_pred, scores, measures, tuple(dict.fromkeys([*earlier, *of_fit, *adjustments])), model)
 

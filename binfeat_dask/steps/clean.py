@@ -1,6 +1,6 @@
 """A fold's first step: fill gaps, drop constant columns and merge equal ones, by the training rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from binfeat_dask.data.dataset import MISSING_BIT, Dataset, Kind
 from binfeat_dask.methods import adjustments
 from binfeat_dask.steps.encoding import Columns
+from binfeat_dask.steps.transforms import Cleaning, is_gap
 from binfeat_dask.steps.values import CLEAN, Adjustment, Fold, Split
 
 _ALL_CONSTANT = Adjustment(
@@ -19,33 +20,9 @@ _FEW_GAPS = 0.02
 _TELLING_DIFFERENCE = 0.1
 
 
-@dataclass(frozen=True, eq=False)
-class _Cleaning:
-    """Does to other rows what was done to the training rows."""
-
-    kept: np.ndarray
-    # For each of the dataset's columns: what fills its gaps and, for a category, the levels that were seen.
-    fillings: np.ndarray
-    levels: dict[int, np.ndarray]
-    # The dataset's columns that get an indicator of their gaps.
-    marked: list[int]
-
-    def __call__(self, X: np.ndarray) -> np.ndarray:
-        marks, X = _is_gap(X.take(self.marked, axis=1)), X.take(self.kept, axis=1)
-        X = np.where(_is_gap(X), self.fillings[self.kept], X)
-        for position in np.flatnonzero(np.isin(self.kept, list(self.levels))) if self.levels else ():
-            seen, values = self.levels[self.kept[position]], X[:, position]
-            X[:, position] = np.where(np.isin(values, seen), np.searchsorted(seen, values), len(seen))
-        return np.hstack([X, marks]) if self.marked else X
-
-
-def _is_gap(X: np.ndarray) -> np.ndarray:
-    return X == MISSING_BIT if X.dtype == np.int8 else np.isnan(X)
-
-
 def marked_columns(X: np.ndarray) -> list[list[int]]:
     """For each indicator that these training rows call for, the columns that are missing in just its rows."""
-    gaps, alike = _is_gap(X), dict[bytes, list[int]]()
+    gaps, alike = is_gap(X), dict[bytes, list[int]]()
     shares = gaps.mean(axis=0)
     for column in np.flatnonzero((shares > _FEW_GAPS) & (shares < 1)).tolist():
         alike.setdefault(gaps[:, column].tobytes(), []).append(column)
@@ -56,7 +33,7 @@ def telling_gaps(dataset: Dataset) -> tuple[str, ...]:
     """The columns whose gaps go with a class, by much and beyond chance. The most telling come first."""
     if not (alike := marked_columns(dataset.X)):
         return ()
-    gaps, classes = _is_gap(dataset.X.take([equal[0] for equal in alike], axis=1)), np.unique(dataset.y)
+    gaps, classes = is_gap(dataset.X.take([equal[0] for equal in alike], axis=1)), np.unique(dataset.y)
     sides = [dataset.y == code for code in classes]
     apart = np.abs([gaps[own].mean(axis=0) - gaps[~own].mean(axis=0) for own in sides])
     errors = np.sqrt(np.outer([1 / own.sum() + 1 / (~own).sum() for own in sides], gaps.var(axis=0)))
@@ -71,7 +48,7 @@ def clean(split: Split, dataset: Dataset, keeps_models: bool = False, marks_gaps
     train = dataset.X[split.train]
     alike = marked_columns(train) if marks_gaps else []
     marked = [equal[0] for equal in alike]
-    marks = _is_gap(train.take(marked, axis=1))
+    marks = is_gap(train.take(marked, axis=1))
     levels: dict[int, np.ndarray] = {}
     if train.dtype == np.int8:
         is_binary, fillings = np.ones(train.shape[1], bool), _fill_bits(train)
@@ -98,7 +75,7 @@ def clean(split: Split, dataset: Dataset, keeps_models: bool = False, marks_gaps
     center, scale = np.zeros(len(names)), np.ones(len(names))
     for column in np.flatnonzero((n_levels == 0) & ~is_binary).tolist():
         center[column], scale[column] = train[:, column].mean(), train[:, column].std() or 1
-    cleaning = _Cleaning(kept, fillings, levels, marked)
+    cleaning = Cleaning(kept, fillings, levels, marked)
     return Fold(
         train,
         dataset.y[split.train],

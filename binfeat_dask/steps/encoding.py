@@ -35,11 +35,15 @@ class Columns:
             numbers /= self.scale
         if not self.n_levels.any():
             return numbers
-        widths = np.maximum(self.n_levels, 1)
-        source = np.repeat(np.arange(len(widths)), widths)
-        level = np.arange(len(source)) - (np.cumsum(widths) - widths)[source]
+        source, level = self.origins()
         spread = numbers.take(source, axis=1)
         return np.where(self.n_levels[source] > 0, spread == level, spread)
+
+    def origins(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each encoded column, the column and the level that it stands for."""
+        widths = np.maximum(self.n_levels, 1)
+        source = np.repeat(np.arange(len(widths)), widths)
+        return source, np.arange(len(source)) - (np.cumsum(widths) - widths)[source]
 
     def decode(self, numbers: np.ndarray) -> np.ndarray:
         """Undo `encode`. A synthetic row that lies between levels takes the nearest."""

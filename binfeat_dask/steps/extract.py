@@ -1,8 +1,6 @@
 """The steps that change a fold's columns: extracting new ones, and ranking and selecting the user's."""
 
 from dataclasses import replace
-from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -11,6 +9,7 @@ from binfeat_dask.steps.encoding import Columns
 from binfeat_dask.steps.outcome import adjusting
 from binfeat_dask.steps.resample import resampled_rows
 from binfeat_dask.steps.step import Step
+from binfeat_dask.steps.transforms import Extraction, Selection, dense
 from binfeat_dask.steps.values import Adjustment, Fold, Ranking, Resampling
 
 
@@ -20,25 +19,13 @@ def extract(step: Step, seed: int, fold: Fold) -> Fold:
         extractor = step.build(fold.classes, random_state=seed)
         given = (X, y) if step.method.takes_labels else (X,)
         if hasattr(extractor, "fit_transform"):
-            train = _dense(extractor.fit_transform(*given))
+            train = dense(extractor.fit_transform(*given))
         else:
             extractor.fit(*given)
-            train = _dense(extractor.transform(X))
+            train = dense(extractor.transform(X))
         columns = Columns.extracted(step.method.name.rpartition(".")[2], train.shape[1])
-        extracted = fold.after(partial(_transform, extractor, fold.columns), train, columns)
+        extracted = fold.after(Extraction(extractor, fold.columns), train, columns)
     return extracted.adjusted(*adjustments)
-
-
-def _transform(extractor: Any, columns: Columns, X: np.ndarray) -> np.ndarray:
-    return _dense(extractor.transform(columns.encode(X)))
-
-
-def _dense(table: Any) -> np.ndarray:
-    dense = np.ascontiguousarray(table.toarray() if hasattr(table, "toarray") else table, dtype=np.float64)
-    # Some classifiers would take such values for gaps, and go on.
-    if not np.isfinite(dense).all():
-        raise ValueError("the columns that it made are not all finite numbers")
-    return dense
 
 
 def rank(step: Step, seed: int, depth: int, fold: Fold, resampling: Resampling | None = None) -> Ranking:
@@ -86,5 +73,5 @@ def select(step: Step, fold: Fold, ranking: Ranking) -> Fold:
         text = f"k = {step.k} is more than the {len(kept)} features, so all are kept"
         numbers = {"asked": float(step.k), "used": float(len(kept))}
         fold = fold.adjusted(Adjustment(Kind.SETTING_CHANGED, step.method.name, text, numbers))
-    take = partial(np.take, indices=kept, axis=1)
+    take = Selection(kept)
     return fold.after(take, take(fold.X_train), fold.columns.take(kept))

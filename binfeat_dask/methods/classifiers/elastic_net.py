@@ -11,6 +11,7 @@ from sklearn.linear_model import enet_path
 
 from binfeat_dask.methods.adjustments import Kind, announce
 from binfeat_dask.methods.classifiers.path import PathClassifier
+from binfeat_dask.methods.numerics.effects import Sum
 from binfeat_dask.methods.numerics.projection import project
 from binfeat_dask.methods.numerics.terms import Terms
 from binfeat_dask.methods.parameters import FLAG, reals
@@ -131,6 +132,10 @@ class ElasticNetClassifier(PathClassifier):
             if curvature @ change**2 < _TOLERANCE:
                 return coefficients, intercept, True
         return coefficients, intercept, False
+
+    def sums(self) -> list[Sum]:
+        """Each model's log-odds, as a sum over the columns."""
+        return [(intercept, terms.effects(weights)) for terms, weights, intercept in self.models_]
 
     def _log_odds(self, model: Equation, X: np.ndarray) -> np.ndarray:
         terms, coefficients, intercept = model

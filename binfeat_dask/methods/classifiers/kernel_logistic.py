@@ -10,6 +10,7 @@ from scipy.special import expit, logit
 
 from binfeat_dask.methods.adjustments import Kind, announce
 from binfeat_dask.methods.classifiers.path import PathClassifier
+from binfeat_dask.methods.numerics.effects import Sum
 from binfeat_dask.methods.numerics.projection import project
 from binfeat_dask.methods.numerics.terms import Terms
 from binfeat_dask.methods.parameters import FLAG, POSITIVE, words
@@ -138,6 +139,12 @@ class KernelLogisticClassifier(PathClassifier):
                 )
             intercept = logit(prevalence) + _INTERCEPT_VARIANCE * coefficients.sum()
             yield Expansion(reference, scale * coefficients, intercept)
+
+    def sums(self) -> list[Sum] | None:
+        """Each model's log-odds as a sum over the columns, which they are under the linear kernel."""
+        if self.kernel != "linear":
+            return None
+        return [(start, rows.terms.effects(rows.columns @ weights)) for rows, weights, start in self.models_]
 
     def _log_odds(self, model: Expansion, X: np.ndarray) -> np.ndarray:
         reference, coefficients, intercept = model
