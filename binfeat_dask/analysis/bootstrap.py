@@ -18,7 +18,7 @@ from binfeat_dask.experiment.identity import seed_from
 from binfeat_dask.metrics.counts import ratio
 from binfeat_dask.metrics.probabilities import weighted_sum
 from binfeat_dask.metrics.registry import METRICS, OF_CALLS, score_of
-from binfeat_dask.metrics.scores import TIE_DECIMALS, of_counts, of_scores
+from binfeat_dask.metrics.scores import TIE_DECIMALS, of_counts
 from binfeat_dask.model.ensemble import Stack
 from binfeat_dask.model.risk import OutOfFold
 
@@ -49,7 +49,7 @@ class _Means:
         self._counts = dict(self._sums)
 
     def add(self, repeat: Repeat) -> None:
-        tested, truth, weights = self._tested, self._tested.truth, self._weights
+        tested, weights = self._tested, self._weights
         if of_calls := [name for name in self._sums if name in OF_CALLS]:
             codes = np.arange(len(tested.classes))
             votes = repeat.y_pred[:, None] == codes[:, None]
@@ -60,7 +60,7 @@ class _Means:
         for rows in repeat.folds == np.unique(repeat.folds)[:, None]:
             for name in self._sums.keys() - of_calls:
                 self._count(
-                    name, of_scores(name, truth[rows], repeat.scores[:, rows], weights[rows], self._micro)
+                    name, tested.of_fold(name, rows, repeat.scores[:, rows], weights[rows], self._micro)
                 )
 
     def _count(self, name: str, values: np.ndarray) -> None:
@@ -162,7 +162,7 @@ def estimate(
     if len(defined) < _FEWEST_DRAWS:
         return None
     value = float(defined.mean().round(TIE_DECIMALS)) + 0.0
-    if question(scored, cases).startswith("none"):
+    if not question(scored, cases).has_interval:
         return Estimate(value)
     metrics = [METRICS[name] for name in by]
     support = Support.of(scored, cases | all(metric.rests_on_all_rows for metric in metrics))

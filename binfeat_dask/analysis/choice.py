@@ -6,7 +6,7 @@ from functools import cached_property
 import pandas as pd
 
 from binfeat_dask.analysis.ensemble import Candidates, read_stack
-from binfeat_dask.analysis.intervals import NEW_GROUPS, NEW_ROWS
+from binfeat_dask.analysis.intervals import Question
 from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.predictions import Labels, PredictedRows, cells_of, positive_code
 from binfeat_dask.analysis.summary import labels_of, remembered, summarize
@@ -51,10 +51,10 @@ class Chosen:
         """The pipelines that are fitted to deliver it."""
         return [self.candidates[at][0] for at in self.blend.members] if self.blend else [self.labels]
 
-    def in_words(self, question: str) -> str:
+    def in_words(self, question: Question) -> Question:
         """Equal rows are kept in one fold, but a new one is no new group."""
         is_copies = self.stored.group_meaning == "copies"
-        return NEW_ROWS if is_copies and question == NEW_GROUPS else question
+        return Question.NEW_ROWS if is_copies and question == Question.NEW_GROUPS else question
 
     @cached_property
     def rule(self) -> Rule:

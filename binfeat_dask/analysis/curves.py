@@ -1,5 +1,8 @@
 """The points of a pipeline's curves, from its out-of-fold predictions."""
 
+from collections import Counter
+from collections.abc import Callable
+
 import numpy as np
 
 from binfeat_dask.metrics.ranks import Curve
@@ -9,31 +12,37 @@ STEPS = np.linspace(0, 1, 401)
 _MOST_BINS, _FEWEST_BINS, _ROWS_A_BIN = 10, 3, 25
 
 
-def _folds(scored: OutOfFold, code: int) -> list[Curve]:
-    """Those with both sides. The ranking averages over the same, so a mean curve's area is its figure."""
-    split = scored.split
-    folds = (split == fold for fold in np.unique(split))
-    curves = (Curve(scored.y_true[own] == code, scored.scores[own, code]) for own in folds)
-    return [curve for curve in curves if curve.is_defined]
+def compared(scored: OutOfFold, truth: np.ndarray, risk: np.ndarray) -> list[tuple[np.ndarray, Curve, float]]:
+    """Each fold, or site in a fold, that has both sides: its entries, its curve and its share of the mean.
+
+    As in the ranking, folds count alike and the sites in a fold by their cases.
+    """
+    block, split = scored.block, scored.split
+    order = np.argsort(block, kind="stable")
+    blocks = np.split(order, np.flatnonzero(np.diff(block[order])) + 1)
+    found = [(own, curve) for own in blocks if (curve := Curve(truth[own], risk[own])).is_defined]
+    n_cases = Counter[int]()
+    for own, curve in found:
+        n_cases[split[own[0]]] += curve.tp[-1]
+    return [(own, curve, curve.tp[-1] / n_cases[split[own[0]]] / len(n_cases)) for own, curve in found]
 
 
-def _mean(curves: list[np.ndarray]) -> np.ndarray:
-    return np.mean(curves, axis=0) if curves else np.full(len(STEPS), np.nan)
+def _mean(scored: OutOfFold, code: int, points: Callable[[Curve], np.ndarray]) -> np.ndarray:
+    found = compared(scored, scored.y_true == code, scored.scores[:, code])
+    return sum((share * points(curve) for _, curve, share in found), STEPS * (0 if found else np.nan))
 
 
 def mean_roc(scored: OutOfFold, code: int) -> np.ndarray:
     """The sensitivity at each of `STEPS` in 1 − specificity."""
-    points = ([np.append(0, count / count[-1]) for count in (c.fp, c.tp)] for c in _folds(scored, code))
-    return _mean([np.interp(STEPS, across, up) for across, up in points])
+    return _mean(
+        scored, code, lambda c: np.interp(STEPS, np.append(0, c.fp / c.fp[-1]), np.append(0, c.tp / c.tp[-1]))
+    )
 
 
 def mean_precision(scored: OutOfFold, code: int) -> np.ndarray:
     """The precision with which each of `STEPS` in sensitivity is first reached."""
     return _mean(
-        [
-            (c.tp / (c.tp + c.fp))[np.searchsorted(c.tp / c.tp[-1], STEPS.clip(1e-9))]
-            for c in _folds(scored, code)
-        ]
+        scored, code, lambda c: (c.tp / (c.tp + c.fp))[np.searchsorted(c.tp / c.tp[-1], STEPS.clip(1e-9))]
     )
 
 

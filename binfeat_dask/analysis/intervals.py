@@ -1,6 +1,7 @@
 """95% intervals: which question one answers, when none is honest, and how wide it is."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,11 +10,27 @@ from scipy import special
 from binfeat_dask.model.risk import OutOfFold
 
 FEWEST_CASES, FEWEST_GROUPS = 10, 5
-NEW_ROWS, NEW_GROUPS = "new rows", "new groups"
-# The delivered model has learned from the group, and the one that scored it here had not.
-THIS_GROUP = "new rows of this group, had training not seen it"
-TOO_FEW_CASES = f"none: under {FEWEST_CASES} cases"
-TOO_FEW_GROUPS = f"none: under {FEWEST_GROUPS} groups hold cases"
+
+
+class Question(StrEnum):
+    """What an interval is for, or why there is none."""
+
+    NEW_ROWS = "new rows"
+    NEW_GROUPS = "new groups"
+    # The delivered model has learned from the group, and the one that scored it here had not.
+    THIS_GROUP = "new rows of this group, had training not seen it"
+    THESE_SITES = "new rows of these sites"
+    TOO_FEW_CASES = f"none: under {FEWEST_CASES} cases"
+    TOO_FEW_GROUPS = f"none: under {FEWEST_GROUPS} groups hold cases"
+    UNDEFINED = "none: these rows do not define one"
+
+    @property
+    def has_interval(self) -> bool:
+        return self not in (Question.TOO_FEW_CASES, Question.TOO_FEW_GROUPS, Question.UNDEFINED)
+
+    @property
+    def reason(self) -> str:
+        return self.removeprefix("none: ")
 
 
 class Estimate(NamedTuple):
@@ -31,13 +48,13 @@ def rarest(scored: OutOfFold) -> np.ndarray:
     return scored.y_true == np.bincount(scored.y_true, minlength=scored.scores.shape[1]).argmin()
 
 
-def question(scored: OutOfFold, cases: np.ndarray, fewest_cases: int = FEWEST_CASES) -> str:
-    """What an interval from these entries is for or, starting with `none`, why there is none."""
+def question(scored: OutOfFold, cases: np.ndarray, fewest_cases: int = FEWEST_CASES) -> Question:
     if len(np.unique(scored.row[cases])) < fewest_cases:
-        return TOO_FEW_CASES
+        return Question.TOO_FEW_CASES
     if not scored.is_grouped:
-        return NEW_ROWS
-    return NEW_GROUPS if len(np.unique(scored.unit[cases])) >= FEWEST_GROUPS else TOO_FEW_GROUPS
+        return Question.NEW_ROWS
+    is_enough = len(np.unique(scored.unit[cases])) >= FEWEST_GROUPS
+    return Question.NEW_GROUPS if is_enough else Question.TOO_FEW_GROUPS
 
 
 def variance_of(influence: np.ndarray, unit: np.ndarray, weight: np.ndarray) -> float:

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from binfeat_dask.analysis import intervals
-from binfeat_dask.analysis.intervals import Estimate, Support, variance_of
+from binfeat_dask.analysis.curves import compared
+from binfeat_dask.analysis.intervals import Estimate, Question, Support, variance_of
 from binfeat_dask.metrics.probabilities import expit, logistic_line, logit, squared_errors
-from binfeat_dask.metrics.ranks import Curve
 from binfeat_dask.model.risk import OutOfFold
 
 MISSING_SUBGROUP = "(missing)"
@@ -19,6 +19,8 @@ _MOST_DEGREES = 10
 # A spread of log-odds under which all rows have one risk.
 _FLAT = 0.01
 _UNDEFINED = Estimate(np.nan)
+# A measure's name, its estimate, the rows that it rests on, and what its interval is for.
+Line = tuple[str, Estimate, int, Question]
 
 
 def performance_table(
@@ -43,30 +45,40 @@ def performance_table(
     return pd.DataFrame(records, columns=_COLUMNS).astype(dict.fromkeys(["value", "low", "high"], float))
 
 
-def measures(part: OutOfFold, code: int, whole: OutOfFold) -> Iterator[tuple[str, Estimate, int, str]]:
-    """Each one's name, estimate, rows and the question that its interval answers, for a part of the whole."""
-    is_one_group = part.is_grouped and not np.ptp(part.unit)
-    if is_one_group:
-        part = replace(part, unit=part.row, is_grouped=False)
+def by_rows_if_few_groups(part: OutOfFold, cases: np.ndarray) -> tuple[OutOfFold, Question | None]:
+    """One group, or a few sites that one model scored, can only speak for further rows of their own."""
+    if not part.is_grouped:
+        return part, None
+    by_rows = replace(part, unit=part.row, is_grouped=False)
+    if not np.ptp(part.unit):
+        return by_rows, Question.THIS_GROUP
+    is_few = intervals.question(part, cases, 0) == Question.TOO_FEW_GROUPS and not part.fold.any()
+    is_by_site = part.site is not None and np.array_equal(part.site, part.unit)
+    return (by_rows, Question.THESE_SITES) if is_few and is_by_site else (part, None)
+
+
+def rarer(truth: np.ndarray) -> np.ndarray:
+    return truth if truth.mean() <= 0.5 else ~truth
+
+
+def measures(part: OutOfFold, code: int, whole: OutOfFold) -> Iterator[Line]:
+    """For a part of the whole."""
     truth, called, risk = part.y_true == code, part.y_pred == code, part.scores[:, code]
-    cases, everyone = truth if truth.mean() <= 0.5 else ~truth, np.ones(len(truth), bool)
+    cases, everyone = rarer(truth), np.ones(len(truth), bool)
+    part, narrowed = by_rows_if_few_groups(part, cases)
     of_risks, of_calls = intervals.question(part, cases), intervals.question(part, cases, 0)
     # Folds' models that learned from a handful of cases say little about the one that is delivered.
     if whole.fold.any() and min(np.bincount(whole.y_true == code)) < intervals.FEWEST_CASES * whole.n_repeats:
-        of_calls = intervals.TOO_FEW_CASES
+        of_calls = Question.TOO_FEW_CASES
 
-    def line(
-        name: str, estimate: Estimate, among: np.ndarray, question: str
-    ) -> tuple[str, Estimate, int, str]:
-        if question.startswith("none"):
+    def line(name: str, estimate: Estimate, among: np.ndarray, question: Question) -> Line:
+        if not question.has_interval:
             estimate = Estimate(estimate.value)
-        elif estimate.low is None:
-            question = "none: these rows do not define one"
-        elif is_one_group:
-            question = intervals.THIS_GROUP
+        else:
+            question = Question.UNDEFINED if estimate.low is None else narrowed or question
         return name, estimate, len(np.unique(part.row[among])), question
 
-    def share(name: str, hit: np.ndarray, among: np.ndarray) -> tuple[str, Estimate, int, str]:
+    def share(name: str, hit: np.ndarray, among: np.ndarray) -> Line:
         return line(name, _share(part, hit, among), among, of_calls)
 
     yield share("sensitivity", called, truth)
@@ -105,24 +117,27 @@ def _share(part: OutOfFold, hit: np.ndarray, among: np.ndarray) -> Estimate:
     return support.bounded(value, variance, support.n_rows)
 
 
+def _auc_and_influence(
+    part: OutOfFold, truth: np.ndarray, risk: np.ndarray, cases: np.ndarray
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """The mean over the folds or sites that have both classes, DeLong's influences, and entries' weights."""
+    placement, weight, of_block = np.zeros((3, len(truth)))
+    for own, curve, share in compared(part, truth, risk):
+        placement[own], of_block[own] = curve.placements(), curve.areas()[0]
+        weight[own] = share / np.where(truth[own], curve.tp[-1], curve.fp[-1])
+    value = (weight * of_block)[truth].sum()
+    # How folds differ is counted once, on the rarer side, where a fold may hold a single row.
+    return min(value, 1), (placement - np.where(cases, value, of_block)) * weight, weight
+
+
 def _auc(
     part: OutOfFold, truth: np.ndarray, risk: np.ndarray, cases: np.ndarray
 ) -> tuple[Estimate, np.ndarray]:
-    """The mean over the folds that have both classes, with DeLong's variance, and those folds' entries."""
-    placement, order = np.full(len(truth), np.nan), np.argsort(part.split, kind="stable")
-    weight, of_fold = np.zeros(len(truth)), np.zeros(len(truth))
-    for fold in np.split(order, np.flatnonzero(np.diff(part.split[order])) + 1):
-        if (curve := Curve(truth[fold], risk[fold])).is_defined:
-            placement[fold], of_fold[fold] = curve.placements(), curve.areas()[0]
-            weight[fold] = 1 / np.where(truth[fold], curve.tp[-1], curve.fp[-1])
+    """With the entries that it rests on."""
+    value, influence, weight = _auc_and_influence(part, truth, risk, cases)
     if not (used := weight > 0).any():
         return _UNDEFINED, used
-    weight /= weight[truth].sum()
-    value = (weight * of_fold)[truth].sum()
-    # How folds differ is counted once, on the rarer side, where a fold may hold a single row.
-    influence = np.where(used, placement - np.where(cases, value, of_fold), 0) * weight
-    variance = _variance(part, influence, weight * cases)
-    return Support.of(part, used & cases).bounded(min(value, 1), variance), used
+    return Support.of(part, used & cases).bounded(value, _variance(part, influence, weight * cases)), used
 
 
 def _on_a_log_scale(support: Support, value: float, variance_of_log: float) -> Estimate:
@@ -146,7 +161,7 @@ def _calibration_slope(part: OutOfFold, truth: np.ndarray, risk: np.ndarray, cas
     ones, zeros = (pd.Series(x).where(side).groupby(strata) for side in (y, ~y))
     overlap = (ones.min() < zeros.max()).any() and (zeros.min() < ones.max()).any()
     # That folds have unlike intercepts tells nothing about the slope.
-    within = x - pd.Series(x).groupby(part.split[used]).transform("mean").to_numpy()
+    within = x - pd.Series(x).groupby(part.block[used]).transform("mean").to_numpy()
     if not overlap or within.std() < _FLAT:
         return _UNDEFINED
     slope, intercepts = logistic_line(y, x, strata, penalty=1e-9)

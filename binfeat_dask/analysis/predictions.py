@@ -1,14 +1,16 @@
 """A dataset's stored predictions as arrays, a bounded block at a time."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.splits import NEVER_TESTED
-from binfeat_dask.model.risk import OutOfFold
+from binfeat_dask.metrics.scores import of_scores
+from binfeat_dask.model.risk import OutOfFold, are_sites
 from binfeat_dask.store.manifest import StoredDataset
 from binfeat_dask.store.reader import Reader, matrix_of
 from binfeat_dask.store.schemas import PIPELINE
@@ -56,6 +58,7 @@ class PredictedRows:
     classes: list[str]
     positive: int | None
     seed: int
+    has_sites: bool = field(default=False, kw_only=True)
 
     @classmethod
     def read(cls, reader: Reader, name: str) -> Self:
@@ -70,12 +73,26 @@ class PredictedRows:
             raise InputError(_missing(reader, "rows", name))
         rows, y, groups = (table[column].to_numpy() for column in ("row", "y", "unit"))
         folds = matrix_of(table["folds"]).T
-        return cls(reader, name, rows, y, groups, folds, stored.classes, positive_code(stored), stored.seed)
+        about = (stored.classes, positive_code(stored), stored.seed)
+        has_sites = stored.group_meaning == "groups" and are_sites(groups, y)
+        return cls(reader, name, rows, y, groups, folds, *about, has_sites=has_sites)
 
-    @property
+    @cached_property
     def truth(self) -> np.ndarray:
         """Rows by judged classes: the positive one, or else all."""
         return self.y[:, None] == (range(len(self.classes)) if self.positive is None else [self.positive])
+
+    @property
+    def sites_share_folds(self) -> bool:
+        return self.has_sites and self.groups.max() > self.folds.max()
+
+    def of_fold(
+        self, metric: str, rows: np.ndarray, scores: np.ndarray, weights: np.ndarray | None, micro: bool
+    ) -> np.ndarray:
+        """A metric of the scores and weights of these rows, which are one fold's: pipelines by draws."""
+        weights = np.ones((scores.shape[1], 1), "u1") if weights is None else weights
+        sites = self.groups[rows] if self.has_sites else None
+        return of_scores(metric, self.truth[rows], scores, weights, micro, sites)
 
     def out_of_fold(self, labels: Labels, are_probabilities: bool) -> OutOfFold:
         repeats = list(self.repeats([labels]))
@@ -86,9 +103,8 @@ class PredictedRows:
         numbers = np.repeat(np.arange(len(repeats)), len(self.y))
         y_pred = np.concatenate([repeat.y_pred[0] for repeat in repeats])
         is_grouped = bool(self.groups.max() + 1 < len(self.y))
-        return OutOfFold(
-            rows, numbers, self.folds.ravel(), units, y, y_pred, scores, are_probabilities, is_grouped
-        )
+        about = (are_probabilities, is_grouped, units if self.has_sites else None)
+        return OutOfFold(rows, numbers, self.folds.ravel(), units, y, y_pred, scores, *about)
 
     def repeats(self, pipelines: Sequence[Labels]) -> Iterator[Repeat]:
         """The pipelines must be complete."""
@@ -97,24 +113,31 @@ class PredictedRows:
             folds = self.folds[first : first + step]
             yield from map(Repeat, folds, *self._block(pipelines, first, len(folds)))
 
+    def scores_in(self, pipelines: Sequence[Labels], repeat: int, fold: int) -> Iterator[np.ndarray]:
+        """Of pipelines that finished this fold, some at a time: pipelines by its rows by judged classes."""
+        step = max(1, MOST_SCORES_AT_ONCE // self.truth[self.folds[repeat] == fold].size)
+        for first in range(0, len(pipelines), step):
+            yield self._block(pipelines[first : first + step], repeat, 1, fold)[1][0]
+
     def _block(
-        self, pipelines: Sequence[Labels], first: int, n_repeats: int
+        self, pipelines: Sequence[Labels], first: int, n_repeats: int, fold: int | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
+        rows = self.rows if fold is None else self.rows[self.folds[first] == fold]
         cells, values = cells_of(self.name, pipelines)
         # Left to itself, DuckDB may build its hash table from the predictions.
         table = self.reader.query(
             f"WITH chosen AS MATERIALIZED (SELECT cell_id, pipeline, repeat FROM {cells} "
-            "WHERE repeat >= $first AND repeat < $end) "
+            "WHERE repeat >= $first AND repeat < $end AND fold = coalesce($fold::INTEGER, fold)) "
             "SELECT pipeline, repeat, row, list_position($classes, y_pred) - 1 AS y_pred, "
             f"{'scores' if self.positive is None else '[score]'} AS scores "
             "FROM predictions JOIN chosen USING (cell_id)",
-            values | {"classes": self.classes, "first": first, "end": first + n_repeats},
+            values | {"classes": self.classes, "first": first, "end": first + n_repeats, "fold": fold},
         )
-        shape = (n_repeats, len(pipelines), len(self.rows))
+        shape = (n_repeats, len(pipelines), len(rows))
         if len(table) != np.prod(shape):
             raise InputError(_missing(self.reader, "predictions", self.name))
         repeat, pipeline, row = (table[column].to_numpy() for column in ("repeat", "pipeline", "row"))
-        at = (repeat - first, pipeline, np.searchsorted(self.rows, row))
+        at = (repeat - first, pipeline, np.searchsorted(rows, row))
         y_pred, scores = np.zeros(shape, np.int32), np.zeros((*shape, self.truth.shape[1]))
         y_pred[at], scores[at] = table["y_pred"].to_numpy(), matrix_of(table["scores"])
         return y_pred, scores

@@ -87,8 +87,9 @@ def read_cells(reader: Reader, name: str, by: list[str], micro: bool) -> Cells:
     counted = [of_counts(block, positive_code(stored), micro) for block in blocks]
     for metric in OF_CALLS:
         cells[metric] = np.concatenate([block.pop(metric) for block in counted])
-    for metric in (metric for metric in by if metric not in cells):
-        cells[metric] = _from_predictions(reader, name, cells, metric, micro)
+    if len(cells) and (anew := _not_as_stored(reader, name, by)):
+        cells[anew] = _from_predictions(reader, name, cells, anew, micro)
+    cells = cells.reindex(columns=[*dict.fromkeys([*cells, *by])])
     cells["score"] = score_of(cells, by)
     return Cells(cells, confusion, cells["pipeline"].to_numpy(), stored.pipelines)
 
@@ -114,12 +115,15 @@ def with_ensemble(
     stack = read_stack(reader, name, candidates)
     scored, records, n_classes = stack.out_of_fold, [], len(manifest.datasets[name].classes)
     judged = np.arange(n_classes) if stack.positive is None else [stack.positive]
+    anew = _not_as_stored(reader, name, by)
     for own in (scored.take(scored.split == split) for split in np.unique(scored.split)):
         found: dict[str, Any] = measure(own.y_true, own.y_pred, own.scores, True, stack.positive)
         found |= {metric: found[f"{metric}_micro"] for metric in OF_RANKS if micro}
-        for metric in (metric for metric in by if metric not in (*found, *OF_CALLS)):
+        for metric in anew:
             truth, once = own.y_true[:, None] == judged, np.ones((len(own.row), 1), "u1")
-            found[metric] = of_scores(metric, truth, own.scores[None, :, judged], once, micro).item()
+            found[metric] = of_scores(
+                metric, truth, own.scores[None, :, judged], once, micro, own.site
+            ).item()
         records.append(found | {"repeat": own.repeat[0], "fold": own.fold[0]})
     table = pd.DataFrame(records).assign(pipeline=len(cells.pipelines), adjusted=False, unchanged=False)
     confusion = np.array(table["confusion"].tolist()).reshape(-1, n_classes, n_classes)
@@ -145,20 +149,27 @@ def head_start(figures: Any, by: list[str], class_sizes: np.ndarray) -> float:
     return float(np.nan_to_num(total))
 
 
-def _from_predictions(reader: Reader, name: str, cells: pd.DataFrame, metric: str, micro: bool) -> pd.Series:
-    """A metric that the table of cells has no column for, in the folds of complete pipelines."""
-    stored, values = reader.manifest.datasets[name], pd.Series(np.nan, cells.index)
-    tested = PredictedRows.read(reader, name)
-    for at, own in cells.groupby("pipeline"):
-        can_be_read = METRICS[metric].reads == "scores" or own["brier"].notna().all()
-        if can_be_read and len(own) == stored.folds * stored.repeats:
-            values[own.index] = [
-                of_scores(
-                    metric, tested.truth[rows], scores[:, rows], np.ones((rows.sum(), 1), "u1"), micro
-                ).item()
-                for folds, _, scores in tested.repeats([stored.pipelines[at]])
-                for rows in folds == np.arange(stored.folds)[:, None]
+def _not_as_stored(reader: Reader, name: str, by: list[str]) -> list[str]:
+    """Metrics that the table of cells has no column for, or took across the sites that share a fold."""
+    has_groups = reader.manifest.datasets[name].group_meaning == "groups"
+    across_sites = OF_RANKS * bool(has_groups and PredictedRows.read(reader, name).sites_share_folds)
+    return [*across_sites, *(metric for metric in by if metric not in (*STORED, *OF_CALLS))]
+
+
+def _from_predictions(
+    reader: Reader, name: str, cells: pd.DataFrame, metrics: list[str], micro: bool
+) -> pd.DataFrame:
+    listed, tested = reader.manifest.datasets[name].pipelines, PredictedRows.read(reader, name)
+    values = pd.DataFrame(np.nan, cells.index, metrics)
+    for (repeat, fold), own in cells.groupby(["repeat", "fold"]):
+        rows, pipelines = tested.folds[repeat] == fold, [listed[at] for at in own["pipeline"]]
+        values.loc[own.index] = np.vstack(
+            [
+                np.hstack([tested.of_fold(metric, rows, scores, None, micro) for metric in metrics])
+                for scores in tested.scores_in(pipelines, int(repeat), int(fold))
             ]
+        )
+    values.loc[cells["brier"].isna(), [one for one in metrics if METRICS[one].reads != "scores"]] = np.nan
     return values
 
 

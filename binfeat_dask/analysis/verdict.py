@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from binfeat_dask.analysis.choice import Chosen
 from binfeat_dask.analysis.ensemble import Candidates
-from binfeat_dask.analysis.intervals import Estimate
+from binfeat_dask.analysis.intervals import Estimate, Question
 from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.performance import measures
 from binfeat_dask.analysis.predictions import Labels
@@ -81,8 +81,7 @@ class Verdict(BaseModel):
     score: float | None = None
     corrected: Estimate | None = None
     corrected_auc: Estimate | None = None
-    # The question that intervals answer, or why there are none.
-    interval: str = ""
+    interval: Question = Question.UNDEFINED
     # The best pipeline with no extractor and no oversampler, and the best on the baseline's columns.
     control: Rival | None = None
     baseline: Rival | None = None
@@ -106,6 +105,8 @@ class Verdict(BaseModel):
     adjustments: list[str] = []
     # Where groups were kept whole: how many, and the winner's `by`, and its AUC, on each kind of fold.
     n_groups: int | None = None
+    # Whether the groups are sites, within which rows are compared.
+    has_sites: bool = False
     roc_auc: float | None = None
     random_folds_score: float | None = None
     random_folds_roc_auc: float | None = None
@@ -193,7 +194,7 @@ class Verdict(BaseModel):
         lead = "If it was named before the ranking was seen, expect" if self.named else lead
         value, low, high = self.corrected
         if low is None:
-            return f"{raw} {lead} very roughly {value:.2f}. There is no interval:{self.interval[5:]}."
+            return f"{raw} {lead} very roughly {value:.2f}. There is no interval: {self.interval.reason}."
         is_above = (
             self.score is not None and sign_of(self.by.split("+")) * (value - self.score) > _NOTABLE_RISE
         )
@@ -249,6 +250,7 @@ class Verdict(BaseModel):
         said = [
             f"These folds kept each of {self.n_groups:,} groups whole, so the scores are for a new group."
         ]
+        said += ["The AUC compares rows of the same group."] * self.has_sites
         if self.random_folds_score is not None:
             auc = ""
             if self.by != "roc_auc" and None not in (self.roc_auc, self.random_folds_roc_auc):
@@ -308,6 +310,7 @@ class Verdict(BaseModel):
             "has_own_call": chosen.rule.cutoff == OWN,
             "calibration": Calibration(label, *figures),
             "adjustments": adjustments,
+            "has_sites": delivered.site is not None,
         }
         of_calls = {name: found[name] for name in ("sensitivity", "specificity") if stored.positive}
         return self.model_copy(update=update | of_calls)

@@ -25,7 +25,10 @@ Classifiers = Annotated[str | None, _grid("A,B", "Names from 'binfeat list', or 
 Controls = Annotated[bool | None, _grid(None, "Add three plain pipelines (default: in the default grid).")]
 Gaps = Annotated[bool | None, _grid(None, "Tell the tuned models which values are missing (default: yes).")]
 Ensemble = Annotated[bool | None, _grid(None, "Also combine the pipelines (default: with the tuned models).")]
-Folds = Annotated[int | None, _grid("K", "Folds (default: 10; 5 for the tuned grid; fewer if need be).")]
+Folds = Annotated[
+    str | None,
+    _grid("K|each", "Folds, or one for each group (default: 10; 5 for the tuned grid; fewer if need be)."),
+]
 Repeats = Annotated[int | None, _grid("R", "Repeats of the cross-validation (default: 1).")]
 Seed = Annotated[int | None, _grid("S", "The seed of folds and methods (default: 0).")]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The store (default: results/NAME).")]

@@ -11,6 +11,9 @@ from binfeat_dask.data.conditions import Condition
 FileFormat = Literal["delimited", "excel", "parquet", "arff", "libsvm", "npz", "rtab", "roary", "vcf"]
 AUTO = "auto"
 NONE = "none"
+# As the number of folds: leave each group out in turn.
+EACH = "each"
+Folds = int | Literal["each"]
 
 
 class DataSpec(BaseModel):
@@ -53,7 +56,7 @@ class DataSpec(BaseModel):
     baseline: list[str] = Field(
         default=[], title="A,B*", description="Also fit a model on only these columns, dropped ones too."
     )
-    folds: int | None = Field(default=None, title="K", description="The number of folds for this dataset.")
+    folds: Folds | None = Field(default=None, title="K", description="The number of folds for this dataset.")
     groups_column: str | None = Field(
         default=None, title="COL", description="Which column of a --groups file holds the groups."
     )

@@ -24,7 +24,7 @@ def without_groups(dataset: Dataset) -> Dataset:
 
 def on_random_folds(plan: Plan, *pipelines: Pipeline) -> Plan:
     dataset = without_groups(plan.dataset)
-    splits = deal_splits(dataset, plan.n_folds, plan.n_repeats, plan.seed)
+    splits = deal_splits(dataset, None, plan.n_repeats, plan.seed, plan.n_folds)
     return Plan(plan.name, dataset, splits, plan.seed, list(pipelines), RANDOM_FOLDS)
 
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError
 from binfeat_dask.data.builtin import BUILTINS
 from binfeat_dask.data.dataset import Dataset
 from binfeat_dask.data.load import load
-from binfeat_dask.data.spec import DataSpec, default_name
+from binfeat_dask.data.spec import EACH, DataSpec, Folds, default_name
 from binfeat_dask.errors import InputError, suggest
 from binfeat_dask.experiment.axes import Chain, combine, expand_axis
 from binfeat_dask.experiment.grids import CONTROLS, DEFAULT, GRIDS, TUNED, Grid, named_grids
@@ -69,7 +69,7 @@ class Job(BaseModel):
     gaps: bool | None = None
     # Whether to combine the store's pipelines. By default, in a store that has had the tuned grid.
     ensemble: bool | None = None
-    folds: int | None = None
+    folds: Folds | None = None
     # The metric that chooses the winner, and where a risk becomes a call. By default, the store's last.
     by: str | None = None
     cutoff: float | str | None = None
@@ -247,6 +247,8 @@ def _explain(error: ValidationError) -> str:
         )
     if where == "datasets" and first["type"] in ("missing", "too_short"):
         return "the job has no dataset. Add a table such as [datasets.spect]."
+    if "folds" in first["loc"]:
+        return f"folds cannot be {first['input']!r}. Give a whole number, or {EACH} for a fold a group."
     if first["type"] == "missing":
         return f"{where} is not set. Add it."
     return f"{where} cannot be {first['input']!r}. {first['msg']}."

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from binfeat_dask.data.dataset import Dataset
+from binfeat_dask.data.spec import EACH, Folds
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.identity import seed_from
 from binfeat_dask.steps.values import Split
@@ -13,21 +14,24 @@ _USUAL_FOLDS = 10
 _INNER_FOLDS = 5
 # Groups are dealt one at a time, which is slow for more than so many.
 _MANY_GROUPS = 5000
+_MOST_LEFT_OUT_IN_TURN = 200
 # The fold of a row that only ever trains.
 NEVER_TESTED = -1
 
 
 def deal_splits(
-    dataset: Dataset, folds: int | None, repeats: int, seed: int, usual: int = _USUAL_FOLDS
+    dataset: Dataset, folds: Folds | None, repeats: int, seed: int, usual: int = _USUAL_FOLDS
 ) -> list[Split]:
     return splits_of(assign_folds(dataset, folds, repeats, seed, usual), seed)
 
 
 def assign_folds(
-    dataset: Dataset, folds: int | None, repeats: int, seed: int, usual: int = _USUAL_FOLDS
+    dataset: Dataset, folds: Folds | None, repeats: int, seed: int, usual: int = _USUAL_FOLDS
 ) -> np.ndarray:
     """The fold of each row in each repeat: stratified, with each group kept whole."""
     groups = dataset.group_codes
+    if isinstance(folds, str):
+        return _each_group(dataset, repeats)
     n_folds = _count_folds(dataset, groups, folds, usual)
     is_loose = _loose_rows(dataset.y, groups) if dataset.groups else np.zeros(len(groups), bool)
     assigned = np.empty((repeats, len(dataset.y)), np.int32)
@@ -43,6 +47,22 @@ def assign_folds(
                 "Use other --folds or another --seed, or ignore the groups with --groups none."
             )
     return assigned
+
+
+def _each_group(dataset: Dataset, repeats: int) -> np.ndarray:
+    groups = dataset.group_codes
+    if dataset.groups is None:
+        raise InputError(f"--folds {EACH} leaves each group out in turn. Name their column with --groups.")
+    if repeats > 1:
+        raise InputError(f"--folds {EACH} gives the same folds every time. Leave --repeats out.")
+    if groups.max() >= _MOST_LEFT_OUT_IN_TURN:
+        raise InputError(
+            f"--folds {EACH} is for up to {_MOST_LEFT_OUT_IN_TURN} groups, and there are "
+            f"{groups.max() + 1:,}. Give a number of folds, which also keeps each group whole."
+        )
+    # It refuses a class that lies in one group.
+    _count_folds(dataset, groups, None, _USUAL_FOLDS)
+    return groups[None].astype(np.int32)
 
 
 def _loose_rows(y: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -1,10 +1,11 @@
 """The registry's metrics, applied to predictions. An undefined score is NaN, and null when stored."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 
-from binfeat_dask.metrics.counts import Counts, against_rest
+from binfeat_dask.metrics.counts import Counts, against_rest, ratio
 from binfeat_dask.metrics.probabilities import squared_errors
 from binfeat_dask.metrics.ranks import Curve
 from binfeat_dask.metrics.registry import METRICS, OF_CALLS
@@ -25,14 +26,38 @@ def of_counts(
 
 
 def of_scores(
-    name: str, truth: np.ndarray, scores: np.ndarray, weights: np.ndarray, micro: bool
+    name: str,
+    truth: np.ndarray,
+    scores: np.ndarray,
+    weights: np.ndarray,
+    micro: bool,
+    sites: np.ndarray | None = None,
 ) -> np.ndarray:
     """In one fold, pipelines by draws. The last axis of `truth` and `scores` is for the judged classes."""
+    function = METRICS[name].function
+    if sites is not None and METRICS[name].reads == "scores":
+        function = partial(_within_sites, function, np.repeat(sites, truth.shape[1] if micro else 1))
     if micro:
         weights = np.repeat(weights, truth.shape[1], axis=0)
         truth, scores = truth.reshape(-1, 1), scores.reshape(len(scores), -1, 1)
     by_class = zip(np.ascontiguousarray(truth.T), np.moveaxis(scores, -1, 0).copy(), strict=True)
-    return np.mean([METRICS[name].function(*of_class, weights) for of_class in by_class], axis=0)
+    return np.mean([function(*of_class, weights) for of_class in by_class], axis=0)
+
+
+def _within_sites(
+    function: Callable[..., np.ndarray],
+    sites: np.ndarray,
+    truth: np.ndarray,
+    scores: np.ndarray,
+    weights: np.ndarray,
+) -> np.ndarray:
+    """The mean of the sites' own figures, each counting by its cases."""
+    total, n_cases = np.zeros((2, len(scores), weights.shape[1]))
+    for rows in sites == np.unique(sites)[:, None]:
+        values = function(truth[rows], scores.compress(rows, axis=1), weights[rows])
+        worth = weights[rows & truth].sum(axis=0) * ~np.isnan(values)
+        total, n_cases = total + np.nan_to_num(values) * worth, n_cases + worth
+    return ratio(total, n_cases)
 
 
 def measure(

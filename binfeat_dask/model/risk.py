@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from binfeat_dask.errors import InputError
 from binfeat_dask.metrics.probabilities import expit, logistic_line, logit
 from binfeat_dask.steps.cutoff import OWN, PREVALENCE, Rule
 
@@ -14,6 +15,18 @@ _MARGIN, _MARGINS_IN_A_SHARE = 0.002, 50
 _PENALTY = 0.1
 # For scores that tell nothing: all risks are near the prevalence, yet keep their order, and so their AUC.
 _LEAST_SLOPE = 1e-3
+_ROWS_OF_A_SITE, _LARGEST_SHIFT = 20, 10
+
+
+def are_sites(groups: np.ndarray, y: np.ndarray) -> bool:
+    """Whether groups are like hospitals, within which rows are compared, and not like patients or strains.
+
+    They are if at least half of the outcome's variance lies within groups of 20 rows or more.
+    """
+    sizes, is_case = np.bincount(groups), y != np.bincount(y).argmax()
+    n_cases = np.bincount(groups, is_case)
+    within = (n_cases * (1 - n_cases / sizes.clip(1)))[sizes >= _ROWS_OF_A_SITE].sum()
+    return bool(within > 0 and within >= len(y) * is_case.var() / 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +44,8 @@ class OutOfFold:
     scores: np.ndarray
     are_probabilities: bool
     is_grouped: bool = False
+    # A code for the row's site, if its groups are sites.
+    site: np.ndarray | None = None
 
     def take(self, entries: np.ndarray) -> Self:
         arrays = {name: part[entries] for name, part in vars(self).items() if isinstance(part, np.ndarray)}
@@ -41,15 +56,22 @@ class OutOfFold:
         """A code for each fold of each repeat."""
         return self.repeat * (self.fold.max() + 1) + self.fold
 
+    @property
+    def block(self) -> np.ndarray:
+        """A code for the entries that are compared with each other: those of one fold and one site."""
+        if self.site is None:
+            return self.split
+        return np.unique(self.split * (self.site.max() + 1) + self.site, return_inverse=True)[1]
+
     def strata(self, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The entries that a slope is learned from, and the intercept of each.
 
-        Grouped folds have their own, if any holds both classes. Other folds are alike, and share one.
+        Sites, or else grouped folds, have their own, if any holds both classes. Other folds share one.
         """
-        split = self.split
+        split = self.block
         n_cases = np.bincount(split, truth)[split]
         is_mixed = (n_cases > 0) & (n_cases < np.bincount(split)[split])
-        if self.is_grouped and is_mixed.any():
+        if (self.is_grouped or self.site is not None) and is_mixed.any():
             return is_mixed, np.unique(split[is_mixed], return_inverse=True)[1]
         return np.ones(len(truth), bool), np.zeros(len(truth), int)
 
@@ -76,6 +98,8 @@ class RiskModel:
     n_cases: int = 0
     # Whether no out-of-fold row had a risk below the cut-off.
     calls_everyone: bool = False
+    # What was added to the log-odds of every risk, for a place where the class is more or less common.
+    shift: float = 0
 
     @classmethod
     def fit(cls, scored: OutOfFold, positive: int | None, rule: Rule) -> Self:
@@ -104,6 +128,20 @@ class RiskModel:
         cutoff = of_cases[(k - 1) * scored.n_repeats + (scored.n_repeats - 1) // 2]
         calls_everyone = bool(model.risks(scored.scores)[:, positive].min() >= cutoff)
         return replace(model, cutoff=float(cutoff), n_cases=n_cases, calls_everyone=calls_everyone)
+
+    def shifted(self, shift: float | None) -> Self:
+        """With an updated intercept. A cut-off that was not given as a risk moves too, so the calls stay."""
+        if not shift:
+            return self
+        if self.positive is None or not abs(shift) <= _LARGEST_SHIFT:
+            raise InputError(
+                f"--shift-intercept needs two classes, and a number from -{_LARGEST_SHIFT} to "
+                f"{_LARGEST_SHIFT}. Give the one that binfeat predict --target prints, or leave it out."
+            )
+        cutoff = self.cutoff
+        if cutoff is not None and (self.rule.min_sensitivity or self.rule.cutoff == PREVALENCE):
+            cutoff = float(expit(logit(np.array(cutoff)) + shift))
+        return replace(self, intercepts=self.intercepts + shift, cutoff=cutoff, shift=self.shift + shift)
 
     def risks(self, scores: np.ndarray) -> np.ndarray:
         """A column for each class."""
@@ -134,6 +172,7 @@ class RiskModel:
         why = "the prevalence" if self.rule.cutoff == PREVALENCE else "as was asked"
         if self.rule.min_sensitivity:
             why = f"chosen to reach a sensitivity of {self.rule.min_sensitivity:g}"
+        why += ", moved with the intercept" * bool(self.shift and why != "as was asked")
         return f"A row is put in class {classes[self.positive]} from a risk of {self.cutoff:.3g} up ({why})."
 
     def adjustments(self, classes: list[str]) -> list[str]:
@@ -143,6 +182,8 @@ class RiskModel:
             f"the prevalence, {self.shares[code]:.3g}, for every row."
             for code in self.flat
         ]
+        if self.shift:
+            said.append(f"The intercept was updated: {self.shift:+g} is added to the log-odds of every risk.")
         if self.calls_everyone:
             said.append("To reach that sensitivity it calls every row positive, so the call tells nothing.")
         if (most := self.n_cases / (self.n_cases + 1)) < (self.rule.min_sensitivity or 0) - 1e-9:
@@ -195,7 +236,7 @@ def _log_odds(scores: np.ndarray, margin: float | None) -> np.ndarray:
 def _curve(scored: OutOfFold, truth: np.ndarray, odds: np.ndarray) -> tuple[float, float, bool]:
     """Its slope and intercept, and whether the slope had to be raised.
 
-    Across folds of unlike prevalence the curve can seem to fall, so the slope is learned within them.
+    Across folds of unlike prevalence the curve can seem to fall, so the slope is learned within strata.
     """
     spread, together = odds.std() or 1, np.zeros(len(odds), int)
     x, (used, strata) = (odds - odds.mean()) / spread, scored.strata(truth)

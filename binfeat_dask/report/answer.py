@@ -102,7 +102,7 @@ def _expected(dataset: DatasetResults) -> Tile:
     if verdict.corrected is None:
         return Tile(f"{capital(dataset.metric)} as found", shown(verdict.score), "Not corrected: see below.")
     ends = span(*verdict.corrected[1:])
-    detail = f"95% interval {ends}." if ends else f"No interval:{verdict.interval.removeprefix('none:')}."
+    detail = f"95% interval {ends}." if ends else f"No interval: {verdict.interval.reason}."
     if chance := _chance(dataset):
         detail += f" Guessing gives {chance:.2f}; 1 is perfect."
     whom = "a new group" if verdict.n_groups else "new data"

@@ -103,3 +103,5 @@ Block = Text | PageTable | Gallery
 class Part:
     title: str
     blocks: list[Block] = field(default_factory=list)
+    # The items of TRIPOD+AI that it supplies.
+    tripod: tuple[str, ...] = ()

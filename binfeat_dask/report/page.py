@@ -19,9 +19,10 @@ from binfeat_dask.report.dataset_results import DatasetResults
 from binfeat_dask.report.effects_part import across_datasets, effects_part
 from binfeat_dask.report.map_part import map_part
 from binfeat_dask.report.methods_text import methods_part
+from binfeat_dask.report.model_part import model_part
 from binfeat_dask.report.ranking_part import heat_maps_part, ranking_part
 from binfeat_dask.report.selection_part import Selections, selection_part
-from binfeat_dask.report.winner_part import performance, reliance
+from binfeat_dask.report.validation_part import performance
 from binfeat_dask.steps.cutoff import Rule
 from binfeat_dask.store.atomic import replacing
 from binfeat_dask.store.reader import Reader
@@ -104,23 +105,12 @@ def _contents(results: Results, request: _Request, log: RunLog) -> dict[str, Any
     # Comparing and refitting both run mostly outside the interpreter, so each can have a core.
     with ThreadPoolExecutor(1) as beside:
         comparing = beside.submit(results.compare, by=by, average=average)
-        of_winner = {}
-        for dataset in datasets:
-            if chosen := dataset.chosen:
-                log.say(f"{dataset.name}: examining the winner.")
-                blocks = performance(dataset, chosen, request.subgroup)
-                of_winner[dataset.name] = blocks + (reliance(dataset, chosen) if request.importance else [])
+        of_model = [_parts(dataset, request, log) for dataset in datasets]
     comparison, chapters = comparing.result(), []
     log.say("Drawing the figures.")
-    for dataset in datasets:
-        parts = [data_part(dataset)]
+    for dataset, parts in zip(datasets, of_model, strict=True):
         if chosen := dataset.chosen:
-            parts += [
-                Part("The named pipeline" if request.pipeline else "The winner", of_winner[dataset.name]),
-                heat_maps_part(dataset),
-                ranking_part(dataset),
-            ]
-            parts += [curves_part(dataset, chosen), effects_part(dataset, comparison)]
+            parts += [heat_maps_part(dataset), ranking_part(dataset), effects_part(dataset, comparison)]
             parts += [selection_part(dataset, selections), map_part(dataset)]
         else:
             parts.append(ranking_part(dataset))
@@ -147,6 +137,19 @@ def _contents(results: Results, request: _Request, log: RunLog) -> dict[str, Any
         "chapters": chapters,
         "methods": methods_part(datasets, average, tables),
     }
+
+
+def _parts(dataset: DatasetResults, request: _Request, log: RunLog) -> list[Part]:
+    """Those on the data and the delivered model, which come before the comparison of pipelines."""
+    if not (chosen := dataset.chosen):
+        return [data_part(dataset)]
+    log.say(f"{dataset.name}: examining the winner.")
+    return [
+        data_part(dataset),
+        Part("Validation", performance(dataset, chosen, request.subgroup)),
+        curves_part(dataset, chosen),
+        model_part(dataset, chosen, request.importance),
+    ]
 
 
 def _render(contents: dict[str, Any]) -> str:

@@ -12,7 +12,10 @@ from binfeat_dask.store.data import stored_job
 from binfeat_dask.store.reader import Reader
 
 HIDDEN = "[hidden]"
+# A figure of fewer patients than this could point to one of them.
+FEWEST_SHOWN = 5
 _QUOTED = re.compile(r"""(?<!\w)('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")
+_GAP_CODES = re.compile(r"""(['"])(.+?)=[-+\d.e]+(?:,\2=[-+\d.e]+)*\1""")
 _RUN_OF_HIDDEN = re.compile(rf"{re.escape(HIDDEN)}(, {re.escape(HIDDEN)})+")
 _FOLDERS = re.compile(r"(?<![\w.])(?:[A-Za-z]:)?[/\\](?:[^\s/\\]+[/\\])+")
 # As ids these would be taken for every small count and article.
@@ -49,7 +52,14 @@ class Redactor:
         """One of ours about the data. These quote its values, also of rows that the store never saw."""
         for test, instead in self.tests.items():
             text = text.replace(test, instead)
-        return self.note(_QUOTED.sub(lambda found: found[0] if found[0] in self.harmless else HIDDEN, text))
+        return self.note(_QUOTED.sub(lambda found: found[0] if self._may_stay(found) else HIDDEN, text))
+
+    def _may_stay(self, quoted: re.Match[str]) -> bool:
+        """A name, or the way to undo a column's codes for a gap, which are no patient's values."""
+        codes = (
+            _GAP_CODES.fullmatch(quoted[0]) if quoted.string.endswith("--keep ", 0, quoted.start()) else None
+        )
+        return (f"{codes[1]}{codes[2]}{codes[1]}" if codes else quoted[0]) in self.harmless
 
     def note(self, text: str) -> str:
         """A cell's, which any library may have written."""

@@ -53,7 +53,7 @@ def table_of(verdict: Verdict, chosen: Chosen, subgroup: str | Sequence[Any] | N
         {(chosen.dataset, chosen.name, tested_on): part for tested_on, part in parts.items()},
         names=["dataset", "pipeline", "tested_on"],
     )
-    table["interval"] = table["interval"].map(chosen.in_words)
+    table["interval"] = table["interval"].map(chosen.in_words).map(str)
     table["cutoff"] = chosen.risk_model.cutoff or np.nan
     notes = [*verdict.doubts, verdict.call, *verdict.adjustments, *verdict.of_gaps]
     notes += [] if held else holdout_sentences(chosen)
@@ -86,8 +86,8 @@ def holdout_sentences(chosen: Chosen) -> list[str]:
         text = "undefined" if np.isnan(mean) else lines[0][name].text() if len(codes) == 1 else f"{mean:.3f}"
         figures.append(f"{'mean ' * (len(codes) > 1)}{in_words(name)} {text}")
     said = [f"On the {len(held.row):,} held-out rows, {chosen.name} has {', '.join(figures)}."]
-    if (basis := next(measures(held, codes[0], held))[3]).startswith("none") or len(codes) == 1:
-        words = basis if basis.startswith("none") else f"95%, for {chosen.in_words(basis)}"
+    if not (basis := next(measures(held, codes[0], held))[3]).has_interval or len(codes) == 1:
+        words = f"95%, for {chosen.in_words(basis)}" if basis.has_interval else basis
         said.append(f"Intervals of its calls: {words}.")
     if (n_tried := chosen.n_tried_on_holdout) > 1:
         said.append(f"{n_tried} pipelines have now been scored on them, so they are no longer unseen.")

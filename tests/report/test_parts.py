@@ -47,3 +47,10 @@ def test_ids_are_hidden_in_notes_but_small_numbers_stay():
     )
     said = """In 'age', 'S9', "d'Arc" and 2 more aren't its rows' values."""
     assert redactor.message(said) == "In 'age', [hidden] and 2 more aren't its rows' values."
+
+
+def test_the_way_to_undo_a_gap_code_is_shown():
+    redactor = Redactor(frozenset(), frozenset(), frozenset({"'ef'"}), {})
+    said = "-99 and 999 read as missing (to undo: --keep 'ef=-99,ef=999')"
+    assert redactor.message(said) == said
+    assert redactor.message("'ef=55' and --keep 'Smith=1'") == "[hidden] and --keep [hidden]"

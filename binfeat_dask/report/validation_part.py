@@ -1,25 +1,19 @@
-"""The winner's table, and the columns that it relies on."""
+"""The winner's table."""
 
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from binfeat_dask.analysis.choice import Chosen
-from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.performance import MISSING_SUBGROUP
 from binfeat_dask.data.identifiers import names_a_person
-from binfeat_dask.errors import InputError
 from binfeat_dask.metrics.registry import in_words
-from binfeat_dask.report import canvas
-from binfeat_dask.report.blocks import Block, Gallery, PageTable, Text, capital, shown, span
+from binfeat_dask.report.blocks import Block, PageTable, capital, shown, span
 from binfeat_dask.report.dataset_results import DatasetResults
-from binfeat_dask.workflows.importance import importance, importance_key
 from binfeat_dask.workflows.winner import table_of
 
 _EVERYONE = "all"
-_MOST_COLUMNS = 15
 _MEANINGS = {
     "sensitivity": "share of the class that is found",
     "specificity": "share of the others that is cleared",
@@ -44,21 +38,9 @@ def performance(dataset: DatasetResults, chosen: Chosen, subgroup: str | Sequenc
     )
     is_overall = table.get("subgroup", pd.Series(_EVERYONE, table.index)) == _EVERYONE
     blocks: list[Block] = [PageTable.of("winner", caption, _overall(table[is_overall]))]
-    if chosen.blend:
-        blocks.append(_members(dataset))
     if subgroup is not None:
         blocks.append(_by_subgroup(dataset, table[~is_overall], subgroup))
     return blocks
-
-
-def _members(dataset: DatasetResults) -> PageTable:
-    by = dataset.verdict.by
-    table = pd.DataFrame(
-        {"pipeline": pipeline_name(labels), "weight": weight, by: dataset.row_of(labels)[by]}
-        for labels, weight in dataset.verdict.members
-    )
-    caption = "The ensemble's members, with the weight of each one's risk and its own score."
-    return PageTable.of("members", caption, table)
 
 
 def _overall(table: pd.DataFrame) -> pd.DataFrame:
@@ -92,42 +74,3 @@ def _by_subgroup(dataset: DatasetResults, table: pd.DataFrame, subgroup: str | S
     wide = table.assign(text=texts).pivot(index=keys, columns="measure", values="text")
     wide = wide.loc[pd.MultiIndex.from_frame(table[keys].drop_duplicates()), table["measure"].unique()]
     return PageTable.of("subgroups", caption, wide.reset_index())
-
-
-def reliance(dataset: DatasetResults, chosen: Chosen) -> list[Block]:
-    try:
-        table = importance(chosen)
-    except InputError as error:
-        why = error if dataset.plan else "that takes new fits, which need the data."
-        return [dataset.without("the columns that the winner relies on", why)]
-    top = table.dropna(subset="roc_auc_lost").head(_MOST_COLUMNS)
-    if top.empty:
-        return [Text(["No test fold holds every class, so the columns' importance is undefined."], "omitted")]
-    names = [canvas.label(name, 44) for name in top["feature"]]
-    figure, axes = canvas.framed(4.6, 0.22 * len(top) + 0.2, left=canvas.width_of(names) + 0.3)
-    places = np.arange(len(top))
-    axes.barh(places, top["roc_auc_lost"], 0.7, color=canvas.BLUE)
-    lost, spread = top["roc_auc_lost"], top["roc_auc_lost_sd"]
-    axes.hlines(places, lost - spread, lost + spread, color="black", linewidth=0.8)
-    axes.axvline(0, **canvas.GUIDE)
-    axes.set_yticks(places, names)
-    axes.locator_params("x", nbins=6)
-    axes.set(
-        title="Columns that the winner relies on",
-        xlabel="AUC lost when shuffled",
-        ylim=(len(top) - 0.4, -0.6),
-    )
-    caption = (
-        f"{importance_key(table)} "
-        "Columns that stand in for each other all look weak, and reliance is not cause."
-    )
-    titles = {
-        "feature": "Column",
-        "roc_auc_lost": "AUC lost",
-        "roc_auc_lost_sd": "SD",
-        "balanced_accuracy_lost_sd": "SD",
-    }
-    return [
-        Gallery([dataset.figures.add("importance", figure, "Permutation importance", caption)]),
-        PageTable.of("importance", "These columns, under all their names", top, titles, is_folded=True),
-    ]

@@ -1,0 +1,84 @@
+"""Rows are compared within their site, however the sites fall into folds."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from scipy.special import expit, logit
+from sklearn.metrics import roc_auc_score
+
+from binfeat_dask import InputError, winner_table
+from binfeat_dask.experiment.plan import plan_job
+from binfeat_dask.model.risk import are_sites
+from tests.analysis.stores import fill, labelled_predictions
+from tests.support import small_job
+
+SITE = np.repeat(np.arange(8), 150)
+
+
+def hospitals(**options):
+    """One column is measured higher in the sites where fewer die, so comparing across sites misleads."""
+    random, level = np.random.default_rng(0), np.linspace(-1.2, 1.2, 8)[SITE]
+    X = random.normal(size=(len(SITE), 3))
+    y = (random.random(len(SITE)) < expit(level - 1 + X[:, 0] + X[:, 1])).astype(int)
+    X[:, 0] -= level
+    return small_job(**{"data": (X, y), "groups": SITE, "classifiers": "logistic"} | options)
+
+
+@pytest.fixture(scope="module")
+def shared_folds(tmp_path_factory):
+    job = hospitals(folds=3, classifiers="logistic,naive_bayes", ensemble=True)
+    return fill(tmp_path_factory.mktemp("sites"), job)
+
+
+def test_the_ranking_the_verdict_and_the_table_compare_within_sites(shared_folds):
+    said = labelled_predictions(shared_folds).query("classifier == 'logistic'")
+    said = said.assign(site=SITE[said["row"]], died=said["y_true"] == "1")
+    each = said.groupby(["fold", "site"]).apply(
+        lambda own: pd.Series({"auc": roc_auc_score(own["died"], own["score"]), "n": own["died"].sum()})
+    )
+    within = each.groupby("fold").apply(lambda own: np.average(own["auc"], weights=own["n"])).mean()
+    across = said.groupby("fold").apply(lambda own: roc_auc_score(own["died"], own["score"])).mean()
+    assert across < within - 0.05
+    ranking = shared_folds.summary().set_index("classifier")["roc_auc"]
+    assert ranking["logistic"] == pytest.approx(within)
+    for name in ("none+none+logistic", "ensemble"):
+        table = winner_table(shared_folds, name).set_index("measure")["value"]
+        assert table["roc_auc"] == pytest.approx(ranking[name.split("+")[-1]])
+    assert shared_folds.verdicts()[0].corrected.value == pytest.approx(within, abs=0.015)
+
+
+def test_the_slope_has_an_intercept_for_each_site(shared_folds):
+    ((verdict, chosen),) = shared_folds.chosen("none+none+logistic")
+    scored = chosen.delivered
+    terms = np.column_stack([logit(scored.scores[:, 1]), np.eye(8)[SITE]])
+    slope = sm.Logit(scored.y_true, terms).fit(disp=0).params[0]
+    assert verdict.calibration.slope == pytest.approx(slope)
+    assert slope == pytest.approx(1, abs=0.1)
+
+
+def test_patients_and_lineages_are_no_sites():
+    y = (np.arange(1200) % 5 == 0).astype(int)
+    assert are_sites(SITE, y)
+    assert not are_sites(np.arange(1200) // 4, y)
+    assert not are_sites(SITE, ((SITE < 3) ^ (np.arange(1200) % 50 == 0)).astype(int))
+
+
+def test_folds_each_leaves_every_group_out_in_turn():
+    (plan,) = plan_job(hospitals(folds="each"))
+    assert [set(SITE[split.test]) for split in plan.splits] == [{site} for site in range(8)]
+    assert all(len(split.train) == 1050 for split in plan.splits)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"groups": None}, "Name their column with --groups"),
+        ({"repeats": 2}, "Leave --repeats out"),
+        ({"groups": np.arange(1200) // 2}, "up to 200 groups, and there are 600"),
+        ({"folds": "every"}, "a whole number, or each"),
+    ],
+)
+def test_folds_each_is_refused_where_it_cannot_work(options, message):
+    with pytest.raises(InputError, match=message):
+        plan_job(hospitals(**{"folds": "each"} | options))
