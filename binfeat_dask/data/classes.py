@@ -10,7 +10,15 @@ import pandas as pd
 
 from binfeat_dask.data.codebook import Codebook, remarks
 from binfeat_dask.data.conditions import GAP, ORDERINGS, Condition
-from binfeat_dask.data.filters import filter_rows, find_level, holds, tested_levels, unsettled_notices
+from binfeat_dask.data.filters import (
+    as_labelled,
+    filter_rows,
+    find_level,
+    holds,
+    tested_cells,
+    tested_levels,
+    unsettled_notices,
+)
 from binfeat_dask.data.levels import FEW_LEVELS, Levels, fold, read_levels
 from binfeat_dask.data.numbers import marks_of
 from binfeat_dask.data.sources import Sources
@@ -68,7 +76,8 @@ def read_target(sources: Sources, *, by_minority: bool = False) -> Target:
     if seen:
         _check_spelling(name, seen, test, {*spec.relabel.values(), spec.positive or ""})
     if spec.positive is not None:
-        code = find_level(classes, spec.positive, "--positive")
+        named = spec.positive if test else as_labelled(spec.positive, tested_cells(sources, name, rows))
+        code = find_level(classes, named, "--positive")
         positive: str | None = classes.names[code]
         if len(rest := [label for label in classes.names if label != positive]) > 1:
             notices.append(f"The class {positive!r} is set against the rest, which merges {some(rest, 10)}.")
@@ -119,9 +128,13 @@ def read_labels(
     else:
         sources.require(name, "--target")
         classes = _unify_bits(tested_levels(sources, name, rows, known))
+    renames = sources.spec.relabel
+    if renames and not test:
+        cells = tested_cells(sources, name, rows)
+        renames = {as_labelled(old, cells): as_labelled(new, cells) for old, new in renames.items()}
     changes = {
         old: new
-        for old, new in sources.spec.relabel.items()
+        for old, new in renames.items()
         if old != new and (sources.is_complete or classes.find(old) is not None)
     }
     return name, test, _relabel(classes, changes) if changes else classes

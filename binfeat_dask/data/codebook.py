@@ -33,6 +33,9 @@ class Entry(BaseModel):
     levels: tuple[str, ...] = ()
     # Numbers that stand for a gap, such as -999.
     gap_codes: tuple[float, ...] = ()
+    # Each code's label in the training file, so that other files may hold either.
+    value_labels: dict[str, str] = {}
+    date_order: Literal["day first", "month first"] | None = None
     decimal: Literal["point", "comma"] = "point"
     # A sign such as % that its numbers carry, or FRACTION.
     unit: str = ""
@@ -54,6 +57,8 @@ class Codebook(BaseModel):
     # The features, in the order of the matrix. Those with no entry are plain 0/1.
     columns: tuple[str, ...] = ()
     entries: dict[str, Entry] = {}
+    # The variable labels of an SPSS, Stata or SAS file.
+    descriptions: dict[str, str] = {}
     # The file's other columns, each with the reason.
     set_aside: dict[str, str] = {}
     # Columns of strings of bits, with their length. Each bit is a column of its own.

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from binfeat_dask.data.codebook import FRACTION, Entry, Kind
+from binfeat_dask.data.dates import days_since_1970
 from binfeat_dask.data.levels import BIT_WORDS, Levels, fold, level_finder
-from binfeat_dask.data.numbers import BOUND, days_since_1970, parse_number, unit_of
+from binfeat_dask.data.numbers import BOUND, parse_number, unit_of
 from binfeat_dask.data.saved_column import SavedColumn
 from binfeat_dask.data.wording import some
 from binfeat_dask.errors import InputError
@@ -23,13 +24,14 @@ class Values:
 
 
 def read_values(entry: Entry, cells: SavedColumn) -> Values:
+    cells = cells.as_labels(entry.value_labels) if _knows_labels(entry, cells) else cells.as_codes()
     if entry.kind == Kind.CATEGORY:
         return _category(entry, cells)
     if entry.form == "presence":
         return _presence(entry, cells)
     if entry.levels and entry.form == "plain":
         return _words(entry, cells)
-    read = _days(cells) if entry.form == "days" else _numbers(entry, cells)
+    read = _days(entry, cells) if entry.form == "days" else _numbers(entry, cells)
     values = read.values
     if np.isinf(values).any():
         raise InputError(
@@ -39,6 +41,14 @@ def read_values(entry: Entry, cells: SavedColumn) -> Values:
     is_gap = np.isnan(values) | np.isin(values, entry.gap_codes) if entry.gap_codes else np.isnan(values)
     # One bit pattern for zero and one for a gap, so that equal data has one hash.
     return Values(np.where(is_gap, np.nan, values + 0.0), read.strays)
+
+
+def _knows_labels(entry: Entry, cells: SavedColumn) -> bool:
+    """Whether the training file held a labelled column's labels, not its codes."""
+    if entry.value_labels or not cells.value_labels:
+        return True
+    labels = set(map(fold, cells.value_labels.values()))
+    return bool(labels & {*map(fold, entry.levels), *(BIT_WORDS if entry.kind == Kind.BINARY else ())})
 
 
 def _codes(known: tuple[str, ...], cells: SavedColumn) -> tuple[np.ndarray, tuple[str, ...]]:
@@ -80,12 +90,12 @@ def _presence(entry: Entry, cells: SavedColumn) -> Values:
     return Values(levels.spread([float(BIT_WORDS.get(fold(text), 1)) for text in levels.names], 0.0))
 
 
-def _days(cells: SavedColumn) -> Values:
-    days = days_since_1970(cells.levels.names)
+def _days(entry: Entry, cells: SavedColumn) -> Values:
+    days = days_since_1970(cells.levels.names, cells.date_order(entry.date_order), f"column {cells.name!r}")
     if np.isnan(days).any():
         raise InputError(
-            f"column {cells.name!r} holds {cells.levels.names[np.isnan(days).argmax()]!r}, which is not "
-            "certain as a date. Write dates as 2024-01-31 to use them."
+            f"column {cells.name!r} holds {cells.levels.names[np.isnan(days).argmax()]!r}, which is no "
+            "date. Correct it, writing dates as 2024-01-31, or list it in --missing."
         )
     return Values(cells.levels.spread(days.tolist(), np.nan))
 

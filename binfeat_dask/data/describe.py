@@ -10,6 +10,7 @@ from binfeat_dask.data.copies import equal_rows
 from binfeat_dask.data.dataset import Dataset, Kind
 from binfeat_dask.data.levels import FEW_LEVELS
 from binfeat_dask.data.plausibility import span_of
+from binfeat_dask.data.sample_size import SampleSize
 from binfeat_dask.data.strength import NEARLY_DETERMINES, bit_counts, column_strengths
 from binfeat_dask.data.wording import some
 
@@ -23,6 +24,7 @@ def describe(dataset: Dataset) -> dict[str, Any]:
     equal_columns = [same for same in equal_rows(X.T) if not constant[same[0]]]
     repeats = equal_rows(X)
     strengths = column_strengths(dataset)
+    size = SampleSize.of(dataset.codebook, dataset.class_counts)
     group_sizes = Counter(dataset.groups or ())
     parts = [dataset, dataset.holdout] if dataset.holdout else [dataset]
     return {
@@ -31,6 +33,8 @@ def describe(dataset: Dataset) -> dict[str, Any]:
         "features_by_kind": {str(kind): dataset.kinds.count(kind) for kind in Kind},
         "classes": dataset.class_counts,
         "positive": dataset.positive,
+        "events_per_parameter": round(size.events_per_parameter, 4),
+        "n_samples_needed": size.n_rows_needed,
         "n_missing_cells": int(gaps.sum()),
         "n_columns_with_missing": int((gaps > 0).sum()),
         "most_missing": {columns[at]: int(gaps[at]) for at in _largest(gaps) if gaps[at]},
@@ -77,7 +81,8 @@ def _codebook(dataset: Dataset, gaps: np.ndarray) -> list[dict[str, Any]]:
     def line(
         name: str, kind: str, values: str = "", missing: float | None = None, done: str = ""
     ) -> dict[str, Any]:
-        return {"column": name, "kind": kind, "values": values, "share_missing": missing, "done": done}
+        named = {"column": name} | ({"label": book.descriptions.get(name, "")} if book.descriptions else {})
+        return named | {"kind": kind, "values": values, "share_missing": missing, "done": done}
 
     positive = f"{book.positive!r} is positive" if book.positive else ""
     lines = [line(book.target, "target", some(book.labels or book.classes, FEW_LEVELS), done=positive)]

@@ -7,10 +7,12 @@ import numpy as np
 from binfeat_dask.data.codebook import FRACTION, Entry, Kind
 from binfeat_dask.data.coding import read_values
 from binfeat_dask.data.conditions import GAP, ORDERINGS, UNSETTLED, Condition
+from binfeat_dask.data.dates import DATE, days_since_1970, order_shown
 from binfeat_dask.data.gap_codes import find_gap_codes
 from binfeat_dask.data.kinds import gap_code_remark, infer_numbers
-from binfeat_dask.data.levels import BIT_WORDS, MISSING_WORDS, Levels, fold, settle
-from binfeat_dask.data.numbers import BOUND, bound_of, days_since_1970, marks_of, parse_number
+from binfeat_dask.data.levels import BIT_WORDS, MISSING_WORDS, Levels, fold, settle, spell
+from binfeat_dask.data.numbers import BOUND, bound_of, marks_of, parse_number
+from binfeat_dask.data.saved_column import SavedColumn
 from binfeat_dask.data.sources import Sources
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError, suggest
@@ -47,10 +49,13 @@ def holds(condition: Condition, sources: Sources, rows: np.ndarray, flag: str) -
     if condition.sign in ORDERINGS:
         return _compare(condition, sources, rows, flag)
     levels = tested_levels(sources, condition.column, np.arange(len(sources.table)))
-    wanted = []
+    wanted, cells = [], tested_cells(sources, condition.column, rows)
     for value in condition.value.split("|"):
+        value = as_labelled(value, cells)
         if levels.find(value) is None and value.strip().casefold() in MISSING_WORDS:
             wanted.append(GAP)
+        elif levels.find(value) is None and (same := _same_day(value.strip(), levels, cells)):
+            wanted += same
         elif sources.is_complete or levels.find(value) is not None:
             wanted += same_levels(levels, find_level(levels, value, f"{flag} '{condition}'"))
     codes = levels.codes[rows]
@@ -60,6 +65,25 @@ def holds(condition: Condition, sources: Sources, rows: np.ndarray, flag: str) -
     ]
     outcome = np.where(np.isin(codes, open_levels), UNSETTLED, passes)
     return outcome if GAP in wanted else np.where(codes < 0, GAP, outcome)
+
+
+def as_labelled(value: str, cells: SavedColumn) -> str:
+    """A value that the user may have named by its code."""
+    labels = cells.value_labels
+    return value if spell(value) in labels.values() else labels.get(spell(value), value)
+
+
+def _day_named(value: str, cells: SavedColumn) -> float:
+    """A date in a test is in the column's order, unless it shows its own."""
+    order = order_shown([value], "the test") or cells.date_order()
+    return days_since_1970([value], order, f"the test on {cells.name!r}")[0]
+
+
+def _same_day(value: str, levels: Levels, cells: SavedColumn) -> list[int]:
+    if not DATE.fullmatch(value):
+        return []
+    days = days_since_1970(levels.names, cells.date_order(), f"column {cells.name!r}")
+    return np.flatnonzero(np.floor(days) == _day_named(value, cells)).tolist()
 
 
 def _may_be(text: str, condition: Condition) -> bool:
@@ -85,11 +109,22 @@ def find_level(levels: Levels, text: str, option: str) -> int:
     return code
 
 
+def tested_cells(sources: Sources, name: str, rows: np.ndarray) -> SavedColumn:
+    """With the training file's value labels, which are noted here, if this file has only codes."""
+    cells = sources.cells(name, rows)
+    if cells.value_labels or cells.declared_gaps:
+        entry = Entry(kind=Kind.NUMBER, value_labels=cells.value_labels, gap_codes=cells.declared_gaps)
+        sources.tested.setdefault(name, entry)
+    return cells.as_labels(sources.tested[name].value_labels) if name in sources.tested else cells
+
+
 def tested_levels(
     sources: Sources, name: str, rows: np.ndarray, known: Collection[str] | None = None
 ) -> Levels:
     """A column's values as text, less its codes for a gap. `known` are the training rows' levels."""
-    cells = sources.cells(name, rows)
+    cells = tested_cells(sources, name, rows)
+    if known and set(known) <= cells.value_labels.keys() - cells.value_labels.values():
+        cells = cells.as_codes()
     if name not in sources.tested and sources.codebook is None and not cells.is_declared:
         levels = cells.levels
         numbers = levels.spread(
@@ -111,11 +146,14 @@ def tested_levels(
 
 
 def _compare(condition: Condition, sources: Sources, rows: np.ndarray, flag: str) -> np.ndarray:
-    name, cells = condition.column, sources.cells(condition.column, rows)
-    if not np.isnan(threshold := parse_number(condition.value, "point")):
-        entry = sources.tested[name] = _as_numbers(sources, name)
+    name, cells = condition.column, tested_cells(sources, condition.column, rows)
+    codes = {label.casefold(): code for code, label in cells.value_labels.items()}
+    cells, value = cells.as_codes(), codes.get(condition.value.casefold(), condition.value)
+    if not np.isnan(threshold := parse_number(value, "point")):
+        entry = _as_numbers(sources, name)
+        sources.tested[name] = sources.tested[name] if codes else entry
         threshold /= 100 if "%" in condition.value and entry.unit == FRACTION else 1
-    elif not np.isnan(threshold := days_since_1970([condition.value])[0]):
+    elif not np.isnan(threshold := _day_named(condition.value, cells)):
         entry = Entry(kind=Kind.NUMBER, form="days")
     else:
         raise InputError(f"{flag} '{condition}' compares with no number or date. Write one: 0.5, 2024-01-31.")
@@ -141,7 +179,8 @@ def _with_bounds(sign: str, values: np.ndarray, bounds: np.ndarray, threshold: f
 
 def _as_numbers(sources: Sources, name: str) -> Entry:
     """Bounds such as >16 are let through, and words only where the user has called the column a number."""
-    cells, known = sources.cells(name, np.arange(len(sources.table))), sources.tested.get(name)
+    cells = tested_cells(sources, name, np.arange(len(sources.table))).as_codes()
+    known = sources.tested.get(name)
     texts = () if cells.numbers is not None else cells.levels.names
     if texts and cells.levels.bits() is not None:
         return Entry(kind=Kind.BINARY)

@@ -6,8 +6,9 @@ from collections.abc import Container, Sequence
 import numpy as np
 import pandas as pd
 
+from binfeat_dask.data.dates import DATE
 from binfeat_dask.data.levels import FEW_LEVELS, read_levels
-from binfeat_dask.data.numbers import BOUND, DATE, ZERO_PADDED, marks_of
+from binfeat_dask.data.numbers import BOUND, ZERO_PADDED, marks_of
 from binfeat_dask.data.table import Table
 
 SAMPLE_ID = "sample id"

@@ -9,9 +9,10 @@ import numpy as np
 
 from binfeat_dask.data.codebook import FRACTION, Entry, Kind
 from binfeat_dask.data.coding import TICKS, mixed_with_words, read_values
+from binfeat_dask.data.dates import DATE
 from binfeat_dask.data.gap_codes import find_gap_codes
 from binfeat_dask.data.levels import BIT_WORDS, FEW_LEVELS, Levels, fold
-from binfeat_dask.data.numbers import BOUND, DATE, ZERO_PADDED, marks_of, unit_of
+from binfeat_dask.data.numbers import BOUND, ZERO_PADDED, marks_of, unit_of
 from binfeat_dask.data.saved_column import SavedColumn
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError
@@ -29,6 +30,8 @@ def infer(
     cells: SavedColumn, stated: str | None, keep: bool, kept_codes: Collection[float]
 ) -> Inferred | str:
     """Or the reason for setting the column aside, which `keep` or a stated kind overrules."""
+    if stated == Kind.NUMBER:
+        cells = cells.as_codes()
     if stated in (None, Kind.NUMBER) and (numbers := cells.numbers) is not None:
         if not (keep or stated) and _is_numbered_date(cells.name, numbers):
             return "date"
@@ -55,7 +58,8 @@ def infer(
     if _share(levels, [bool(DATE.fullmatch(text)) for text in levels.names]) > 0.8:
         if not (keep or stated):
             return "date"
-        entry, values = _applied(cells, kind=Kind.NUMBER, form="days", remark="dates are days since 1970")
+        remark, order = "dates are days since 1970", cells.date_order()
+        entry, values = _applied(cells, kind=Kind.NUMBER, form="days", date_order=order, remark=remark)
         return entry.model_copy(update=_range_of(np.sort(values[~np.isnan(values)]))), values
     padded = [text for text in levels.names if ZERO_PADDED.fullmatch(text)]
     # An instrument pads its readings to one width, as in 06.2.
@@ -94,8 +98,9 @@ def infer_numbers(cells: SavedColumn, stated: str | None, kept_codes: Collection
         values, ordered = np.where(np.isin(values, codes), np.nan, values), ordered[~np.isin(ordered, codes)]
         remarks.append(gap_code_remark(cells.name, codes, int(np.isin(read.values, codes).sum())))
     is_bits = not len(ordered) or (ordered[0] >= 0 and ordered[-1] <= 1 and not (ordered % 1).any())
-    found = {"kind": Kind.BINARY, "limits": (0, 1)} if is_bits and not stated else _range_of(ordered)
-    return entry.model_copy(update={**found, "gap_codes": codes, "remark": "; ".join(remarks)}), values
+    found = _range_of(ordered) if stated or not is_bits else {"kind": Kind.BINARY, "limits": (0, 1)}
+    found |= {"gap_codes": (*codes, *cells.declared_gaps), "remark": "; ".join(remarks)}
+    return entry.model_copy(update=found), values
 
 
 def gap_code_remark(name: str, codes: tuple[float, ...], n_rows: int) -> str:
@@ -118,7 +123,7 @@ def _range_of(ordered: np.ndarray) -> dict[str, object]:
 
 
 def _applied(cells: SavedColumn, **fields: object) -> Inferred:
-    entry = Entry.model_validate(fields)
+    entry = Entry.model_validate(fields | {"value_labels": cells.value_labels})
     return entry, read_values(entry, cells).values
 
 

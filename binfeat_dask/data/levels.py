@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -97,6 +97,16 @@ def spellings(cells: pd.Series, *, verbatim: bool = False) -> Levels:
     """Each distinct value as text, with nothing merged and only empty cells as gaps."""
     codes, distinct = pd.factorize(cells)
     return Levels(tuple(spell(value, verbatim=verbatim) for value in distinct.tolist()), codes)
+
+
+def labelled(cells: pd.Series, labels: Mapping[str, str]) -> pd.Series:
+    """Each code's label, as a declared level. An empty label is a gap, and a code with none stands out."""
+    written, names = spellings(cells), set(labels.values())
+    texts = [
+        labels.get(text, text if text in names or np.isnan(parse_number(text, "point")) else f"code {text}")
+        for text in written.names
+    ]
+    return pd.Series(written.spread(texts, "")).replace("", None).astype("str").astype("category")
 
 
 def gap_words(missing: Collection[str], levels: Collection[str], *, declared: bool = False) -> set[str]:

@@ -130,6 +130,7 @@ def _dataset(sources: Sources, target: Target, features: Features, groups: Group
     book = Codebook(
         columns=features.columns,
         entries=features.entries,
+        descriptions=dict(table.descriptions),
         set_aside=features.set_aside,
         bit_strings=sources.bit_strings,
         unfiltered=tuple(name for name in failed if name not in features.set_aside),

@@ -1,4 +1,4 @@
-"""Numbers and dates as people write them."""
+"""Numbers as people write them."""
 
 import re
 from collections.abc import Iterable
@@ -23,13 +23,6 @@ _SIGNS = {"=<": "<=", "=>": ">=", **dict.fromkeys("≤≦⩽", "<="), **dict.fro
 BOUND = re.compile(rf"^(?:{'|'.join(_SIGNS)}|[<>]=?|=) ?")
 ZERO_PADDED = re.compile(r"0\d+(?:\.\d+)?")
 _PADDED = pa.array(["00", "0:"], pa.large_string())
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_TIME = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m|z|utc|[+-]\d\d:?\d\d)?"
-_DAY = (
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d|\d{4})|(?:19|20)\d\d-[01]\d"
-    rf"|(?:\d\d?\.?[- /]?)?{_MONTH}[- /]?\d{{2,4}}|{_MONTH} \d\d?(?:st|nd|rd|th)?,? \d{{4}}"
-)
-DATE = re.compile(rf"(?:{_DAY})(?:,?[ t]{_TIME})?|{_TIME}", re.IGNORECASE)
 
 
 def parse_number(text: str, mark: str) -> float:
@@ -40,12 +33,6 @@ def parse_number(text: str, mark: str) -> float:
     """
     bare = _UNIT.sub("", text).replace("−", "-").lower()
     return float(bare.translate(_TO_PYTHON[mark])) if _PATTERNS[mark].fullmatch(bare) else np.nan
-
-
-def days_since_1970(texts: Iterable[str]) -> np.ndarray:
-    """NaN for a text that is no ISO date: others leave the order of day and month open."""
-    dates = pd.to_datetime(list(texts), format="ISO8601", errors="coerce", utc=True)
-    return np.asarray((dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1))
 
 
 def marks_of(text: str) -> frozenset[str]:

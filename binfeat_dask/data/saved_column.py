@@ -1,14 +1,15 @@
 """One column as it was saved, parsed at most once in each way."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from binfeat_dask.data.levels import Levels, Merging, gap_words, settle, spellings
+from binfeat_dask.data.dates import Order, order_shown
+from binfeat_dask.data.levels import Levels, Merging, gap_words, labelled, settle, spellings
 from binfeat_dask.data.numbers import BOUND, marks_of, marks_shown, parse_number, plain_numbers
 from binfeat_dask.data.table import Table
 from binfeat_dask.errors import InputError
@@ -42,6 +43,38 @@ class SavedColumn:
     def is_declared(self) -> bool:
         """Whether the file lists its levels, which are then never merged or blanked."""
         return isinstance(self.table.cells(self.name).dtype, pd.CategoricalDtype)
+
+    @property
+    def value_labels(self) -> dict[str, str]:
+        return self.table.value_labels.get(self.name, {})
+
+    @property
+    def declared_gaps(self) -> tuple[float, ...]:
+        return self.table.declared_gaps.get(self.name, ())
+
+    def as_labels(self, labels: Mapping[str, str]) -> "SavedColumn":
+        """With its codes read by another file's labels, unless it has labels of its own."""
+        if self.value_labels or not labels:
+            return self
+        return self._holding(labelled(pd.Series(self.levels.texts()), labels), dict(labels))
+
+    def as_codes(self) -> "SavedColumn":
+        """The codes behind its labels, if it has any."""
+        if not self.value_labels:
+            return self
+        codes = {label: code for code, label in reversed(self.value_labels.items())}
+        texts = [codes.get(label, label.removeprefix("code ")) for label in self.levels.names]
+        return self._holding(pd.Series(self.levels.spread(texts, "")).replace("", None).astype("str"), {})
+
+    def _holding(self, cells: pd.Series, labels: dict[str, str]) -> "SavedColumn":
+        table = Table((self.name,), np.zeros((len(cells), 1), np.int8), {0: cells})
+        table.value_labels = {self.name: labels}
+        return replace(self, table=table, rows=np.arange(len(cells)), decimal="point")
+
+    def date_order(self, trained: Order | None = None) -> Order | None:
+        """What all its file's rows show, or else the training file if the two are written alike."""
+        shown = order_shown(spellings(self.table.cells(self.name)).names, f"column {self.name!r}")
+        return shown or (trained if self.is_like_training else None)
 
     @cached_property
     def numbers(self) -> np.ndarray | None:

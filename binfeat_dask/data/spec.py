@@ -8,7 +8,21 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from binfeat_dask.data.conditions import Condition
 
-FileFormat = Literal["delimited", "excel", "parquet", "arff", "libsvm", "npz", "rtab", "roary", "vcf"]
+FileFormat = Literal[
+    "delimited",
+    "excel",
+    "parquet",
+    "arff",
+    "libsvm",
+    "npz",
+    "rtab",
+    "roary",
+    "vcf",
+    "sav",
+    "dta",
+    "sas7bdat",
+    "xpt",
+]
 AUTO = "auto"
 NONE = "none"
 # As the number of folds: leave each group out in turn.

@@ -60,6 +60,12 @@ class Table:
     set_aside: Mapping[str, str] = field(default_factory=dict)
     # The columns that a workbook shows as percentages, and holds as fractions.
     fractions: frozenset[str] = frozenset()
+    # For the columns whose codes were replaced by their labels: each code's label.
+    value_labels: Mapping[str, dict[str, str]] = field(default_factory=dict)
+    # The numbers that were blanked because the file says that they mean missing.
+    declared_gaps: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    # Variable labels.
+    descriptions: Mapping[str, str] = field(default_factory=dict)
     # Its format or separator. Two files that agree in this are written alike.
     style: str = ""
     # Whether its columns are genes or variants, whose samples are likely to be related.

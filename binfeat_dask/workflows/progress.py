@@ -8,6 +8,7 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
+from binfeat_dask.data.sample_size import SampleSize
 from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.experiment.splits import fold_make_up
 from binfeat_dask.text import printable
@@ -41,6 +42,7 @@ class RunLog:
                 self.say(f"  Held out: {len(part.y):,} rows.")
             for line in (*part.notices, *(f"Warning: {warning}" for warning in part.warnings)):
                 self.say(indent + line)
+        self.say(f"  {SampleSize.of(dataset.codebook, dataset.class_counts).in_words}")
         repeats = f" × {plan.n_repeats} repeats" if plan.n_repeats > 1 else ""
         self.say(
             f"  {len(plan.pipelines):,} pipelines × {plan.n_folds} folds{repeats} = {plan.n_cells:,} cells"

@@ -7,10 +7,11 @@ from itertools import chain
 
 from binfeat_dask.data import limits
 from binfeat_dask.data.conditions import Condition
+from binfeat_dask.data.dates import DATE
 from binfeat_dask.data.formats.files import EMPTY
 from binfeat_dask.data.identifiers import named_like_id
 from binfeat_dask.data.levels import MISSING_WORDS
-from binfeat_dask.data.numbers import BOUND, DATE, marks_of, parse_number
+from binfeat_dask.data.numbers import BOUND, marks_of, parse_number
 from binfeat_dask.data.spec import DataSpec
 from binfeat_dask.data.table import USUAL_GAPS, Expected, Table, TextCells, numbered, tidy_names
 from binfeat_dask.data.wording import count, some

@@ -11,6 +11,7 @@ from binfeat_dask.data.formats.genes import is_roary_header, read_roary, read_rt
 from binfeat_dask.data.formats.layout import table_from_rows
 from binfeat_dask.data.formats.matrices import is_libsvm, read_libsvm, read_npz, read_parquet
 from binfeat_dask.data.formats.redcap import tidy_redcap
+from binfeat_dask.data.formats.statistics_programs import PROGRAM_FORMATS, read_program_file
 from binfeat_dask.data.formats.vcf import read_vcf
 from binfeat_dask.data.formats.weka import read_arff
 from binfeat_dask.data.spec import DataSpec, FileFormat
@@ -28,6 +29,11 @@ _BY_SUFFIX: dict[str, FileFormat] = {
     ".libsvm": "libsvm",
     ".rtab": "rtab",
     ".vcf": "vcf",
+    ".sav": "sav",
+    ".zsav": "sav",
+    ".dta": "dta",
+    ".sas7bdat": "sas7bdat",
+    ".xpt": "xpt",
 }
 _GENE_CORNER = re.compile(r'"?(?:gene|pattern_id)"?[\t ,;]', re.IGNORECASE)
 
@@ -54,6 +60,8 @@ def read_table(path: Path, spec: DataSpec, expected: Expected | None = None) -> 
 
 
 def _read(path: Path, file_format: FileFormat | None, spec: DataSpec, expected: Expected) -> Table:
+    if file_format in PROGRAM_FORMATS:
+        return tidy_redcap(read_program_file(path, file_format, spec.encoding), spec)
     if file_format in ("excel", "parquet", "npz"):
         with open_binary(path) as binary:
             if file_format == "excel":
