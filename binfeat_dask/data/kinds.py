@@ -98,7 +98,9 @@ def infer_numbers(cells: SavedColumn, stated: str | None, kept_codes: Collection
         values, ordered = np.where(np.isin(values, codes), np.nan, values), ordered[~np.isin(ordered, codes)]
         remarks.append(gap_code_remark(cells.name, codes, int(np.isin(read.values, codes).sum())))
     is_bits = not len(ordered) or (ordered[0] >= 0 and ordered[-1] <= 1 and not (ordered % 1).any())
-    found = _range_of(ordered) if stated or not is_bits else {"kind": Kind.BINARY, "limits": (0, 1)}
+    found: dict[str, object] = (
+        _range_of(ordered) if stated or not is_bits else {"kind": Kind.BINARY, "limits": (0, 1)}
+    )
     found |= {"gap_codes": (*codes, *cells.declared_gaps), "remark": "; ".join(remarks)}
     return entry.model_copy(update=found), values
 
