@@ -8,8 +8,8 @@ from binfeat_dask.data.codebook import FRACTION, Entry, Kind
 from binfeat_dask.data.coding import read_values
 from binfeat_dask.data.conditions import GAP, ORDERINGS, UNSETTLED, Condition
 from binfeat_dask.data.dates import DATE, days_since_1970, order_shown
-from binfeat_dask.data.gap_codes import find_gap_codes
-from binfeat_dask.data.kinds import gap_code_remark, infer_numbers
+from binfeat_dask.data.gap_codes import judge_gap_codes
+from binfeat_dask.data.kinds import infer_numbers
 from binfeat_dask.data.levels import BIT_WORDS, MISSING_WORDS, Levels, fold, settle, spell
 from binfeat_dask.data.numbers import BOUND, bound_of, marks_of, parse_number
 from binfeat_dask.data.saved_column import SavedColumn
@@ -130,14 +130,12 @@ def tested_levels(
         numbers = levels.spread(
             [BIT_WORDS.get(fold(text), parse_number(text, "point")) for text in levels.names], np.nan
         )
-        is_numbers = np.isfinite(numbers[levels.codes >= 0]).all()
-        codes = find_gap_codes(np.sort(numbers[levels.codes >= 0])) if is_numbers else ()
         # PLINK writes 1 for a control, 2 for a case and 0 for neither.
-        if "IID" in cells.table.positions and {"0", "1", "2"} <= set(levels.names) <= {"-9", "0", "1", "2"}:
-            codes = (*codes, 0.0)
-        if codes := tuple(code for code in codes if code not in sources.kept_codes[name]):
-            remark = gap_code_remark(name, codes, int(np.isin(numbers, codes).sum()))
-            sources.tested[name] = Entry(kind=Kind.NUMBER, gap_codes=codes, remark=remark)
+        is_plink = "IID" in cells.table.positions and set(levels.names) - {"-9"} == {"0", "1", "2"}
+        if np.isfinite(numbers[levels.codes >= 0]).all():
+            codes, remark = judge_gap_codes(name, numbers, sources.kept_codes[name], [0.0] * is_plink)
+            if codes:
+                sources.tested[name] = Entry(kind=Kind.NUMBER, gap_codes=codes, remark=remark)
     codes = sources.tested[name].gap_codes if name in sources.tested else ()
     gaps = (cells.gaps(known) - {level.casefold() for level in known or ()}) | {
         f"{code:.15g}" for code in codes

@@ -1,8 +1,11 @@
 """Numbers such as -99 and 999 that stand for a missing value."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
+
+from binfeat_dask.data.wording import count
 
 # As surveys and registries write them: 9, 99, 999.9, -9, and their neighbours 88, 777, 998, -1, -7.
 _CODE = re.compile(r"-?(?:9+(?:\.9+)?|9+[5-8]|8+(?:\.8+)?|7+(?:\.7+)?)|-[1-6]|(\d)\1{3,}")
@@ -14,6 +17,21 @@ _MOST_CODES = 4
 
 def _fits(form: re.Pattern[str], value: float) -> bool:
     return bool(form.fullmatch(f"{value:.15g}"))
+
+
+def judge_gap_codes(
+    name: str, values: np.ndarray, kept: Collection[float], certain: Collection[float] = ()
+) -> tuple[tuple[float, ...], str]:
+    """A training column's codes, less those that the user keeps, and what to say of them."""
+    found = (*find_gap_codes(np.sort(values[~np.isnan(values)])), *certain)
+    if not (codes := tuple(code for code in found if code not in kept)):
+        return (), ""
+    written = [f"{code:.15g}" for code in codes]
+    undo = ",".join(f"{name}={code}" for code in written)
+    return codes, (
+        f"{' and '.join(written)} in {count(int(np.isin(values, codes).sum()), 'row')}, far outside its "
+        f"other values, read as missing (to undo: --keep {undo!r})"
+    )
 
 
 def find_gap_codes(ordered: np.ndarray) -> tuple[float, ...]:

@@ -10,7 +10,7 @@ import numpy as np
 from binfeat_dask.data.codebook import FRACTION, Entry, Kind
 from binfeat_dask.data.coding import TICKS, mixed_with_words, read_values
 from binfeat_dask.data.dates import DATE
-from binfeat_dask.data.gap_codes import find_gap_codes
+from binfeat_dask.data.gap_codes import judge_gap_codes
 from binfeat_dask.data.levels import BIT_WORDS, FEW_LEVELS, Levels, fold
 from binfeat_dask.data.numbers import BOUND, ZERO_PADDED, marks_of, unit_of
 from binfeat_dask.data.saved_column import SavedColumn
@@ -92,25 +92,16 @@ def infer_numbers(cells: SavedColumn, stated: str | None, kept_codes: Collection
     unit = FRACTION if cells.name in cells.table.fractions else max(units, default="")
     entry = Entry(kind=Kind.NUMBER, form="lenient" if stated else "plain", decimal=mark, unit=unit)
     read = read_values(entry, cells)
-    values, ordered = read.values, np.sort(read.values[~np.isnan(read.values)])
-    remarks = [f"{some(read.strays)} read as missing"] * bool(read.strays)
-    if codes := tuple(code for code in find_gap_codes(ordered) if code not in kept_codes):
-        values, ordered = np.where(np.isin(values, codes), np.nan, values), ordered[~np.isin(ordered, codes)]
-        remarks.append(gap_code_remark(cells.name, codes, int(np.isin(read.values, codes).sum())))
+    codes, remark = judge_gap_codes(cells.name, read.values, kept_codes)
+    values = np.where(np.isin(read.values, codes), np.nan, read.values) if codes else read.values
+    ordered = np.sort(values[~np.isnan(values)])
+    remarks = [f"{some(read.strays)} read as missing"] * bool(read.strays) + [remark] * bool(codes)
     is_bits = not len(ordered) or (ordered[0] >= 0 and ordered[-1] <= 1 and not (ordered % 1).any())
     found: dict[str, object] = (
         _range_of(ordered) if stated or not is_bits else {"kind": Kind.BINARY, "limits": (0, 1)}
     )
     found |= {"gap_codes": (*codes, *cells.declared_gaps), "remark": "; ".join(remarks)}
     return entry.model_copy(update=found), values
-
-
-def gap_code_remark(name: str, codes: tuple[float, ...], n_rows: int) -> str:
-    undo = ",".join(f"{name}={code:.15g}" for code in codes)
-    return (
-        f"{' and '.join(f'{code:.15g}' for code in codes)} in {count(n_rows, 'row')}, far outside its other "
-        f"values, read as missing (to undo: --keep {undo!r})"
-    )
 
 
 def _range_of(ordered: np.ndarray) -> dict[str, object]:
