@@ -49,6 +49,19 @@ class Entry(BaseModel):
 BIT = Entry(kind=Kind.BINARY, limits=(0, 1))
 
 
+class ExistingScore(BaseModel):
+    """How a column of --score is read."""
+
+    entry: Entry
+    scale: Literal["points", "risk", "percent"]
+    # Whether lower values go with the positive class, as those of a chance of survival do.
+    is_reversed: bool
+
+    @property
+    def is_risk(self) -> bool:
+        return self.scale != "points"
+
+
 class Codebook(BaseModel):
     """It holds no sample's id or label."""
 
@@ -76,6 +89,7 @@ class Codebook(BaseModel):
     labels: tuple[str, ...] = ()
     # The columns that --target and --where read.
     tested: dict[str, Entry] = {}
+    scores: dict[str, ExistingScore] = {}
     # The options of these names.
     relabel: dict[str, str] = {}
     missing: tuple[str, ...] = ()

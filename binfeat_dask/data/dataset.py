@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -14,6 +14,12 @@ from binfeat_dask.data.codebook import Codebook, Kind
 __all__ = ["MISSING_BIT", "Dataset", "Kind"]
 
 MISSING_BIT = -1
+
+
+class Flow(NamedTuple):
+    n_read: int
+    # The number of rows, for each reason.
+    left_out: dict[str, int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +48,12 @@ class Dataset:
     baseline: "Dataset | None" = None
     # The rows of --holdout, coded as these are. Nothing else here depends on them.
     holdout: "Dataset | None" = None
+    # The values of the existing scores of --score.
+    scores: Mapping[str, np.ndarray] = field(default_factory=dict)
+    # Of these rows and then, if there are any, of the held-out ones.
+    flows: tuple[Flow, ...] = ()
+    # Where the rows stand in their file.
+    origin: np.ndarray | None = None
 
     @classmethod
     def of(cls, codebook: Codebook, X: np.ndarray, y: np.ndarray, **rest: Any) -> Self:

@@ -10,6 +10,7 @@ from binfeat_dask.data import limits
 from binfeat_dask.data.bit_strings import bit_names
 from binfeat_dask.data.classes import Target
 from binfeat_dask.data.codebook import BIT, Entry, Kind, remarks
+from binfeat_dask.data.existing_scores import named_scores
 from binfeat_dask.data.formats.vcf import FAILED_FILTER
 from binfeat_dask.data.kinds import infer
 from binfeat_dask.data.levels import FEW_LEVELS
@@ -60,6 +61,7 @@ def read_features(sources: Sources, target: Target, group_column: str | None) ->
     reasons = {name: reason for name, reason in reasons.items() if name not in spec.kinds}
     reasons |= {name: "groups" for name in (table.subject, group_column) if name}
     reasons |= dict.fromkeys(match_names(spec.drop, sources.names, "--drop"), DROPPED)
+    reasons |= dict.fromkeys(named_scores(sources), "existing score")
     return _read(sources, target, reasons, set(sources.keep))
 
 

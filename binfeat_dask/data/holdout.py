@@ -7,11 +7,14 @@ import numpy as np
 import pandas as pd
 
 from binfeat_dask.data.classes import apply_classes, default_target, read_labels
+from binfeat_dask.data.codebook import Codebook
 from binfeat_dask.data.conditions import Condition
 from binfeat_dask.data.copies import find_copies
 from binfeat_dask.data.dataset import Dataset
+from binfeat_dask.data.existing_scores import read_scores
 from binfeat_dask.data.features import Features
 from binfeat_dask.data.filters import filter_rows, holds
+from binfeat_dask.data.flow import flow_of
 from binfeat_dask.data.groups import NO_GROUP, Groups, stated_groups
 from binfeat_dask.data.identifiers import ROW_NUMBER
 from binfeat_dask.data.new_rows import Coder, new_sources, read_new_table
@@ -46,20 +49,28 @@ def training_part(whole: Sources) -> Sources:
     return whole.part(np.flatnonzero(~held))
 
 
+def held_sources(book: Codebook, whole: Sources) -> Sources:
+    """The table that holds the held-out rows."""
+    spec = whole.spec.model_copy(update={"target": book.target})
+    if file := spec.holdout_file():
+        return new_sources(book, read_new_table(book, spec.model_copy(update={"path": file})), spec)
+    return new_sources(book, whole.as_read, spec)
+
+
 def read_holdout(
     trained: Dataset, whole: Sources, training: Sources, used: np.ndarray, given_groups: pd.Series | None
 ) -> Dataset:
     """`trained` holds the rows `used` of `training`."""
     book = trained.codebook
-    spec, tested = whole.spec.model_copy(update={"target": book.target}), []
-    if file := spec.holdout_file():
-        sources = new_sources(book, read_new_table(book, spec.model_copy(update={"path": file})), spec)
+    sources, file, tested = held_sources(book, whole), whole.spec.holdout_file(), []
+    spec, read = sources.spec, np.arange(len(sources.table))
+    if file:
         _refuse_by_line(sources.labels is not None and sources.labels.join.id_column is None, "labels")
         rows, notices = filter_rows(sources)
         notices, given_groups = [*sources.notices, *notices], None
     else:
-        sources, notices = new_sources(book, whole.as_read, spec), []
-        rows = np.setdiff1d(filter_rows(sources)[0], training.origin)
+        read, notices = np.setdiff1d(read, training.origin), []
+        rows = np.intersect1d(filter_rows(sources)[0], read)
         tested = [test.column for test in [Condition.parse(str(spec.holdout))] if test]
     y = apply_classes(book, sources, rows)
     if n_unlabelled := int((y < 0).sum()):
@@ -91,6 +102,8 @@ def read_holdout(
     if names is None and book.group_meaning in ("subjects", "copies"):
         names = tuple(f"held-out row {row + 1}" for row in range(len(apart)))
     notices.append(f"Held out {count(len(rows), 'row')}: {file.name if file else spec.holdout}.")
+    scores = read_scores(book.scores, sources, rows)
+    warnings += [f"The held-out rows lack the score {name!r}." for name in book.scores if name not in scores]
     held = Dataset.of(
         book,
         coder.X[apart],
@@ -99,6 +112,9 @@ def read_holdout(
         groups=names and tuple(np.array(names, object)[apart]),
         notices=(*notices, *coder.said()),
         warnings=tuple(warnings),
+        scores=scores,
+        flows=(flow_of(sources, read, len(apart), int((~apart).sum())),),
+        origin=rows,
     )
     if trained.baseline is None:
         return held

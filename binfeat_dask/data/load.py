@@ -11,16 +11,19 @@ from binfeat_dask.data.builtin import BUILTINS, TARGET
 from binfeat_dask.data.classes import Target, apply_classes, read_target
 from binfeat_dask.data.codebook import Codebook, remarks
 from binfeat_dask.data.dataset import Dataset
+from binfeat_dask.data.existing_scores import infer_scores, named_scores, read_scores, score_notices
 from binfeat_dask.data.features import Features, check_usable, read_baseline, read_features
 from binfeat_dask.data.filters import filter_rows, tested_levels
+from binfeat_dask.data.flow import flow_of
 from binfeat_dask.data.formats.read import read_table
 from binfeat_dask.data.formats.vcf import FAILED_FILTER
 from binfeat_dask.data.groups import NO_GROUP, Groups, find_groups, stated_groups
-from binfeat_dask.data.holdout import read_holdout, training_part
+from binfeat_dask.data.holdout import held_sources, read_holdout, training_part
 from binfeat_dask.data.new_rows import Coder
 from binfeat_dask.data.sources import Sources
 from binfeat_dask.data.spec import DataSpec
 from binfeat_dask.data.strength import column_strengths, leak_warnings, telling_columns
+from binfeat_dask.data.subgroups import GROUPS, Subgroups, column_of, read_subgroup, subgroup_items
 from binfeat_dask.data.table import Table, from_frame, from_python
 from binfeat_dask.errors import InputError, suggest
 
@@ -52,12 +55,33 @@ def load_with(
 def _with_holdout(
     dataset: Dataset, whole: Sources, training: Sources, rows: np.ndarray, given_groups: pd.Series | None
 ) -> Dataset:
+    flow = flow_of(training, np.arange(len(training.table)), len(rows))
+    dataset = replace(dataset, flows=(flow,), origin=training.origin[rows])
     if not whole.spec.holdout:
         return dataset
     try:
-        return replace(dataset, holdout=read_holdout(dataset, whole, training, rows, given_groups))
+        held = read_holdout(dataset, whole, training, rows, given_groups)
     except InputError as error:
         raise InputError(f"--holdout: {error}") from error
+    return replace(dataset, holdout=held, flows=(flow, *held.flows))
+
+
+def load_subgroups(name: str, spec: DataSpec, dataset: Dataset, text: str) -> Subgroups:
+    """For the dataset's rows and then, where they have the column, for its held-out ones."""
+    (whole, _), held = _sources(name, spec), dataset.holdout
+    assert dataset.origin is not None
+    found = {
+        item: read_subgroup(item, whole, dataset.origin, dataset.groups)
+        for item in subgroup_items(text, whole)
+    }
+    if held is None or held.origin is None:
+        return found
+    book = dataset.codebook.model_copy(update={"tested": whole.tested | dataset.codebook.tested})
+    sources = held_sources(book, whole) if spec.holdout_file() else whole
+    for item, names in found.items():
+        if column_of(item, whole) in sources.names or (item == GROUPS and held.groups):
+            found[item] = np.append(names, read_subgroup(item, sources, held.origin, held.groups))
+    return found
 
 
 def load_column(
@@ -101,6 +125,12 @@ def _infer(sources: Sources, target: Target, given_groups: pd.Series | None) -> 
         groups = find_groups(sources, target, features)
         features = features.without(groups.set_aside)
     tested = remarks({name: entry for name, entry in sources.tested.items() if name not in features.entries})
+    positive = None if target.positive is None else target.classes.names.index(target.positive)
+    if target.column in named_scores(sources):
+        raise InputError(f"--score names the target, {target.column!r}. Name another column.")
+    scores = infer_scores(
+        sources, target.rows, None if positive is None else target.classes.codes == positive
+    )
     notices = (
         *sources.notices,
         *tested,
@@ -108,6 +138,7 @@ def _infer(sources: Sources, target: Target, given_groups: pd.Series | None) -> 
         *features.notices(),
         *check_usable(features),
         *groups.notices,
+        *score_notices(scores),
     )
     baseline = (
         _dataset(sources, target, read_baseline(sources, target), groups) if sources.spec.baseline else None
@@ -117,7 +148,8 @@ def _infer(sources: Sources, target: Target, given_groups: pd.Series | None) -> 
     telling = telling_columns(dataset, strengths) if sources.table.genomic else ()
     return replace(
         dataset,
-        codebook=dataset.codebook.model_copy(update={"telling": telling}),
+        codebook=dataset.codebook.model_copy(update={"telling": telling, "scores": scores}),
+        scores=read_scores(scores, sources, target.rows),
         baseline=baseline,
         notices=notices,
         warnings=(*leak_warnings(dataset, strengths), *groups.warnings),

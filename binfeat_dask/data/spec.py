@@ -70,6 +70,11 @@ class DataSpec(BaseModel):
     baseline: list[str] = Field(
         default=[], title="A,B*", description="Also fit a model on only these columns, dropped ones too."
     )
+    score: list[str] = Field(
+        default=[],
+        title="A,B=percent",
+        description="Existing scores to compare with as published: points, a risk from 0 to 1, or a percent.",
+    )
     folds: Folds | None = Field(default=None, title="K", description="The number of folds for this dataset.")
     groups_column: str | None = Field(
         default=None, title="COL", description="Which column of a --groups file holds the groups."

@@ -1,26 +1,32 @@
 """What a store keeps of its datasets: how each was read and, if it came from Python, its values."""
 
 import json
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 from pydantic import BaseModel
 
 from binfeat_dask.data.codebook import Codebook, Kind
-from binfeat_dask.data.dataset import Dataset
+from binfeat_dask.data.dataset import Dataset, Flow
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.identity import digest
 from binfeat_dask.experiment.job import Job
 from binfeat_dask.steps.pipeline import baseline_label
-from binfeat_dask.store.atomic import replacing
+from binfeat_dask.store.atomic import replacing, write_table
 from binfeat_dask.store.reader import Reader
+
+_SCORES = "existing_scores"
 
 
 class StoredCodebook(BaseModel):
     codebook: Codebook
     notices: tuple[str, ...]
+    flows: tuple[Flow, ...] = ()
 
 
 def _codebook_path(folder: Path, name: str, content_hash: str) -> Path:
@@ -37,12 +43,36 @@ def keep_dataset(folder: Path, name: str, dataset: Dataset, *, with_values: bool
         path = _codebook_path(folder, name, part.content_hash)
         path.parent.mkdir(exist_ok=True)
         with replacing(path) as file:
-            stored = StoredCodebook(codebook=part.codebook, notices=part.notices)
+            stored = StoredCodebook(codebook=part.codebook, notices=part.notices, flows=part.flows)
             file.write(stored.model_dump_json(exclude_defaults=True).encode())
         if with_values and not (path := _values_path(folder, part.content_hash)).exists():
             path.parent.mkdir(exist_ok=True)
             with replacing(path) as file:
                 np.savez(file, X=part.X, y=part.y)
+    for part in (part for part in (dataset, dataset.holdout) if part and part.scores):
+        (folder / _SCORES).mkdir(exist_ok=True)
+        write_table(folder / _SCORES / f"{digest(name, part.content_hash)}.parquet", pa.table(part.scores))
+
+
+def has_scores(folder: Path) -> bool:
+    return (folder / _SCORES).exists()
+
+
+def stored_scores(reader: Reader, name: str, scores: Collection[str]) -> dict[str, np.ndarray]:
+    """Existing scores' values: for the dataset's rows and then, if they have them, for the held-out ones."""
+    stored, folder = reader.manifest.datasets[name], reader.folder / _SCORES
+    held = [folder / f"{Path(stored.holdout).name}.parquet"] if stored.holdout else []
+    try:
+        paths = [folder / f"{digest(name, stored.data_hash)}.parquet", *filter(Path.exists, held)]
+        tables = [pq.read_table(path) for path in paths if scores]
+        return {
+            score: np.concatenate(
+                [tables[0][score], *(t[score] for t in tables[1:] if score in t.column_names)]
+            )
+            for score in scores
+        }
+    except (OSError, KeyError, pa.ArrowException) as error:
+        raise InputError(f"{folder} is damaged. Run the job again, which computes nothing twice.") from error
 
 
 def stored_codebook(folder: Path, name: str, content_hash: str) -> StoredCodebook | None:
@@ -69,7 +99,7 @@ def kept_dataset(folder: Path, name: str, content_hash: str) -> Dataset:
             f"the data came from Python, and its copy {path} is gone or damaged. "
             "Delete the cache and run the job again, which computes nothing twice."
         ) from error
-    return replace(Dataset.of(stored.codebook, X, y), notices=stored.notices)
+    return replace(Dataset.of(stored.codebook, X, y), notices=stored.notices, flows=stored.flows)
 
 
 def _migrated(outline: dict[str, Any]) -> StoredCodebook:

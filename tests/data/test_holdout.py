@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from binfeat_dask.data.load import load, load_column
+from binfeat_dask.data.load import load, load_subgroups
 from binfeat_dask.data.spec import DataSpec
 from binfeat_dask.errors import InputError
 from tests.support import command
@@ -35,7 +35,8 @@ def csv(frame):
 
 def assert_same(one, other, but=("holdout",)):
     for field in fields(one):
-        if field.name not in but:
+        # These two say where in the file the rows were.
+        if field.name not in (*but, "flows", "origin"):
             np.testing.assert_equal(getattr(one, field.name), getattr(other, field.name), field.name)
     assert one.content_hash == other.content_hash
 
@@ -151,12 +152,30 @@ def test_the_baseline_has_the_same_rows_and_only_its_columns_dropped_or_not(read
     assert_same(dataset, read(csv(TABLE), **options), but=["baseline"])
 
 
-def test_any_column_or_the_groups_can_be_had_for_the_training_rows():
-    spec = DataSpec(drop=["ward"], holdout="year=2024", where=["flag=1"])
-    used = TABLE[~LATE & (TABLE["flag"] == 1)]
-    assert load_column("a", spec, "ward", TABLE) == tuple(used["ward"])
-    assert load_column("a", spec, "blank", TABLE) == (None,) * len(used)
-    assert load_column("a", spec, "groups", TABLE, groups=TABLE["site"]) == tuple(used["site"])
-    for column, cause in [("groups", "no groups"), ("wadr", "Did you mean 'ward'")]:
+def test_a_column_a_test_or_the_groups_can_be_had_for_training_and_held_out_rows(read, tmp_path):
+    options = {"drop": ["ward"], "holdout": "year=2024", "where": ["flag=1"]}
+    used = pd.concat([TABLE[~LATE], TABLE[LATE]]).query("flag == 1")
+    dataset, spec = read(csv(TABLE), **options), DataSpec(path=tmp_path / "data.csv", **options)
+    found = load_subgroups("data", spec, dataset, "ward, age>=50,blank")
+    assert found["ward"].tolist() == used["ward"].tolist()
+    assert found["age>=50"].tolist() == np.where(used["age"] >= 50, "age >= 50", "age < 50").tolist()
+    assert set(found["blank"][: len(dataset.y)]) == {""}
+    for column, cause in [
+        ("groups", "no groups"),
+        ("wadr", "Did you mean 'ward'"),
+        ("ward=zz", "no row has"),
+    ]:
         with pytest.raises(InputError, match=cause):
-            load_column("a", spec, column, TABLE)
+            load_subgroups("data", spec, dataset, column)
+
+
+def test_every_row_is_accounted_for(read):
+    table = TABLE.assign(**{"class": TABLE["class"].mask(N % 10 == 3)})
+    dataset = read(csv(table), holdout="year=2024", where=["flag=1"])
+    for flow, rows, part in zip(
+        dataset.flows, (table[~LATE], table[LATE]), (dataset, dataset.holdout), strict=True
+    ):
+        kept = rows[rows["flag"] == 1]
+        expected = [len(rows) - len(kept), kept["class"].isna().sum()]
+        assert (flow.n_read, list(flow.left_out.values())) == (len(rows), [*filter(None, expected)])
+        assert flow.n_read - sum(flow.left_out.values()) == len(part.y)

@@ -1,0 +1,19 @@
+"""How many rows were read, and why some were left out."""
+
+import numpy as np
+
+from binfeat_dask.data.conditions import Condition
+from binfeat_dask.data.dataset import Flow
+from binfeat_dask.data.filters import holds
+from binfeat_dask.data.sources import Sources
+
+
+def flow_of(sources: Sources, rows: np.ndarray, n_labelled: int, n_tied: int = 0) -> Flow:
+    """Of these rows. `n_labelled` pass --where and have a class, and `n_tied` of those would leak."""
+    n_read, left_out = len(rows), {}
+    for test in filter(None, map(Condition.parse, sources.spec.where)):
+        passes = holds(test, sources, rows, "--where") == 1
+        left_out[f"only rows where {test} were kept"], rows = int((~passes).sum()), rows[passes]
+    left_out["no outcome, or a class that was left out"] = len(rows) - n_labelled
+    left_out["of a subject or group that is also in training"] = n_tied
+    return Flow(n_read, {reason: number for reason, number in left_out.items() if number})
