@@ -66,14 +66,21 @@ class Tree:
         return self.beginning(selecting if pipeline.marks_gaps else selecting.without_gaps)[0]
 
     def _first_step(self, pipeline: Pipeline) -> Node:
-        if (key := (pipeline.baseline, pipeline.marks_gaps)) not in self._cleaned:
+        if (key := (pipeline.baseline, pipeline.marks_gaps, pipeline.steering)) not in self._cleaned:
             plan, split, data = self.plan, self.split, self.plan.data_of(pipeline)
             root_id = digest(plan.name, data.content_hash, plan.seed, PROTOCOL_VERSION)
             root = Node(root_id, "data", None, value=plan.prepared or data)
             rows = split.train.tolist(), split.test.tolist()
             extras = ["with models"] * self._keeps_models + ["with gaps"] * pipeline.marks_gaps
+            extras += [repr(pipeline.steering)] * any(pipeline.steering)
             identity = digest(root_id, split.repeat, split.fold, *rows, *extras)
-            cleaning = partial(clean, split, keeps_models=self._keeps_models, marks_gaps=pipeline.marks_gaps)
+            cleaning = partial(
+                clean,
+                split,
+                keeps_models=self._keeps_models,
+                marks_gaps=pipeline.marks_gaps,
+                steering=pipeline.steering,
+            )
             function = partial(divide, split) if plan.prepared else cleaning
             self._cleaned[key] = Node(identity, "clean", function, (root,))
         return self._cleaned[key]

@@ -41,6 +41,10 @@ class Method:
     version: str = "1"
     # Takes categories as codes and numbers unscaled.
     takes_codes: bool = False
+    # Its fitted model is read in the user's units, so an oversampler's new rows are put back into those.
+    needs_units: bool = False
+    # Has the settings `include` and `exclude`, which name columns that it must and must not choose.
+    is_steered: bool = False
     # Ranks the columns, and a grid keeps the first `k`.
     selects: bool = False
     # Ranks only as far as `k`.
@@ -195,6 +199,14 @@ _METHODS = [
         "Kohavi and John 1997. Wrappers for feature subset selection. Artificial Intelligence 97.",
         title="forward selection around C4.5",
         stops_at_k=True,
+    ),
+    _selector(
+        "forward",
+        "forward.ForwardSelector",
+        "selects forward, by logistic regression",
+        title="forward selection by ridge logistic regression",
+        stops_at_k=True,
+        is_steered=True,
     ),
     _oversampler(
         "smote",
@@ -365,6 +377,18 @@ _METHODS = [
         reported=("rounds", "learning_rate", "leaves"),
         library="lightgbm",
         path_parameters=("rounds",),
+    ),
+    _member(
+        "points",
+        "points.PointsClassifier",
+        "a card of at most k yes-or-no items with whole points",
+        "Paul et al. 2008. Preconditioning for feature selection and regression in high-dimensional "
+        "problems. Annals of Statistics 36.",
+        title="points score",
+        reported=("k",),
+        takes_codes=True,
+        needs_units=True,
+        path_parameters=("k",),
     ),
 ]
 METHODS = {method.name: method for method in _METHODS}

@@ -72,8 +72,10 @@ def classify_path(
     started = time.perf_counter()
     problem = _pose(first, fold, resampling)
     with adjusting(first, fold.classes) as said:
-        levels = {"n_levels": problem.n_levels} if first.method.takes_codes else {}
-        classifiers = [step.build(fold.classes, random_state=seed, **levels) for step in steps]
+        offered = (
+            {"n_levels": problem.n_levels, "n_forced": fold.n_forced} if first.method.takes_codes else {}
+        )
+        classifiers = [step.build(fold.classes, random_state=seed, **offered) for step in steps]
         if len(steps) > 1:
             classifiers[0].fit_together(classifiers, problem.X, problem.y, problem.weights)
         else:
@@ -126,6 +128,8 @@ def _score(
 def _pose(step: Step, fold: Fold, resampling: Resampling | None) -> _Problem:
     X, y, encode = fold.X_train, fold.y_train.copy(), fold.columns.encode
     weights = None if resampling is None or resampling.weights is None else resampling.weights.copy()
+    if resampling and step.method.needs_units:
+        resampling = resampling.decoded(fold.columns)
     if resampling and resampling.encoded:
         return _Problem(*resampled_rows(encode(X), y, resampling), weights, encode(fold.X_test), None)
     if resampling:

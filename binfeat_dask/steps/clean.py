@@ -8,6 +8,7 @@ import numpy as np
 from binfeat_dask.data.dataset import MISSING_BIT, Dataset, Kind
 from binfeat_dask.methods import adjustments
 from binfeat_dask.steps.encoding import Columns
+from binfeat_dask.steps.steering import UNSTEERED, Steering
 from binfeat_dask.steps.transforms import Cleaning, is_gap
 from binfeat_dask.steps.values import CLEAN, Adjustment, Fold, Split
 
@@ -43,8 +44,15 @@ def telling_gaps(dataset: Dataset) -> tuple[str, ...]:
     return tuple(dataset.columns[column] for at in order if telling[at] for column in alike[at])
 
 
-def clean(split: Split, dataset: Dataset, keeps_models: bool = False, marks_gaps: bool = False) -> Fold:
-    """Indicators of gaps come last, each under the names of the columns that it tells of."""
+def clean(
+    split: Split,
+    dataset: Dataset,
+    keeps_models: bool = False,
+    marks_gaps: bool = False,
+    steering: Steering = UNSTEERED,
+) -> Fold:
+    """Forced columns come first. Indicators of gaps come last, under the names of those that they tell of."""
+    forced, barred = steering.positions(dataset.columns)
     train = dataset.X[split.train]
     alike = marked_columns(train) if marks_gaps else []
     marked = [equal[0] for equal in alike]
@@ -62,9 +70,10 @@ def clean(split: Split, dataset: Dataset, keeps_models: bool = False, marks_gaps
     n_levels = np.zeros(train.shape[1], int)
     n_levels[list(levels)] = [len(seen) for seen in levels.values()]
     varying = np.flatnonzero(train.min(axis=0) != train.max(axis=0))
+    varying = np.append(np.intersect1d(varying, forced), np.setdiff1d(varying, np.append(forced, barred)))
     merged: dict[tuple[int, bytes], list[int]] = {}
     by_column = np.ascontiguousarray(patterns.T)
-    for column in varying.tolist() or [0]:
+    for column in varying.tolist() or np.setdiff1d(range(train.shape[1]), barred)[:1].tolist():
         merged.setdefault((n_levels[column], by_column[column].tobytes()), []).append(column)
     kept = np.array([equal[0] for equal in merged.values()])
     names = tuple(tuple(dataset.columns[column] for column in equal) for equal in (*merged.values(), *alike))
@@ -87,6 +96,7 @@ def clean(split: Split, dataset: Dataset, keeps_models: bool = False, marks_gaps
         None if dataset.positive is None else dataset.classes.index(dataset.positive),
         () if len(varying) or marked else (_ALL_CONSTANT,),
         (cleaning,) if keeps_models else None,
+        n_forced=int(np.isin(kept, forced).sum()),
     )
 
 

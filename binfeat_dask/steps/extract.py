@@ -36,13 +36,13 @@ def rank(step: Step, seed: int, depth: int, fold: Fold, resampling: Resampling |
     X, y, groups, weights = fold.X_train, fold.y_train, fold.groups, None
     if resampling is not None:
         groups = groups_after(fold, resampling)
-        if resampling.encoded:
-            resampling = replace(resampling, new_X=columns.decode(resampling.new_X), encoded=False)
-        X, y = resampled_rows(X, y, resampling)
+        X, y = resampled_rows(X, y, resampling.decoded(columns))
         weights = resampling.weights
     n_levels = np.where(columns.is_binary, 2, columns.n_levels)
     with adjusting(step, fold.classes) as adjustments:
-        selector = step.build(random_state=seed, n_levels=n_levels, k=min(depth, X.shape[1]))
+        selector = step.build(
+            random_state=seed, n_levels=n_levels, k=min(depth, X.shape[1]), n_forced=fold.n_forced
+        )
         inner_folds = {"groups": groups} if has_fit_parameter(selector, "groups") else {}
         selector.fit(X, y, sample_weight=weights, **inner_folds)
     order = np.asarray(selector.order_)
@@ -73,5 +73,7 @@ def select(step: Step, fold: Fold, ranking: Ranking) -> Fold:
         text = f"k = {step.k} is more than the {len(kept)} features, so all are kept"
         numbers = {"asked": float(step.k), "used": float(len(kept))}
         fold = fold.adjusted(Adjustment(Kind.SETTING_CHANGED, step.method.name, text, numbers))
+    if (n_forced := int((kept < fold.n_forced).sum())) < fold.n_forced:
+        raise ValueError(f"it would leave out a column of `include`, which has {fold.n_forced}")
     take = Selection(kept)
-    return fold.after(take, take(fold.X_train), fold.columns.take(kept))
+    return fold.after(take, take(fold.X_train), fold.columns.take(kept), n_forced)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from binfeat_dask.methods.registry import NONE
+from binfeat_dask.steps.steering import UNSTEERED, Steering
 from binfeat_dask.steps.step import Step
 
 BASELINE = "baseline"
@@ -35,6 +36,10 @@ class Pipeline:
         """Whether its classifier is told which values were missing. After an extractor, none is."""
         step = self.classifier
         return step.method.is_tuned_member and not self.extractors and step.parameters.get("gaps", True)
+
+    @property
+    def steering(self) -> Steering:
+        return next((step.steering for step in self.extractors if any(step.steering)), UNSTEERED)
 
     @property
     def without_gaps(self) -> "Pipeline":

@@ -10,10 +10,12 @@ from typing import Any
 from binfeat_dask.errors import InputError, suggest
 from binfeat_dask.methods.parameters import check_parameters
 from binfeat_dask.methods.registry import Axis, Method
+from binfeat_dask.steps.steering import Steering
 
 FIT_ON = ("original", "resampled")
 PREVALENCE, TUNED = "prevalence", "tuned"
 WORDS = {"true": True, "false": False, "inf": float("inf"), "nan": float("nan")}
+_OF_FOLD = ("n_levels", "n_forced")
 _KEYED_BY_CLASS = ("class_weight", "sampling_strategy")
 
 
@@ -41,6 +43,10 @@ class Step:
     @property
     def fits_on_resampled(self) -> bool:
         return self.method.selects and self.parameters.get("fit_on") == "resampled"
+
+    @property
+    def steering(self) -> Steering:
+        return Steering.of(self.parameters if self.method.is_steered else {})
 
     @cached_property
     def cut(self) -> dict[str, Any]:
@@ -165,12 +171,13 @@ def _of_the_grid(method: Method) -> dict[str, Any]:
         return {"threshold": PREVALENCE, "min_sensitivity": None, "gaps": True}
     if method.axis == Axis.CLASSIFIER:
         return {name: None for name in ("threshold", "min_sensitivity") if name not in method.defaults}
-    return {"fit_on": FIT_ON[0]} if method.selects else {}
+    steering = dict.fromkeys(Steering._fields * method.is_steered, ())
+    return {"fit_on": FIT_ON[0], **steering} if method.selects else {}
 
 
 def settable(method: Method) -> dict[str, Any]:
-    """The parameters that a job may set, with their defaults. Each fold sets `n_levels` from its own rows."""
-    own = {name: value for name, value in method.defaults.items() if name != "n_levels" or method.plug_in}
+    """The parameters that a job may set, with their defaults. Each fold sets a few from its own rows."""
+    own = {name: value for name, value in method.defaults.items() if name not in _OF_FOLD or method.plug_in}
     return own | _of_the_grid(method)
 
 

@@ -56,13 +56,26 @@ class Fold:
     replay: tuple[Callable[[np.ndarray], np.ndarray], ...] | None = None
     # Whether its columns were selected on rows that an oversampler had changed.
     rebalanced: bool = False
+    # So many of its first columns must be chosen.
+    n_forced: int = 0
 
     def after(
-        self, transform: Callable[[np.ndarray], np.ndarray], X_train: np.ndarray, columns: Columns
+        self,
+        transform: Callable[[np.ndarray], np.ndarray],
+        X_train: np.ndarray,
+        columns: Columns,
+        n_forced: int = 0,
     ) -> "Fold":
         """The fold in new columns. Test rows, and later rows, reach them through `transform`."""
         replay = self.replay and (*self.replay, transform)
-        return replace(self, X_train=X_train, X_test=transform(self.X_test), columns=columns, replay=replay)
+        return replace(
+            self,
+            X_train=X_train,
+            X_test=transform(self.X_test),
+            columns=columns,
+            replay=replay,
+            n_forced=n_forced,
+        )
 
     def adjusted(self, *adjustments: Adjustment) -> "Fold":
         return replace(self, adjustments=(*self.adjustments, *adjustments))
@@ -80,6 +93,9 @@ class Resampling:
     n_synthetic: int = 0
     n_novel: int = 0
     adjustments: tuple[Adjustment, ...] = ()
+
+    def decoded(self, columns: Columns) -> "Resampling":
+        return replace(self, new_X=columns.decode(self.new_X), encoded=False) if self.encoded else self
 
 
 @dataclass(frozen=True, eq=False)
