@@ -24,7 +24,8 @@ def best_extractors(reader: Reader, grid: Grid, by: list[str], micro: bool) -> l
     scored = grid.summary[(grid.summary["status"] == "complete") & grid.summary["+".join(by)].notna()]
     # Best first, with whether each has probabilities.
     pairs = zip(labels_of(scored), scored["brier"].notna(), strict=True)
-    in_order = dict(sorted(pairs, key=lambda pair: -round(grid.pooled[pair[0]], TIE_DECIMALS)))
+    fair = (pair for pair in pairs if pair[0] in grid.scores)
+    in_order = dict(sorted(fair, key=lambda pair: -round(grid.pooled[pair[0]], TIE_DECIMALS)))
     rivals: dict[Labels, list[Labels]] = defaultdict(list)
     for labels in in_order:
         plain = swapped(labels, 0, NONE)

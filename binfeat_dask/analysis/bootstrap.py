@@ -72,6 +72,28 @@ class _Means:
         return {name: ratio(total, self._counts[name]) for name, total in self._sums.items()}
 
 
+def weighted_metrics(
+    tested: PredictedRows, pipelines: list[Labels], sides: list[tuple[np.ndarray, list[str]]], micro: bool
+) -> list[dict[str, np.ndarray]]:
+    """For each side, which is weights and the names of metrics: those metrics, pipelines by draws."""
+    each = max(tested.truth.size, len(tested.classes) ** 2 * sides[0][0].shape[1] // 2)
+    step, blocks = max(1, MOST_SCORES_AT_ONCE // each), []
+    for block in (pipelines[start : start + step] for start in range(0, len(pipelines), step)):
+        both = [_Means(tested, side, names, micro) for side, names in sides]
+        for repeat in tested.repeats(block):
+            for means in both:
+                means.add(repeat)
+        blocks.append([means.finish() for means in both])
+    return _joined(blocks)
+
+
+def _joined(blocks: list[list[dict[str, np.ndarray]]]) -> list[dict[str, np.ndarray]]:
+    return [
+        {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        for parts in zip(*blocks, strict=True)
+    ]
+
+
 @dataclass(frozen=True, eq=False)
 class Draws:
     """Each array is pipelines by draws."""
@@ -98,21 +120,11 @@ class Draws:
         pipelines, ensembles = sorted(has_probabilities), ensembles or {}
         weights = draw_weights(tested.groups, tested.seed, _FEWEST_MADE if ensembles else None)
         sides = [(weights, [*by, "brier"]), ((weights == 0).view(np.uint8), [*by, *also])]
-        each = max(tested.truth.size, len(tested.classes) ** 2 * weights.shape[1] // 2)
-        step, blocks = max(1, MOST_SCORES_AT_ONCE // each), []
         # One thread adds in one order, and leaves the cores to a run that is still going.
         with threadpool_limits(1, "blas"):
-            for block in (pipelines[start : start + step] for start in range(0, len(pipelines), step)):
-                both = [_Means(tested, side, names, micro) for side, names in sides]
-                for repeat in tested.repeats(block):
-                    for means in both:
-                        means.add(repeat)
-                blocks.append([means.finish() for means in both])
+            blocks = [weighted_metrics(tested, pipelines, sides, micro)]
             blocks += [_of_ensemble(tested, stack, sides, micro) for stack in ensembles.values()]
-        drawn, left_out = (
-            {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-            for parts in zip(*blocks, strict=True)
-        )
+        drawn, left_out = _joined(blocks)
         pipelines += ensembles
         drawn["brier"][[not has_probabilities.get(labels, True) for labels in pipelines]] = np.nan
         lead = head_start * np.array([[labels in ensembles] for labels in pipelines])

@@ -1,7 +1,7 @@
 """What each step adds, as tables of tests: within each dataset, and across datasets."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -52,7 +52,7 @@ _COLUMNS = {
         "finding",
     ),
     "friedman": ("axis", "level", "datasets", "mean_rank", "statistic", "p", "p_holm"),
-    "power": ("dataset", "pipelines", "incomplete", "folds", "tests", "detectable"),
+    "power": ("dataset", "pipelines", "incomplete", "raced", "folds", "tests", "detectable"),
 }
 Records = list[dict[str, Any]]
 
@@ -102,6 +102,7 @@ def compare_store(reader: Reader, pipelines: Sequence[str], by: str, average: st
     level_means = []
     for name in reader.manifest.datasets:
         grid = Grid.read(reader, name, names, micro, ENSEMBLE in pair)
+        grid = replace(grid, raced=grid.raced & {*pair}) if pair else grid.unraced
         tested = _test_together(grid, _pair(grid, *pair) if pair else _questions(grid, rope), rope)
         for table, rows in tested.items():
             records[table] += rows
@@ -111,7 +112,8 @@ def compare_store(reader: Reader, pipelines: Sequence[str], by: str, average: st
     if pair and not records["pair"]:
         raise InputError(
             f"{' and '.join(map(pipeline_name, pair))} are not both complete on any dataset. "
-            "Finish the run, or name pipelines that 'binfeat summary' ranks."
+            "Finish the run, with --complete if a race stopped one, or name pipelines that "
+            "'binfeat summary' ranks."
         )
     records["wilcoxon"] = _wilcoxon(records)
     if not pair:
@@ -172,7 +174,8 @@ def _test_together(grid: Grid, questions: dict[str, list[Contrast]], rope: float
     power = {
         "dataset": grid.name,
         "pipelines": len(grid.summary),
-        "incomplete": len(grid.summary) - len(grid.scores),
+        "incomplete": len(grid.summary) - len(grid.raced | grid.scores.keys()),
+        "raced": len(grid.raced),
         "folds": max((test.folds for test in tests), default=0),
         "tests": len(made),
         "detectable": np.median(reaches) if reaches else np.nan,

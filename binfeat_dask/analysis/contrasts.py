@@ -5,7 +5,7 @@ A difference is only taken between pipelines that are alike in all else, so the 
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple, Self
@@ -53,6 +53,8 @@ class Grid:
     scores: dict[Labels, np.ndarray]
     n_novel: dict[Labels, np.ndarray]
     baselines: list[Labels]
+    # While any pipeline stays stopped: all that raced.
+    raced: frozenset[Labels]
 
     @classmethod
     def read(cls, reader: Reader, name: str, by: list[str], micro: bool, ensemble_too: bool) -> Self:
@@ -69,7 +71,15 @@ class Grid:
             return {labels: values[at] for at, labels in enumerate(cells.pipelines) if labels in pooled}
 
         baselines = [labels for labels in pooled if is_baseline(reader.manifest, labels)]
-        return cls(name, stored.folds, summary, pooled, by_fold("score"), by_fold("n_novel"), baselines)
+        raced = frozenset(stored.race.entrants if stored.race and stored.stopped.keys() - pooled else ())
+        return cls(
+            name, stored.folds, summary, pooled, by_fold("score"), by_fold("n_novel"), baselines, raced
+        )
+
+    @property
+    def unraced(self) -> Self:
+        """A race keeps the pipelines that did well, which would flatter their steps. So none of it counts."""
+        return replace(self, scores={one: own for one, own in self.scores.items() if one not in self.raced})
 
     @cached_property
     def pipelines(self) -> list[Labels]:

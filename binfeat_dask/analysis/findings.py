@@ -20,6 +20,13 @@ Tables = dict[str, pd.DataFrame]
 def of_dataset(tables: Tables) -> list[str]:
     power = next(tables["power"].itertuples())
     said = [_of_pair(row) for row in tables["pair"].itertuples()] if "pair" in tables else _of_grid(tables)
+    if power.raced:
+        lead = (
+            "A pipeline that lasted a race was kept for doing well, which flatters it."
+            if "pair" in tables
+            else f"The {power.raced:,} pipelines that raced are left out: survivors are no fair sample."
+        )
+        said.insert(0, f"{lead} For a fair test, run the job with --complete.")
     if power.incomplete and "pair" not in tables:
         said.append(f"Incomplete, and so left out: {power.incomplete:,} of {power.pipelines:,} pipelines.")
     if not power.tests:

@@ -1,5 +1,6 @@
 """Making a verdict from a store, and adding what the winner's further runs found."""
 
+from collections import Counter
 from contextlib import suppress
 
 import numpy as np
@@ -39,13 +40,16 @@ def judge(
 ) -> Verdict:
     """`summary` is the dataset's ranking. The verdict is on its first pipeline, unless one is `named`."""
     is_complete, metric = summary["status"] == "complete", "+".join(by)
+    counts, race = Counter(summary["status"]), reader.manifest.datasets[name].race
     verdict = Verdict(
         dataset=name,
         by=metric,
         n_pipelines=len(summary),
         n_ranked=summary["rank"].count(),
-        n_incomplete=int((~is_complete).sum()),
-        failures=[] if is_complete.all() else _failures(reader, name),
+        n_incomplete=counts["incomplete"],
+        n_stopped=counts["stopped"],
+        raced_by=race.by if race else "",
+        failures=_failures(reader, name) if counts["incomplete"] else [],
         named=pipeline_name(named) if named else None,
     )
     scored = summary[is_complete & summary[metric].notna()]
@@ -65,6 +69,8 @@ def judge(
     controls = [labels for labels in singles if plain[labels][:2] == (NONE, NONE)]
     baselines = [labels for labels in rows if is_baseline(reader.manifest, labels)]
     asks_of_steps = not named and len(controls) < len(singles) and any(map(family_of, controls))
+    if race and not named and len(controls) == len(singles):
+        verdict.are_all_steps_stopped = not verdict.n_incomplete
     tested, ensembles, lead = PredictedRows.read(reader, name), {}, 0.0
     if ENSEMBLE in rows:
         verdict.candidates = candidates_of(reader.manifest, summary)

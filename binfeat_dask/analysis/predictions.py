@@ -61,18 +61,19 @@ class PredictedRows:
     has_sites: bool = field(default=False, kw_only=True)
 
     @classmethod
-    def read(cls, reader: Reader, name: str) -> Self:
+    def read(cls, reader: Reader, name: str, n_folds: int | None = None) -> Self:
+        """With `n_folds`, only those of the first repeat's first folds."""
         stored = reader.manifest.datasets[name]
         table = reader.query(
             'SELECT row, list_position(?, label) - 1 AS y, folds, dense_rank() OVER (ORDER BY "group", '
             'CASE WHEN "group" IS NULL THEN row END) - 1 AS unit '
-            "FROM rows WHERE dataset = ? AND folds[1] != ? ORDER BY row",
-            [stored.classes, name, NEVER_TESTED],
+            "FROM rows WHERE dataset = ? AND folds[1] != ? AND folds[1] < ? ORDER BY row",
+            [stored.classes, name, NEVER_TESTED, n_folds or stored.folds],
         )
         if not table:
             raise InputError(_missing(reader, "rows", name))
         rows, y, groups = (table[column].to_numpy() for column in ("row", "y", "unit"))
-        folds = matrix_of(table["folds"]).T
+        folds = matrix_of(table["folds"]).T[: 1 if n_folds else None]
         about = (stored.classes, positive_code(stored), stored.seed)
         has_sites = stored.group_meaning == "groups" and are_sites(groups, y)
         return cls(reader, name, rows, y, groups, folds, *about, has_sites=has_sites)
@@ -123,15 +124,16 @@ class PredictedRows:
         self, pipelines: Sequence[Labels], first: int, n_repeats: int, fold: int | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         rows = self.rows if fold is None else self.rows[self.folds[first] == fold]
+        folds = np.unique(self.folds[first]).tolist() if fold is None else [fold]
         cells, values = cells_of(self.name, pipelines)
         # Left to itself, DuckDB may build its hash table from the predictions.
         table = self.reader.query(
             f"WITH chosen AS MATERIALIZED (SELECT cell_id, pipeline, repeat FROM {cells} "
-            "WHERE repeat >= $first AND repeat < $end AND fold = coalesce($fold::INTEGER, fold)) "
+            "WHERE repeat >= $first AND repeat < $end AND list_contains($folds, fold)) "
             "SELECT pipeline, repeat, row, list_position($classes, y_pred) - 1 AS y_pred, "
             f"{'scores' if self.positive is None else '[score]'} AS scores "
             "FROM predictions JOIN chosen USING (cell_id)",
-            values | {"classes": self.classes, "first": first, "end": first + n_repeats, "fold": fold},
+            values | {"classes": self.classes, "first": first, "end": first + n_repeats, "folds": folds},
         )
         shape = (n_repeats, len(pipelines), len(rows))
         if len(table) != np.prod(shape):

@@ -28,6 +28,7 @@ RANKING_KEY = (
 )
 AVERAGES = ("macro", "micro")
 _COUNTS_AT_ONCE = 200_000
+_OF_STOPS = {"stopped_after": "after", "race_score": "score", "leader_score": "leader_score"}
 _OF_CELLS = ("n_features", "n_synthetic", "n_novel", "seconds")
 
 
@@ -201,8 +202,10 @@ def rank_cells(manifest: Manifest, name: str, finished: Cells, by: list[str], mi
     score = score_of(means, by).where(complete)
     plain = pipelines.get_indexer([(NONE, NONE, classifier) for *_, classifier in listed])
     is_ensemble = np.array([labels == ENSEMBLE for labels in listed])
+    stopped = stored.stopped
+    stops = [None if done else stopped.get(labels) for labels, done in zip(listed, complete, strict=True)]
     summary = pipelines.to_frame(index=False).assign(
-        status=np.where(complete, "complete", "incomplete"),
+        status=np.select([complete, [*map(bool, stops)]], ["complete", "stopped"], "incomplete"),
         folds=n_ok,
         positive=pd.array([stored.positive] * len(pipelines), "str"),
         gain=score.mask(is_ensemble).to_numpy() - score.reindex(plain).to_numpy(),
@@ -218,10 +221,16 @@ def rank_cells(manifest: Manifest, name: str, finished: Cells, by: list[str], mi
     )
     summary["unchanged"] = complete & (n_unchanged == n_ok)
 
+    if any(stops):
+        for column, field in _OF_STOPS.items():
+            summary[column] = [getattr(stop, field, None) for stop in stops]
+
     can_win = score.notna() & _may_win(manifest, summary)
     lead = is_ensemble * head_start(means.iloc[-1], by, pooled[-1, 0].sum(axis=1))
     keys = summary.assign(is_out=~can_win, worse=-score - lead).round(TIE_DECIMALS)
-    keys = keys.sort_values(["is_out", "worse", "status", "brier", *PIPELINE])
+    # Of the stopped, those that came nearest to lasting are first.
+    keys["lasted"] = [(-stop.round, stop.behind) if stop else (0, 0) for stop in stops]
+    keys = keys.sort_values(["is_out", "worse", "status", "lasted", "brier", *PIPELINE])
     summary = summary.loc[keys.index]
     summary.insert(0, "rank", pd.Series(np.arange(len(keys)) + 1, keys.index, "Int64").where(can_win))
     summary.insert(0, "dataset", name)
@@ -250,6 +259,9 @@ def best(summary: pd.DataFrame, top: int) -> pd.DataFrame:
 def remarks(summary: pd.DataFrame) -> pd.Series:
     """For each pipeline, what a reader of its figures must know."""
     notes = summary["adjusted"].map(lambda n: f"adjusted in {n:,} fold{'s' * (n > 1)}" if n else "")
+    for row in summary[summary["status"] == "stopped"].itertuples():
+        own = "no score" if pd.isna(row.race_score) else f"{row.race_score:.3f}"
+        notes[row.Index] = f"after {row.stopped_after}: {own} against {row.leader_score:.3f}"
     return notes.mask(summary["unchanged"], "the oversampler changed nothing")
 
 

@@ -71,6 +71,10 @@ class Verdict(BaseModel):
     n_pipelines: int
     n_ranked: int = 0
     n_incomplete: int = 0
+    # How many a race has stopped, and by which metric.
+    n_stopped: int = 0
+    raced_by: str = ""
+    are_all_steps_stopped: bool = False
     # The commonest causes of failed cells.
     failures: list[str] = []
     # The pipeline that the user named in place of the winner.
@@ -124,6 +128,7 @@ class Verdict(BaseModel):
             said.append(
                 f"It is listed as {pipeline_name(self.scored_as)}, whose oversampler changed nothing."
             )
+        said += self._of_race()
         if self.n_incomplete:
             counts = f"{self.n_incomplete:,} of {self.n_pipelines:,}"
             said += [f"Incomplete, and so left out: {counts} pipelines.", *self.failures]
@@ -168,7 +173,8 @@ class Verdict(BaseModel):
 
     def _of_no_winner(self) -> str:
         if self.named:
-            return f"{self.named} has failed or missing folds here, or no defined {self._metric}."
+            way_out = " If the race stopped it, run the job with it as --pipeline." * bool(self.n_stopped)
+            return f"{self.named} has failed or missing folds here, or no defined {self._metric}.{way_out}"
         if self.n_incomplete:
             cause = "is complete" if self.n_incomplete == self.n_pipelines else "can be ranked yet"
             return f"No pipeline {cause}, so there is no winner."
@@ -201,6 +207,13 @@ class Verdict(BaseModel):
         noise = " That is better than the score as found, which the noise of resampling can cause." * is_above
         return f"{raw} {lead} {value:.3f} on {self.interval} (95% interval {low:.3f} to {high:.3f}).{noise}"
 
+    def _of_race(self) -> list[str]:
+        other = f" One of them may be the best by {self._metric}." * (self.by != self.raced_by)
+        return [
+            f"A race stopped {self.n_stopped:,} of the {self.n_pipelines:,} pipelines early, as they were "
+            f"clearly behind the leader in {in_words(self.raced_by)}.{other} --complete runs the rest."
+        ] * bool(self.n_stopped)
+
     def _of_ensemble(self) -> list[str]:
         if self.winner != ENSEMBLE:
             score = self.ensemble_score
@@ -218,6 +231,8 @@ class Verdict(BaseModel):
         return said
 
     def _of_steps(self) -> list[str]:
+        if self.are_all_steps_stopped:
+            return ["No pipeline with extraction or oversampling kept up with the best plain model."]
         if (rival := self.without_steps) is None:
             return []
         if rival.outcome is None or (difference := rival.differences[self.by]) is None:

@@ -30,7 +30,7 @@ _LEFT_OUT = {
     "interaction": ["t", "p", *_CHANCES],
     "novelty": ["t", "p", *_CHANCES],
 }
-_COUNTS = ("pairs", "folds", "datasets", "wins", "losses", "pipelines", "incomplete", "tests")
+_COUNTS = ("pairs", "folds", "datasets", "wins", "losses", "pipelines", "incomplete", "raced", "tests")
 
 
 def show_comparison(comparison: Comparison, part: str | None, form: Format) -> None:

@@ -29,6 +29,9 @@ Folds = Annotated[
     str | None,
     _grid("K|each", "Folds, or one for each group (default: 10; 5 for the tuned grid; fewer if need be)."),
 ]
+Complete = Annotated[
+    bool | None, _grid(None, "Run every cell, where a large table's pipelines would race.", "--complete")
+]
 Repeats = Annotated[int | None, _grid("R", "Repeats of the cross-validation (default: 1).")]
 Seed = Annotated[int | None, _grid("S", "The seed of folds and methods (default: 0).")]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The store (default: results/NAME).")]

@@ -25,6 +25,7 @@ def run(
     controls: grid.Controls = None,
     gaps: grid.Gaps = None,
     ensemble: grid.Ensemble = None,
+    complete: grid.Complete = None,
     folds: grid.Folds = None,
     repeats: grid.Repeats = None,
     seed: grid.Seed = None,
@@ -45,7 +46,14 @@ def run(
     axes = {"extractors": extractors, "oversamplers": oversamplers, "classifiers": classifiers}
     place = {"out": out, "workers": workers, "scheduler": scheduler, "timeout": timeout}
     options = {"controls": controls, "folds": folds, "repeats": repeats, "seed": seed} | axes | place | data
-    options |= {"grid": name, "gaps": gaps, "ensemble": ensemble, "by": by, "cutoff": cutoff}
+    options |= {
+        "grid": name,
+        "gaps": gaps,
+        "ensemble": ensemble,
+        "complete": complete,
+        "by": by,
+        "cutoff": cutoff,
+    }
     if dry_run:
         from binfeat_dask.cli.output import print_table
 

@@ -69,6 +69,8 @@ class Job(BaseModel):
     gaps: bool | None = None
     # Whether to combine the store's pipelines. By default, in a store that has had the tuned grid.
     ensemble: bool | None = None
+    # Whether to run every cell, where the default grid would race.
+    complete: bool = False
     folds: Folds | None = None
     # The metric that chooses the winner, and where a risk becomes a call. By default, the store's last.
     by: str | None = None
@@ -196,6 +198,11 @@ class Job(BaseModel):
     @property
     def grids(self) -> list[Grid]:
         return named_grids(self.grid, self._given != [None] * 3, self.controls)
+
+    @property
+    def may_race(self) -> bool:
+        """Only the default grid does. Whoever names a grid or an axis wants each of its cells."""
+        return len(self.grids) > 1 and not self.complete
 
     def _axes(self, grid: Grid) -> list[list[Chain]]:
         return [

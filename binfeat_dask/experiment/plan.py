@@ -1,6 +1,7 @@
 """What to run on a dataset: its splits and its pipelines. Each pair of them is a cell."""
 
 from collections import defaultdict
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -20,6 +21,7 @@ from binfeat_dask.steps.values import Fold, Split
 # Raise it when cleaning, encoding or scoring changes, as with a method's version.
 PROTOCOL_VERSION = "1"
 MOST_CELLS = 20_000_000
+MOST_ROWS_UNRACED = 10_000
 CROSS_VALIDATION = "cross_validation"
 
 
@@ -38,6 +40,14 @@ class Plan:
     left_out: tuple[Method, ...] = ()
     # For a run without indicators: the columns whose gaps called for it.
     telling_gaps: tuple[str, ...] = ()
+    # The labels of the pipelines that race, and so may be stopped.
+    entrants: tuple[tuple[str, ...], ...] = ()
+
+    def only(self, labels: Container[tuple[str, ...]]) -> "Plan":
+        return replace(self, pipelines=[one for one in self.pipelines if one.labels in labels])
+
+    def without(self, labels: Container[tuple[str, ...]]) -> "Plan":
+        return replace(self, pipelines=[one for one in self.pipelines if one.labels not in labels])
 
     def data_of(self, pipeline: Pipeline) -> Dataset:
         if not pipeline.baseline:
@@ -111,7 +121,8 @@ def plan_job(job: Job) -> list[Plan]:
             left_out = tuple(method for method in chosen if len(dataset.y) > method.most_rows)
             suited = [pipeline for pipeline in pipelines if pipeline.classifier.method not in left_out]
             suited += _baselines(spec.baseline)
-            plans.append(Plan(name, dataset, splits, job.seed, suited, left_out=left_out))
+            entrants = _entrants(suited) if job.may_race and len(dataset.y) > MOST_ROWS_UNRACED else ()
+            plans.append(Plan(name, dataset, splits, job.seed, suited, left_out=left_out, entrants=entrants))
             for step in plans[-1].steps:
                 step.check(dataset.classes)
         except InputError as error:
@@ -121,6 +132,13 @@ def plan_job(job: Job) -> list[Plan]:
             f"the job has {n_cells:,} cells, and the limit is {MOST_CELLS:,}. Split it in several."
         )
     return plans
+
+
+def _entrants(pipelines: list[Pipeline]) -> tuple[tuple[str, ...], ...]:
+    """The ensemble and the verdict need the tuned models, controls and baseline, whatever their scores."""
+    needed = {one.labels for one in pipelines if one.is_tuned_model or one.baseline}
+    needed |= {(NONE, NONE, control) for control in CONTROLS}
+    return tuple(one.labels for one in pipelines if one.labels not in needed)
 
 
 def _baselines(columns: list[str]) -> list[Pipeline]:

@@ -76,6 +76,8 @@ def cells_part(dataset: DatasetResults, status: pd.Series) -> Part:
         f"Of {count(status['total'], 'cell')}, each one pipeline on one fold: {status['done']:,} done, "
         f"{status['failed']:,} failed and {status['remaining']:,} still to run."
     )
+    if n_stopped := status.get("stopped"):
+        said += f" The other {n_stopped:,} are of pipelines that the race stopped."
     notes = dataset.reader.query(
         "SELECT CASE status WHEN 'ok' THEN 'adjusted' ELSE status END AS outcome, note, count(*) AS cells, "
         "count(DISTINCT (extractor, oversampler, classifier)) AS pipelines, "

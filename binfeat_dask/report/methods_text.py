@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 
+from binfeat_dask.analysis.dropping import SURE
 from binfeat_dask.data.wording import count
 from binfeat_dask.methods.registry import MAP_LIBRARIES, METHODS, NONE, library_of
+from binfeat_dask.metrics.registry import in_words
 from binfeat_dask.report.blocks import Part, Text, capital, listed
 from binfeat_dask.report.citations import PAPERS
 from binfeat_dask.report.data_part import class_sizes
@@ -51,6 +53,12 @@ def _of_data(dataset: DatasetResults) -> str:
         said += f", keeping each of {verdict.n_groups:,} {what} within one fold"
     if stored.holdout:
         said += "; further rows were held out of the whole grid, to score the winner alone"
+    if verdict.n_stopped:
+        said += (
+            f"; {verdict.n_stopped:,} of its pipelines were dropped early and not ranked, since on a sample "
+            f"of the rows or on the first folds their {in_words(verdict.raced_by)} was behind the leader's "
+            f"in {SURE:.0%} of bootstrap resamples (Tsamardinos et al. 2018)"
+        )
     if verdict.n_incomplete:
         said += f"; {verdict.n_incomplete:,} of its pipelines had failed or missing folds and were not ranked"
     return f"{said}."

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from binfeat_dask.analysis.summary import RANKING_KEY, is_baseline, labels_of, remarks
-from binfeat_dask.metrics.registry import METRICS
+from binfeat_dask.metrics.registry import METRICS, in_words
 from binfeat_dask.report import canvas
 from binfeat_dask.report.blocks import Block, Gallery, PageTable, Part, Text, capital, shown
 from binfeat_dask.report.dataset_results import DatasetResults
@@ -23,13 +23,18 @@ _Labels = tuple[str, ...]
 def ranking_part(dataset: DatasetResults) -> Part:
     by, summary = dataset.verdict.by, dataset.summary
     columns = ["rank", *PIPELINE, by, f"{by}_sd", "gain", *(name for name in _BESIDE if name != by)]
-    columns += ["status", "folds"] * bool(dataset.verdict.n_incomplete)
+    columns += ["status", "folds"] * bool((summary["status"] != "complete").any())
     caption = (
         f"By {dataset.metric}; click a heading to sort. {RANKING_KEY} A blank is undefined. The first rows "
         "owe part of their lead to luck."
     )
     if dataset.verdict.n_incomplete:
         caption += " An incomplete pipeline has no rank, and its figures are of the folds that it finished."
+    if dataset.verdict.n_stopped:
+        caption += (
+            " A pipeline that the race stopped has no rank. Its figures are of its folds so far, and its "
+            f"note gives its {in_words(dataset.verdict.raced_by)} against the leader's on the same rows."
+        )
     if len(summary) > _MOST_RANKED:
         caption += f" These are the first {_MOST_RANKED:,}; binfeat summary --top 0 lists all."
     first = summary[columns].head(_MOST_RANKED)
@@ -52,7 +57,8 @@ def heat_maps_part(dataset: DatasetResults) -> Part:
         rows, columns, classifiers = (_levels(dataset, crossed, *axis) for axis in enumerate(limits))
         said = [f"Darker is better, on one scale from {shown(min(known))} to {shown(max(known))}."]
         said += ["The winner is framed."] * (dataset.verdict.scored_as in crossed)
-        said += ["A pipeline with a dash has no score."] * (len(known) < len(crossed))
+        why = ", or was stopped in the race" * bool(dataset.verdict.n_stopped)
+        said += [f"A pipeline with a dash has no score{why}."] * (len(known) < len(crossed))
         if len(crossed) < len(rows) * len(columns) * len(classifiers):
             said.append("An empty place is not in the grid.")
         if any(e not in rows or o not in columns or c not in classifiers for e, o, c in crossed):

@@ -19,6 +19,7 @@ from binfeat_dask.steps.pipeline import BASELINE, Pipeline, baseline_label
 from binfeat_dask.steps.step import Step
 from binfeat_dask.store.atomic import replacing
 from binfeat_dask.store.schemas import FORMAT_VERSION
+from binfeat_dask.store.stops import Race, Stop
 
 MANIFEST = "manifest.json"
 _PACKAGES = sorted(["binfeat-dask", "dask", "distributed", "pandas", "pyarrow", "umap-learn", *LIBRARIES])
@@ -44,6 +45,8 @@ class StoredDataset(BaseModel):
     group_meaning: str = ""
     # As in the plan.
     telling_gaps: list[str] = []
+    # None unless it has stopped a pipeline.
+    race: Race | None = None
 
     @classmethod
     def of(cls, plan: Plan) -> Self:
@@ -68,6 +71,10 @@ class StoredDataset(BaseModel):
             group_meaning=dataset.codebook.group_meaning,
             telling_gaps=list(plan.telling_gaps),
         )
+
+    @property
+    def stopped(self) -> dict[tuple[str, ...], Stop]:
+        return self.race.stopped if self.race else {}
 
     def difference(self, new: "StoredDataset") -> str | None:
         return self.other_settings(new) or (None if self.folds_hash == new.folds_hash else "on other folds")
@@ -199,7 +206,8 @@ class Manifest(BaseModel):
         for plan in plans:
             new = StoredDataset.of(plan)
             if earlier := self.datasets.get(plan.name):
-                kept = [pipeline for pipeline in earlier.pipelines if (plan.name, *pipeline) in begun]
+                new.race, stopped = earlier.race, earlier.stopped
+                kept = [one for one in earlier.pipelines if (plan.name, *one) in begun or one in stopped]
                 new.pipelines = list(dict.fromkeys([*kept, *new.pipelines]))
                 new.baselines = earlier.baselines | new.baselines
             self.purpose = plan.purpose

@@ -30,6 +30,7 @@ from binfeat_dask.store.data import keep_dataset
 from binfeat_dask.store.manifest import MANIFEST, Manifest, StoredDataset
 from binfeat_dask.store.reader import SUMMARY, Reader
 from binfeat_dask.store.schemas import SCHEMAS
+from binfeat_dask.store.stops import Race
 from binfeat_dask.store.tables import (
     Cell,
     adjustments_table,
@@ -114,9 +115,9 @@ class Writer:
             _lay_out(folder)
             recover_batches(folder)
         contents = StoreContents(folder, plans)
-        self.done, self._ranked = contents.done, contents.ranked
-        contents.manifest.add(job, plans, contents.tried, contents.has_results)
-        contents.manifest.write(folder)
+        self.manifest, self.done, self._ranked = contents.manifest, contents.done, contents.ranked
+        self.manifest.add(job, plans, contents.tried, contents.has_results)
+        self.manifest.write(folder)
         _lay_out(folder)
         for plan in plans:
             tables = {"rows": rows_table, "splits": splits_table}
@@ -140,6 +141,10 @@ class Writer:
             for file in files:
                 if file.stem.rsplit("-", 2)[0] in retried:
                     file.unlink()
+
+    def record(self, dataset: str, race: Race) -> None:
+        self.manifest.datasets[dataset].race = race if race.stops else None
+        self.manifest.write(self.folder)
 
     def add(self, node: Node, result: Any) -> None:
         if node.is_costly and node.function and not isinstance(result, Failure):

@@ -38,20 +38,17 @@ class CellRunner(ExitStack):
         self.executor.preload(step.method for step in steps)
 
     @contextmanager
-    def running(
-        self, folder: Path, plans: list[Plan], meanwhile: Callable[[], object] | None = None
-    ) -> Iterator[Writer]:
-        """As `run`, but the store stays locked until the block ends."""
+    def writing(self, folder: Path, plans: list[Plan]) -> Iterator[Writer]:
+        """The store stays locked until the block ends."""
         self.expect(step for plan in plans for step in plan.steps)
         if self._job.gaps is False:
             _refuse_indicators(folder, plans)
         with writing(folder, self._job.resolved(), plans) as writer:
-            self.compute(plans, writer, meanwhile)
             yield writer
 
     def run(self, folder: Path, plans: list[Plan]) -> None:
-        with self.running(folder, plans):
-            pass
+        with self.writing(folder, plans) as writer:
+            self.compute(plans, writer)
 
     def compute(
         self, plans: list[Plan], writer: Writer, meanwhile: Callable[[], object] | None = None

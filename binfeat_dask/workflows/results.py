@@ -82,20 +82,22 @@ class Results:
         return ranking_metric(self._reader().manifest, None)
 
     def status(self) -> pd.DataFrame:
-        """Each dataset's cells: how many are done, have failed and remain."""
+        """Each dataset's cells: how many are done, have failed and remain, and any that a race stopped."""
         reader = self._reader()
         reader.verify(SCHEMAS)
         counted = reader.query(
-            "SELECT dataset, count(*) FILTER (status = 'ok'), count(*) FILTER (status != 'ok') "
-            "FROM cells GROUP BY dataset"
-        )
-        counts = {name: rest for name, *rest in (row.values() for row in counted.to_pylist())}
+            "SELECT dataset, [extractor, oversampler, classifier] AS labels, count(*) AS tried, "
+            "count(*) FILTER (status = 'ok') AS done FROM cells GROUP BY ALL"
+        ).to_pandas()
         records = []
         for name, stored in reader.manifest.datasets.items():
-            done, failed = counts.get(name, (0, 0))
-            total = len(stored.pipelines) * stored.folds * stored.repeats
-            records.append((name, total, done, failed, total - done - failed))
-        return pd.DataFrame(records, columns=["dataset", "total", "done", "failed", "remaining"])
+            own, n_splits = counted[counted["dataset"] == name], stored.folds * stored.repeats
+            tried = dict(zip(map(tuple, own["labels"]), own["tried"], strict=True))
+            stopped = sum(n_splits - tried.get(labels, 0) for labels in stored.stopped)
+            total, done, n_tried = len(stored.pipelines) * n_splits, own["done"].sum(), own["tried"].sum()
+            records.append((name, total, done, n_tried - done, total - n_tried - stopped, stopped))
+        table = pd.DataFrame(records, columns=["dataset", "total", "done", "failed", "remaining", "stopped"])
+        return table if table["stopped"].any() else table.drop(columns="stopped")
 
     def summary(
         self,

@@ -23,6 +23,7 @@ from binfeat_dask.store.manifest import MANIFEST, Manifest
 from binfeat_dask.store.writer import StoreContents
 from binfeat_dask.workflows.cells import CellRunner
 from binfeat_dask.workflows.progress import RunLog
+from binfeat_dask.workflows.racing import run_cells
 from binfeat_dask.workflows.results import Results
 
 
@@ -38,12 +39,13 @@ def run(
     job = as_job(job)
     with CellRunner(job, client, log) as runner:
         runner.expect(job.steps())
-        plans = prepare(job, log)
+        plans, named = prepare(job, log), None
         if pipeline:
             known = [mine.labels for plan in plans for mine in plan.pipelines]
             known += [ENSEMBLE] * _will_have_ensemble(job)
-            find_pipeline(pipeline, known + [swapped(labels, 1, NONE) for labels in known])
-        with runner.running(job.store_folder, plans, meanwhile=_load_summary_kernel):
+            named = find_pipeline(pipeline, known + [swapped(labels, 1, NONE) for labels in known])
+        with runner.writing(job.store_folder, plans) as writer:
+            run_cells(plans, writer, runner, log, named, meanwhile=_load_summary_kernel)
             results = Results(job.store_folder)
             results.store_summary()
             _follow_up(results, plans, pipeline, runner, log)
@@ -110,11 +112,13 @@ def dry_run(job: Job | str | Path, *, quiet: bool = False) -> pd.DataFrame:
     """Check a job and count what running it would compute: the cells, and each kind of shared step."""
     job = as_job(job)
     plans = prepare(job, RunLog(quiet))
-    done, cache = StoreContents(job.store_folder, plans).done, Cache(job.store_folder)
+    held, cache = StoreContents(job.store_folder, plans), Cache(job.store_folder)
     counts = []
     for plan in plans:
         _, in_all = count_steps(plan)
-        n_cells, steps = count_steps(plan, done, lambda step_id: cache.has(step_id) or None)
+        race = stored.race if plan.entrants and (stored := held.manifest.datasets.get(plan.name)) else None
+        left = plan.without(race.stopped) if race and job.by in (None, race.by) else plan
+        n_cells, steps = count_steps(left, held.done, lambda step_id: cache.has(step_id) or None)
         counts.append((plan.name, "cells", plan.n_cells, n_cells))
         counts += [(plan.name, step, total, steps[step]) for step, total in in_all.items()]
     return pd.DataFrame(counts, columns=["dataset", "step", "total", "to_run"])

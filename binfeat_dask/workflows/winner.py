@@ -64,11 +64,10 @@ def table_of(verdict: Verdict, chosen: Chosen, subgroup: str | Sequence[Any] | N
 
 
 def warn_if_unfinished(results: Results, names: list[str], log: RunLog) -> None:
-    for name, total, done in results.status()[["dataset", "total", "done"]].itertuples(index=False):
-        if name in names and done < total:
-            log.say(
-                f"Warning: {total - done:,} cells of {name} are failed or missing, so its winner may change."
-            )
+    for row in results.status().itertuples():
+        if row.dataset in names and (n_cells := row.failed + row.remaining):
+            cells = f"{n_cells:,} cells of {row.dataset}"
+            log.say(f"Warning: {cells} are failed or missing, so its winner may change.")
 
 
 def holdout_sentences(chosen: Chosen) -> list[str]:
