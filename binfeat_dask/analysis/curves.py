@@ -27,9 +27,16 @@ def compared(scored: OutOfFold, truth: np.ndarray, risk: np.ndarray) -> list[tup
     return [(own, curve, curve.tp[-1] / n_cases[split[own[0]]] / len(n_cases)) for own, curve in found]
 
 
-def _mean(scored: OutOfFold, code: int, points: Callable[[Curve], np.ndarray]) -> np.ndarray:
+def _mean(
+    scored: OutOfFold, code: int, points: Callable[[Curve], np.ndarray], size: int = len(STEPS)
+) -> np.ndarray:
     found = compared(scored, scored.y_true == code, scored.scores[:, code])
-    return sum((share * points(curve) for _, curve, share in found), STEPS * (0 if found else np.nan))
+    return sum((share * points(curve) for _, curve, share in found), np.full(size, 0 if found else np.nan))
+
+
+def mean_areas(scored: OutOfFold, code: int) -> np.ndarray:
+    """The AUC and the average precision."""
+    return _mean(scored, code, lambda c: np.array(c.areas()), 2)
 
 
 def mean_roc(scored: OutOfFold, code: int) -> np.ndarray:

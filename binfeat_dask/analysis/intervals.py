@@ -42,6 +42,14 @@ class Estimate(NamedTuple):
         ends = "" if self.low is None else f" ({self.low:{form}} to {self.high:{form}})"
         return f"{self.value:{form}}{ends}"
 
+    def outcome(self, sign: int = 1) -> str | None:
+        """Of a difference. `sign` is -1 if lower is better."""
+        if self.low is None or self.high is None:
+            return None
+        if self.low <= 0 <= self.high:
+            return "indistinguishable"
+        return "better" if self.low * sign > 0 else "worse"
+
 
 def rarest(scored: OutOfFold) -> np.ndarray:
     """Which entries are of the class that limits what can be known."""

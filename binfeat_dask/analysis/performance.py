@@ -1,6 +1,6 @@
 """A model's calls and risks in the figures that a paper reports, with 95% intervals."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,10 +9,11 @@ import pandas as pd
 from binfeat_dask.analysis import intervals
 from binfeat_dask.analysis.curves import compared
 from binfeat_dask.analysis.intervals import Estimate, Question, Support, variance_of
+from binfeat_dask.data.conditions import Condition
 from binfeat_dask.metrics.probabilities import expit, logistic_line, logit, squared_errors
 from binfeat_dask.model.risk import OutOfFold
 
-MISSING_SUBGROUP = "(missing)"
+EVERYONE, MISSING_SUBGROUP = "all", "(missing)"
 _COLUMNS = ["subgroup", "class", "measure", "value", "low", "high", "rows", "interval"]
 # Sums of skewed terms have heavier tails than their number suggests.
 _MOST_DEGREES = 10
@@ -28,13 +29,12 @@ def performance_table(
     classes: Sequence[str],
     positive: str | None,
     with_errors: bool,
-    subgroups: Sequence[str | None] | None = None,
+    subgroups: Mapping[str, np.ndarray] | list[str | None] | None = None,
 ) -> pd.DataFrame:
-    """A line for each subgroup, class and measure. `subgroups` has a value for each of the dataset's rows."""
-    parts = [("all", delivered)]
-    if subgroups is not None:
-        names = np.array([MISSING_SUBGROUP if name is None else name for name in subgroups])[delivered.row]
-        parts += [(name, delivered.take(names == name)) for name in np.unique(names).tolist()]
+    """A line for each subgroup, class and measure. `subgroups` name each of the dataset's rows."""
+    if isinstance(subgroups, list):
+        subgroups = {"subgroup": np.array([name or "" for name in subgroups], object)}
+    parts = [(EVERYONE, delivered), *subgroup_parts(delivered, subgroups or {})]
     records = [
         (subgroup, label, measure, *estimate, n_rows, question)
         for subgroup, part in parts
@@ -43,6 +43,16 @@ def performance_table(
         if with_errors or not measure.endswith("_error")
     ]
     return pd.DataFrame(records, columns=_COLUMNS).astype(dict.fromkeys(["value", "low", "high"], float))
+
+
+def subgroup_parts(scored: OutOfFold, subgroups: Mapping[str, np.ndarray]) -> Iterator[tuple[str, OutOfFold]]:
+    """Among several columns, a value is named with its own."""
+    for item, names in subgroups.items():
+        test, names = Condition.parse(item), names[scored.row]
+        sides = (str(test), str(test.opposite())) if test else ()
+        for name in np.unique(names).tolist():
+            prefix = f"{test.column if test else item}: " * (len(subgroups) > 1 and name not in sides)
+            yield prefix + (name or MISSING_SUBGROUP), scored.take(names == name)
 
 
 def by_rows_if_few_groups(part: OutOfFold, cases: np.ndarray) -> tuple[OutOfFold, Question | None]:
@@ -91,6 +101,31 @@ def measures(part: OutOfFold, code: int, whole: OutOfFold) -> Iterator[Line]:
     yield line("observed_over_expected", _observed_over_expected(part, truth, risk), everyone, of_risks)
     yield line("calibration_slope", _calibration_slope(part, truth, risk, cases), everyone, of_risks)
     yield line("brier", _brier(part, truth, risk, cases), everyone, of_risks)
+
+
+def differences(ours: OutOfFold, theirs: OutOfFold, code: int) -> dict[str, tuple[Estimate, Question]]:
+    """In AUC and Brier score, of two models on the same entries: the first's less the second's."""
+    truth = ours.y_true == code
+    cases, risks = rarer(truth), (ours.scores[:, code], theirs.scores[:, code])
+    part, narrowed = by_rows_if_few_groups(ours, cases)
+    question = intervals.question(part, cases)
+
+    def paired(value: float, influence: np.ndarray, weight: np.ndarray) -> tuple[Estimate, Question]:
+        if not weight.any():
+            return _UNDEFINED, Question.UNDEFINED
+        if not question.has_interval:
+            return Estimate(float(value)), question
+        found = Support.of(part, weight > 0).around(value, _variance(part, influence, weight))
+        return found, narrowed or question
+
+    (auc, influence, weight), (other, its_influence, _) = (
+        _auc_and_influence(part, truth, risk, cases) for risk in risks
+    )
+    errors = squared_errors(truth, risks[0]) - squared_errors(truth, risks[1])
+    return {
+        "roc_auc": paired(auc - other, influence - its_influence, weight * cases),
+        "brier": paired(errors.mean(), (errors - errors.mean()) / len(errors), cases),
+    }
 
 
 def _variance(part: OutOfFold, influence: np.ndarray, weight: np.ndarray) -> float:
@@ -154,7 +189,7 @@ def _observed_over_expected(part: OutOfFold, truth: np.ndarray, risk: np.ndarray
     return _on_a_log_scale(Support.of(part, truth), truth.sum() / risk.sum(), variance)
 
 
-def _calibration_slope(part: OutOfFold, truth: np.ndarray, risk: np.ndarray, cases: np.ndarray) -> Estimate:
+def slope_and_variance(part: OutOfFold, truth: np.ndarray, risk: np.ndarray) -> tuple[float, float]:
     """Of a logistic regression on the risk's logit. There is none if that is flat or parts the classes."""
     used, strata = part.strata(truth)
     x, y = logit(risk[used]), truth[used]
@@ -163,14 +198,21 @@ def _calibration_slope(part: OutOfFold, truth: np.ndarray, risk: np.ndarray, cas
     # That folds have unlike intercepts tells nothing about the slope.
     within = x - pd.Series(x).groupby(part.block[used]).transform("mean").to_numpy()
     if not overlap or within.std() < _FLAT:
-        return _UNDEFINED
+        return np.nan, np.nan
     slope, intercepts = logistic_line(y, x, strata, penalty=1e-9)
     fitted = expit(intercepts[strata] + slope * x)
     weight = fitted * (1 - fitted) + 1e-12
     apart = x - (np.bincount(strata, weight * x) / np.bincount(strata, weight))[strata]
     information, influence = weight @ apart**2, np.zeros(len(truth))
     influence[used] = apart * (y - fitted) / information
-    variance = max(_variance(part, influence, cases), part.n_repeats / min(information, weight @ within**2))
+    least = part.n_repeats / min(information, weight @ within**2)
+    return slope, max(_variance(part, influence, rarer(truth)), least)
+
+
+def _calibration_slope(part: OutOfFold, truth: np.ndarray, risk: np.ndarray, cases: np.ndarray) -> Estimate:
+    slope, variance = slope_and_variance(part, truth, risk)
+    if np.isnan(slope):
+        return _UNDEFINED
     _, low, high = Support.of(part, cases).around(0, variance)
     # Cross-fitting pulls a weak model's slope down, while the delivered curve was fitted to have 1.
     ends = (slope, 1) if np.ptp(part.fold) else (slope,)
