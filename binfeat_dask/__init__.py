@@ -8,8 +8,10 @@ from binfeat_dask.lazy import lazy_exports
 if TYPE_CHECKING:
     from binfeat_dask.experiment.job import Job
     from binfeat_dask.model.classifier import PipelineClassifier
+    from binfeat_dask.model.file import load_model
     from binfeat_dask.report.page import write_report
     from binfeat_dask.workflows.audit import audit
+    from binfeat_dask.workflows.export import export
     from binfeat_dask.workflows.predict import predict
     from binfeat_dask.workflows.results import Results
     from binfeat_dask.workflows.run import dry_run, run
@@ -25,6 +27,8 @@ __all__ = [
     "RunError",
     "audit",
     "dry_run",
+    "export",
+    "load_model",
     "predict",
     "run",
     "winner_table",
@@ -38,6 +42,8 @@ __getattr__ = lazy_exports(
         "Results": "workflows.results",
         "audit": "workflows.audit",
         "dry_run": "workflows.run",
+        "export": "workflows.export",
+        "load_model": "model.file",
         "predict": "workflows.predict",
         "run": "workflows.run",
         "winner_table": "workflows.winner",

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import binfeat_dask
-from binfeat_dask.cli import compare, reading, report, running
+from binfeat_dask.cli import compare, predicting, reading, report, running
 from binfeat_dask.errors import InputError, RunError
 from binfeat_dask.text import printable
 
@@ -28,7 +28,8 @@ for command in (
     compare.compare,
     running.audit,
     report.report,
-    reading.predict,
+    predicting.predict,
+    predicting.export,
 ):
     app.command(command.__name__.rstrip("_"))(command)
 

@@ -1,12 +1,11 @@
 """The commands that start from a store."""
 
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
 import binfeat_dask
-from binfeat_dask.cli.options import Folder, Form, Format, with_data_options
+from binfeat_dask.cli.options import Folder, Form, Format
 from binfeat_dask.errors import InputError
 
 By = Annotated[
@@ -103,36 +102,3 @@ def features(
     from binfeat_dask.cli.views import show_features
 
     show_features(binfeat_dask.Results(folder), show, top, form)
-
-
-@with_data_options
-def predict(
-    folder: Folder,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="The new rows.")],
-    pipeline: Named = None,
-    dataset: OfDataset = None,
-    by: By = None,
-    cutoff: Cutoff = None,
-    min_sensitivity: MinSensitivity = None,
-    show: Annotated[
-        Literal["rows", "performance"], typer.Option(help="With --target: the table for standard output.")
-    ] = "rows",
-    form: Form = Format.TABLE,
-    **data: Any,
-) -> None:
-    """Refit the winner on all rows and score new ones. With --target, also measure it."""
-    from binfeat_dask.cli.winner_view import show_prediction
-
-    prediction = binfeat_dask.predict(
-        binfeat_dask.Results(folder),
-        file,
-        pipeline,
-        dataset=dataset,
-        by=by,
-        cutoff=cutoff,
-        min_sensitivity=min_sensitivity,
-        **data,
-    )
-    if show == "performance" and prediction.performance is None:
-        raise InputError("no row has a label to measure against. Name their column with --target.")
-    show_prediction(prediction, show, form)

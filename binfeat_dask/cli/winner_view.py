@@ -1,16 +1,11 @@
 """What the commands show of one chosen pipeline."""
 
-import sys
-from contextlib import redirect_stdout
-from typing import Any
-
 import pandas as pd
 
 from binfeat_dask.cli.options import Format
 from binfeat_dask.cli.output import print_table, tell
 from binfeat_dask.cli.views import tell_sentences
 from binfeat_dask.workflows.importance import importance_key
-from binfeat_dask.workflows.predict import Prediction
 
 _MOST_FEATURES_ON_SCREEN = 20
 
@@ -42,11 +37,3 @@ def show_importance(table: pd.DataFrame, top: int | None, form: Format) -> None:
     most = _MOST_FEATURES_ON_SCREEN * (form == Format.TABLE) if top is None else top
     table = table.groupby("dataset", sort=False).head(most) if most else table
     _by_pipeline(table, form, importance_key(table))
-
-
-def show_prediction(prediction: Prediction, part: Any, form: Format) -> None:
-    print_table(prediction.performance if part == "performance" else prediction.rows, form)
-    if part != "performance" and prediction.performance is not None:
-        tell_sentences(["On the labelled rows, with 95% intervals:"])
-        with redirect_stdout(sys.stderr):
-            print_table(prediction.performance, Format.TABLE)

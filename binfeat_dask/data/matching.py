@@ -17,23 +17,23 @@ _MOST_UNKNOWN = 1 / 5
 _FEW_COLUMNS = 30
 
 
-def find_columns(book: Codebook, table: Table) -> list[int]:
-    """Each training column's position; -1 for a gene, a variant or a sparse column that the table lacks."""
+def find_columns(book: Codebook, table: Table, used: Collection[str]) -> list[int]:
+    """Each training column's position; -1 for an absent gene, variant, sparse column or unused column."""
     positions = [table.positions.get(name, -1) for name in book.columns]
     if -1 in positions and book.genomic:
         theirs = {_canonical(part): at for at, name in enumerate(table.names) for part in _single_bases(name)}
         theirs |= {_canonical(name): at for at, name in enumerate(table.names)}
         pairs = zip(book.columns, positions, strict=True)
         return [theirs.get(_canonical(name), -1) if at < 0 else at for name, at in pairs]
-    if -1 in positions and not table.omits_zeros:
-        absent = [name for name in book.columns if name not in table.positions]
+    absent = [name for name, at in zip(book.columns, positions, strict=True) if at < 0 and name in used]
+    if absent and not table.omits_zeros:
         raise InputError(
-            f"it lacks {len(absent):,} of the model's {count(len(book.columns), 'column')}: "
+            f"it lacks {len(absent):,} of the model's {count(len(used), 'column')}: "
             f"{some(absent, 5)}. Add them under those names, with blanks where a value is not known."
         )
     known = {*book.columns, *book.set_aside} if table.renamed else set()
     for twin, name in table.renamed.items():
-        if twin not in known and name in book.columns and table.twin_of(name):
+        if twin not in known and name in used and table.twin_of(name):
             raise InputError(f"two columns are named {name!r}, with different values. Keep one of them.")
     return positions
 

@@ -22,6 +22,7 @@ from binfeat_dask.data.gap_codes import codes_beyond
 from binfeat_dask.data.levels import MISSING_WORDS
 from binfeat_dask.data.matching import doubt_about_names, find_columns
 from binfeat_dask.data.numbers import ZERO_PADDED, parse_number
+from binfeat_dask.data.sealing import is_sealed, unsealed
 from binfeat_dask.data.sources import Sources
 from binfeat_dask.data.spec import DataSpec
 from binfeat_dask.data.table import Expected, Table, as_bits, from_python, numbered
@@ -44,10 +45,12 @@ class NewRows:
     notes: np.ndarray
     # Rows with no value in any column that the model uses. They get no risk.
     is_empty: np.ndarray
+    # For reading the file's other columns.
+    sources: Sources
 
 
 def read_new_rows(book: Codebook, spec: DataSpec, X: Any = None, *, used: Collection[str] = ()) -> NewRows:
-    """Every row of `X`, or else of `spec.path`. `used` are the columns that reach the model, if not all."""
+    """Every row of `X`, or else of `spec.path`. If only some columns are `used`, the rest are 0."""
     table = read_new_table(book, spec) if X is None else _from_python(book, X)
     sources = new_sources(book, table, spec)
     rows = np.arange(len(table))
@@ -58,7 +61,9 @@ def read_new_rows(book: Codebook, spec: DataSpec, X: Any = None, *, used: Collec
     notes = np.full(len(rows), "", object)
     for row, said in coder.notes.items():
         notes[row] = "; ".join(said[:_MOST_NOTES_A_ROW]) + "; and more" * (len(said) > _MOST_NOTES_A_ROW)
-    return NewRows(coder.X, sources.ids_of(rows), y, (*sources.notices, *coder.said()), notes, is_empty)
+    return NewRows(
+        coder.X, sources.ids_of(rows), y, (*sources.notices, *coder.said()), notes, is_empty, sources
+    )
 
 
 def read_new_table(book: Codebook, spec: DataSpec) -> Table:
@@ -94,12 +99,12 @@ class Coder:
         self._notices: list[str] = []
         self.notes: dict[int, list[str]] = defaultdict(list)
         table = sources.table
-        positions = find_columns(book, table)
+        positions = find_columns(book, table, self._used)
         if doubt := doubt_about_names(book, table, positions, used):
             self._doubt(doubt, "read what it lacks as absent", can_insist=max(positions) >= 0)
-        if book.genomic and (
-            absent := [name for name, at in zip(book.columns, positions, strict=True) if at < 0]
-        ):
+        wanted = {name: at for name, at in zip(book.columns, positions, strict=True) if name in self._used}
+        positions = [wanted.get(name, -1) for name in book.columns]
+        if book.genomic and (absent := [name for name, at in wanted.items() if at < 0]):
             self._notices.append(
                 f"{count(len(absent), 'column')} not in the table, read as absent: {some(absent)}."
             )
@@ -141,9 +146,9 @@ class Coder:
             and self._sources.stated.get(name) == Kind.NUMBER
         ):
             entry = entry.model_copy(update={"form": "lenient"})
+        if any(map(is_sealed, entry.levels)):
+            entry = unsealed(entry, cells.written.names)
         read = read_values(entry, cells)
-        if name not in self._used:
-            return read.values
         if entry.kind != Kind.CATEGORY:
             if read.strays:
                 self._notices.append(f"In {name!r}, {some(read.strays)} read as missing.")

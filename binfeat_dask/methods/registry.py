@@ -53,6 +53,8 @@ class Method:
     takes_labels: bool = True
     # Once fitted, it holds training rows, which whoever is given the model can read.
     keeps_training_rows: bool = False
+    # A parameter and the value with which its stages hold none, although the estimator does.
+    exports_no_rows_with: tuple[str, str] | None = None
     # Lays out the training rows as a picture, which is slow.
     draws_map: bool = False
     # One of the tuned grid's. Unless set otherwise, it is told of gaps and calls a class from its prevalence.
@@ -64,6 +66,9 @@ class Method:
     # A grid that chose it for the user leaves it out of a table with more rows.
     most_rows: float = float("inf")
     plug_in: bool = False
+
+    def exports_rows(self, parameters: dict[str, Any] | None) -> bool:
+        return self.keeps_training_rows and self.exports_no_rows_with not in [*(parameters or {}).items()]
 
     @property
     def in_words(self) -> str:
@@ -321,6 +326,7 @@ _METHODS = [
         "Cortes and Vapnik 1995. Support-vector networks. Machine Learning 20.",
         reported=("kernel", "C"),
         keeps_training_rows=True,
+        exports_no_rows_with=("kernel", "linear"),
         version="3",
     ),
     _classifier("logistic", "logistic.LogisticClassifier", "logistic regression", reported=("C",)),
@@ -356,6 +362,7 @@ _METHODS = [
         title="kernel logistic regression",
         reported=("kernel", "weighting", "C"),
         keeps_training_rows=True,
+        exports_no_rows_with=("kernel", "linear"),
         path_parameters=("kernel", "C", "balanced"),
         prior_weight=3,
         most_rows=4000,

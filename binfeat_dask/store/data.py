@@ -18,9 +18,12 @@ from binfeat_dask.experiment.identity import digest
 from binfeat_dask.experiment.job import Job
 from binfeat_dask.steps.pipeline import baseline_label
 from binfeat_dask.store.atomic import replacing, write_table
+from binfeat_dask.store.moving import relocated
 from binfeat_dask.store.reader import Reader
 
 _SCORES = "existing_scores"
+# The data options that may name a file.
+_FILES = ("path", "labels", "groups", "holdout")
 
 
 class StoredCodebook(BaseModel):
@@ -127,7 +130,9 @@ def stored_job(reader: Reader, name: str, extractor: str = "") -> tuple[Job, boo
         and (not is_baseline or baseline_label(job["datasets"][name]["baseline"]) == extractor)
     )
     settings = {key: job[key] for key in ("name", "seed", "timeout")}
-    return Job(**settings, datasets={name: job["datasets"][name]}), name in job.get("from_python", ())
+    spec = job["datasets"][name]
+    files = {key: relocated(spec[key], job.get("folder"), reader.folder) for key in _FILES if spec.get(key)}
+    return Job(**settings, datasets={name: spec | files}), name in job.get("from_python", ())
 
 
 def names_positive(reader: Reader, name: str) -> bool:

@@ -9,7 +9,7 @@ from binfeat_dask.analysis.choice import Chosen
 from binfeat_dask.engine.executor import Executor
 from binfeat_dask.errors import RunError
 from binfeat_dask.experiment.identity import digest
-from binfeat_dask.model.importance import MOST_COLUMNS, permutation_importance
+from binfeat_dask.model.permutation import MOST_COLUMNS, permutation_importance
 from binfeat_dask.store.atomic import write_table
 from binfeat_dask.store.data import stored_job
 from binfeat_dask.workflows.reload import reload_plan

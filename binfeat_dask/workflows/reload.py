@@ -1,17 +1,23 @@
 """A store's training data again, read by its stored codebook."""
 
+import re
 import shlex
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from binfeat_dask.analysis.choice import Chosen
+from binfeat_dask.analysis.summary import remembered
 from binfeat_dask.data.dataset import Dataset
 from binfeat_dask.data.load import load, load_with
-from binfeat_dask.data.spec import DataSpec
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.store.data import kept_dataset, stored_codebook, stored_job
 from binfeat_dask.store.reader import Reader
 
+_BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 _GRID_OPTIONS = (
     "extractors",
     "oversamplers",
@@ -79,7 +85,7 @@ def reload_plan(reader: Reader, name: str, labels: tuple[str, ...], *others: tup
 def _command(reader: Reader, name: str) -> str:
     """That runs the dataset's latest job again, into another folder."""
     job = next(run["job"] for run in reversed(reader.manifest.runs) if name in run["job"]["datasets"])
-    data = DataSpec(**job["datasets"][name]).model_dump(mode="json", exclude_defaults=True)
+    data = stored_job(reader, name)[0].datasets[name].model_dump(mode="json", exclude_defaults=True)
     words = ["binfeat", "run", data.pop("path", name)]
     for key, value in (
         {key: job[key] for key in _GRID_OPTIONS if job.get(key) or job.get(key) is False} | data
@@ -107,8 +113,8 @@ def _written(value: Any) -> str:
     )
 
 
-def changed_methods(reader: Reader, plan: Plan) -> list[str]:
-    """A sentence for each of the plan's methods that is no longer as it was when the store scored it."""
+def changes_since_scored(reader: Reader, plan: Plan) -> list[str]:
+    """A sentence for each library and each of the plan's methods that has changed since it was scored."""
     versions = reader.manifest.method_versions
     return [
         f"{method.name} has changed since it was scored (version {versions[method.name]}, now "
@@ -116,4 +122,22 @@ def changed_methods(reader: Reader, plan: Plan) -> list[str]:
         "Run the job into another --out to renew them."
         for method in dict.fromkeys(step.method for step in plan.steps)
         if versions.get(method.name, method.version) != method.version
+    ] + [
+        f"{name} was at version {version} when this was scored, so the stored figures may fit it less well."
+        for name, version in reader.manifest.changed_libraries().items()
     ]
+
+
+def typed_classes(chosen: Chosen) -> np.ndarray:
+    """In the type that they had in Python. Those of a file are integers if they are all whole numbers."""
+    classes = chosen.stored.classes
+    kind = (remembered(chosen.reader.manifest, "label_types", chosen.dataset) or {}).get(chosen.dataset)
+    if kind is None and all(re.fullmatch(r"0|-?[1-9]\d{0,17}", label) for label in classes):
+        kind = "integer"
+    # Classes that were made from the labels, such as `not 3`, stay text.
+    with suppress(ValueError, KeyError):
+        if kind == "boolean":
+            return np.array([_BOOLEANS[label.lower()] for label in classes])
+        if kind in ("integer", "floating"):
+            return np.array(classes).astype(int if kind == "integer" else float)
+    return np.array(classes, object)

@@ -9,6 +9,9 @@ from sklearn.utils import Tags
 
 from binfeat_dask.methods.adjustments import Kind, announce
 from binfeat_dask.methods.parameters import CLASS_WEIGHTS, COUNT, POSITIVE, SEED, integers, reals
+from binfeat_dask.methods.stages import Stage
+from binfeat_dask.methods.stages.branching import Forest, Fork
+from binfeat_dask.methods.stages.scoring import Linear, Link
 from binfeat_dask.methods.validation import checked_rows, checked_training, row_weights
 
 _MOST_BINS, _FEWEST_BINS = 255, 16
@@ -126,6 +129,21 @@ class BoostingClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         X = checked_rows(self, X, finite="allow-nan")
         return self.model_.predict_proba(X)
+
+    def stages(self) -> list[Stage]:
+        # scikit-learn shows its trees in no public way. Saving checks the copy against the original.
+        rounds, start = self.model_._predictors, self.model_._baseline_prediction.ravel()
+        outputs = np.eye(len(start))
+
+        def read(place: tuple[np.ndarray, int, np.ndarray]) -> Fork | np.ndarray:
+            nodes, at, output = place
+            if (node := nodes[at])["is_leaf"]:
+                return node["value"] * output
+            sides = ((nodes, node[side], output) for side in ("left", "right"))
+            return Fork(node["feature_idx"], node["num_threshold"], *sides)
+
+        roots = ((tree.nodes, 0, outputs[label]) for trees in rounds for label, tree in enumerate(trees))
+        return [Forest.copy_of(roots, read), Linear.of(outputs, start), Link("softmax")]
 
     def predict(self, X: Any) -> np.ndarray:
         winners = self.predict_proba(X).argmax(axis=1)

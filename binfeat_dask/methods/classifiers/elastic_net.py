@@ -15,6 +15,9 @@ from binfeat_dask.methods.numerics.effects import Sum
 from binfeat_dask.methods.numerics.projection import project
 from binfeat_dask.methods.numerics.terms import Terms
 from binfeat_dask.methods.parameters import FLAG, reals
+from binfeat_dask.methods.stages import Stage
+from binfeat_dask.methods.stages.columnwise import Curves
+from binfeat_dask.methods.stages.scoring import Linear
 
 _MOST_STEPS = 50
 # A Newton step that gains less deviance than this is the last.
@@ -140,3 +143,6 @@ class ElasticNetClassifier(PathClassifier):
     def _log_odds(self, model: Equation, X: np.ndarray) -> np.ndarray:
         terms, coefficients, intercept = model
         return project(terms(X), 0 * coefficients, coefficients[:, None].copy())[:, 0] + intercept
+
+    def _stages(self, model: Equation) -> list[Stage]:
+        return [Curves.of(*model.terms), Linear.of(model.coefficients, model.intercept)]

@@ -1,6 +1,7 @@
 """Logistic regression on a row's likeness to each training row."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -14,6 +15,9 @@ from binfeat_dask.methods.numerics.effects import Sum
 from binfeat_dask.methods.numerics.projection import project
 from binfeat_dask.methods.numerics.terms import Terms
 from binfeat_dask.methods.parameters import FLAG, POSITIVE, words
+from binfeat_dask.methods.stages import Stage
+from binfeat_dask.methods.stages.columnwise import Curves
+from binfeat_dask.methods.stages.scoring import Linear
 
 _MOST_STEPS, _MOST_INNER_STEPS, _TOLERANCE = 50, 200, 1e-4
 # The prior variance of the intercept, around the log-odds of the prevalence.
@@ -57,6 +61,34 @@ class Expansion(NamedTuple):
     # One for each training row.
     coefficients: np.ndarray
     intercept: float
+
+    def log_odds(self, kernel: str, X: np.ndarray) -> np.ndarray:
+        odds = np.empty(len(X))
+        for first in range(0, len(X), _BATCH_ROWS):
+            rows = slice(first, first + _BATCH_ROWS)
+            likeness = self.reference.kernel(kernel, *self.reference.products(X[rows]))
+            odds[rows] = np.multiply(likeness, self.coefficients, out=likeness).sum(axis=1)
+        return odds + self.intercept
+
+
+@dataclass(frozen=True, eq=False)
+class Likeness(Stage):
+    """An `Expansion`, given a row's terms."""
+
+    kernel: str
+    squared_weights: np.ndarray
+    weighted_terms: np.ndarray
+    squared_lengths: np.ndarray
+    mean_squared_distance: float
+    faint: float
+    coefficients: np.ndarray
+    intercept: float
+    holds_rows = True
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        rows = self.squared_weights, self.weighted_terms, self.squared_lengths
+        reference = Reference(Terms(np.arange(X.shape[1]), []), *rows, self.mean_squared_distance, self.faint)
+        return Expansion(reference, self.coefficients, self.intercept).log_odds(self.kernel, X)[:, None]
 
 
 class KernelLogisticClassifier(PathClassifier):
@@ -147,13 +179,17 @@ class KernelLogisticClassifier(PathClassifier):
         return [(start, rows.terms.effects(rows.columns @ weights)) for rows, weights, start in self.models_]
 
     def _log_odds(self, model: Expansion, X: np.ndarray) -> np.ndarray:
-        reference, coefficients, intercept = model
-        odds = np.empty(len(X))
-        for first in range(0, len(X), _BATCH_ROWS):
-            rows = slice(first, first + _BATCH_ROWS)
-            likeness = reference.kernel(self.kernel, *reference.products(X[rows]))
-            odds[rows] = np.multiply(likeness, coefficients, out=likeness).sum(axis=1)
-        return odds + intercept
+        return model.log_odds(self.kernel, X)
+
+    def _stages(self, model: Expansion) -> list[Stage]:
+        rows, coefficients, intercept = model
+        if self.kernel == "linear":
+            return [Curves.of(*rows.terms), Linear.of(rows.columns @ coefficients, intercept)]
+        arrays = rows.squared_weights, rows.columns, rows.squared_lengths
+        likeness = Likeness(
+            self.kernel, *arrays, rows.mean_squared_distance, rows.faint, coefficients, intercept
+        )
+        return [Curves.of(*rows.terms), likeness]
 
 
 def _most_probable(

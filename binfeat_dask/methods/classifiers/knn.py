@@ -1,5 +1,6 @@
 """A k-nearest-neighbour classifier whose answer does not depend on the order of the rows."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from binfeat_dask.methods.numerics.neighbors import (
     near_blocks,
 )
 from binfeat_dask.methods.parameters import COUNT
+from binfeat_dask.methods.stages import Stage, through
 from binfeat_dask.methods.validation import checked_rows, checked_training, row_weights
 
 
@@ -66,16 +68,35 @@ class NearestNeighborsClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         X = checked_rows(self, X)
-        votes = np.empty((len(X), len(self.classes_)))
-        for rows, near, block in near_blocks(self.rows_, X, self.n_neighbors_, metric=self.metric):
-            least = np.empty((len(block), self.n_neighbors_))
-            keep_least(block, np.empty(least.shape, np.int64), least)
-            _vote(block, least, self.labels_[near], self.weights_[near], votes[rows])
-        return votes / votes.sum(axis=1, keepdims=True)
+        return through(self.stages(), X)
+
+    def stages(self) -> list[Stage]:
+        learned = self.rows_, self.labels_, self.weights_
+        return [Vote(*learned, len(self.classes_), self.n_neighbors_, self.metric)]
 
     def predict(self, X: Any) -> np.ndarray:
         winners = self.predict_proba(X).argmax(axis=1)
         return self.classes_[winners]
+
+
+@dataclass(frozen=True, eq=False)
+class Vote(Stage):
+    rows: np.ndarray
+    labels: np.ndarray
+    weights: np.ndarray
+    n_classes: int
+    k: int
+    metric: str
+    holds_rows = True
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        # The compiled vote trusts its labels.
+        labels, votes = np.arange(self.n_classes)[self.labels], np.empty((len(X), self.n_classes))
+        for rows, near, block in near_blocks(self.rows, X, self.k, metric=self.metric):
+            least = np.empty((len(block), self.k))
+            keep_least(block, np.empty(least.shape, np.int64), least)
+            _vote(block, least, labels[near], self.weights[near], votes[rows])
+        return votes / votes.sum(axis=1, keepdims=True)
 
 
 @kernel()

@@ -8,6 +8,8 @@ import numpy as np
 
 from binfeat_dask.methods.classifiers.path import PathClassifier
 from binfeat_dask.methods.parameters import COUNT, FLAG, POSITIVE, SEED, integers, reals
+from binfeat_dask.methods.stages import Stage
+from binfeat_dask.methods.stages.branching import Forest, Fork
 from binfeat_dask.methods.validation import draw_seed
 
 _FIXED = {
@@ -126,3 +128,13 @@ class LightBoostingClassifier(PathClassifier):
         return np.asarray(
             model.booster.predict(rows, num_iteration=self.rounds, raw_score=True, num_threads=1)
         )
+
+    def _stages(self, model: Trees) -> list[Stage]:
+        def read(node: dict[str, Any]) -> Fork | np.ndarray:
+            if "leaf_value" in node:
+                return np.array([node["leaf_value"]])
+            column = model.columns[node["split_feature"]]
+            return Fork(column, node["threshold"], node["left_child"], node["right_child"])
+
+        trees = model.booster.dump_model(self.rounds)["tree_info"]
+        return [Forest.copy_of((tree["tree_structure"] for tree in trees), read)]

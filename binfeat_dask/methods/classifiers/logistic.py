@@ -15,6 +15,8 @@ from binfeat_dask.methods.parameters import (
     reals,
     words,
 )
+from binfeat_dask.methods.stages import Stage
+from binfeat_dask.methods.stages.scoring import Linear, Link
 from binfeat_dask.methods.validation import checked_rows
 
 
@@ -82,3 +84,6 @@ class LogisticClassifier(LogisticRegression):
         weights = np.ascontiguousarray(self.coef_.T, np.float64)
         scores = project(X, np.zeros(X.shape[1]), weights) + self.intercept_
         return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def stages(self) -> list[Stage]:
+        return [Linear.of(self.coef_, self.intercept_), Link("softmax")]

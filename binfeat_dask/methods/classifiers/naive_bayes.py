@@ -3,12 +3,13 @@
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.naive_bayes import BernoulliNB, GaussianNB
 
 from binfeat_dask.methods.adjustments import Kind, announce
 from binfeat_dask.methods.parameters import POSITIVE
+from binfeat_dask.methods.stages import Stage, through
+from binfeat_dask.methods.stages.scoring import Likelihoods, Link
 from binfeat_dask.methods.validation import checked_rows, checked_training, row_weights
 
 # A class with less than this share of a column's variance has one value there, but for rounding.
@@ -81,14 +82,12 @@ class NaiveBayesClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         X = checked_rows(self, X)
-        bits, numbers = X.compress(self.is_binary_, axis=1).clip(0, 1), X.compress(self.is_gaussian_, axis=1)
-        chances = self.chances_.clip(np.finfo(float).tiny, 1 - np.finfo(float).eps)
-        joint = np.tile(self.class_log_prior_, (len(X), 1))
-        # Sums along each row, where a matrix product would round a row differently in different batches.
-        for label, (p, mean, variance) in enumerate(zip(chances, self.means_, self.variances_, strict=True)):
-            joint[:, label] += (bits * np.log(p) + (1 - bits) * np.log1p(-p)).sum(axis=1)
-            joint[:, label] -= (np.square(numbers - mean) / variance + np.log(variance)).sum(axis=1) / 2
-        return softmax(joint, axis=1)
+        return through(self.stages(), X)
+
+    def stages(self) -> list[Stage]:
+        bits, numbers = np.flatnonzero(self.is_binary_), np.flatnonzero(self.is_gaussian_)
+        joint = Likelihoods(self.class_log_prior_, bits, self.chances_, numbers, self.means_, self.variances_)
+        return [joint, Link("softmax")]
 
     def predict(self, X: Any) -> np.ndarray:
         winners = self.predict_proba(X).argmax(axis=1)

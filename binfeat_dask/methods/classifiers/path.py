@@ -9,10 +9,10 @@ from scipy.special import log_expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from threadpoolctl import ThreadpoolController
 
+from binfeat_dask.methods.stages import Stage
+from binfeat_dask.methods.stages.scoring import MOST_LOG_ODDS, Beside, Link
 from binfeat_dask.methods.validation import checked_rows, checked_training, row_weights
 
-# No table can support longer odds, and a probability of exactly 0 or 1 would rank nothing.
-_MOST_LOG_ODDS = 30
 _threads = cache(ThreadpoolController)
 
 
@@ -20,7 +20,7 @@ class PathClassifier(ClassifierMixin, BaseEstimator):
     """A model of the log-odds. With several classes each has its own, against the rest, and the
     probabilities are scaled to a sum of 1. Rows of weight 0 are left out.
 
-    A subclass writes `_fit_path` and `_log_odds`, and its entry names its `path_parameters`.
+    A subclass writes `_fit_path`, `_log_odds` and `_stages`, and its entry names its `path_parameters`.
     """
 
     classes_: np.ndarray
@@ -58,10 +58,17 @@ class PathClassifier(ClassifierMixin, BaseEstimator):
     def _log_odds(self, model: Any, X: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
+    def _stages(self, model: Any) -> list[Stage]:
+        """Those that give its log-odds."""
+        raise NotImplementedError
+
+    def stages(self) -> list[Stage]:
+        return [*Beside.of([*map(self._stages, self.models_)], self.n_features_in_), Link("logistic")]
+
     def predict_proba(self, X: Any) -> np.ndarray:
         X = checked_rows(self, X)
         odds = np.column_stack([self._log_odds(model, X) for model in self.models_])
-        odds = odds.clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS)
+        odds = odds.clip(-MOST_LOG_ODDS, MOST_LOG_ODDS)
         return softmax(log_expit(np.hstack([-odds, odds]) if len(self.models_) == 1 else odds), axis=1)
 
     def predict(self, X: Any) -> np.ndarray:

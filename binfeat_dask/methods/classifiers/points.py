@@ -12,6 +12,9 @@ from binfeat_dask.methods.classifiers.path import PathClassifier
 from binfeat_dask.methods.numerics.effects import Effect, Sum
 from binfeat_dask.methods.numerics.ridge import RidgeFit
 from binfeat_dask.methods.parameters import COUNT, SEQUENCE, integers
+from binfeat_dask.methods.stages import Stage
+from binfeat_dask.methods.stages.columnwise import Cuts
+from binfeat_dask.methods.stages.scoring import Linear
 from binfeat_dask.methods.validation import checked_levels
 
 _PENALTY = 1.0
@@ -141,6 +144,9 @@ class PointsClassifier(PathClassifier):
 
     def _log_odds(self, model: Card, X: np.ndarray) -> np.ndarray:
         return model.intercept + model.slope * (model.items(X) @ model.points)
+
+    def _stages(self, model: Card) -> list[Stage]:
+        return [Cuts(*model.items), Linear.of(model.slope * model.points, model.intercept)]
 
 
 def _effects(card: Card) -> Iterator[Effect]:

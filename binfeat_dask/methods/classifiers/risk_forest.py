@@ -6,6 +6,8 @@ import numpy as np
 
 from binfeat_dask.methods.classifiers.forest import ForestClassifier
 from binfeat_dask.methods.parameters import FLAG
+from binfeat_dask.methods.stages import Stage
+from binfeat_dask.methods.stages.scoring import Linear
 from binfeat_dask.methods.validation import checked_training, row_weights
 
 
@@ -61,3 +63,7 @@ class RiskForestClassifier(ForestClassifier):
     def predict_proba(self, X: Any) -> np.ndarray:
         votes = super().predict_proba(X) * self.thinning_
         return votes / votes.sum(axis=1, keepdims=True)
+
+    def stages(self) -> list[Stage]:
+        forest, link = super().stages()
+        return [forest, Linear.of(np.diag(self.thinning_), 0), link]

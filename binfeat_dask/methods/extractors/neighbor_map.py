@@ -1,5 +1,6 @@
 """What t-SNE and UMAP share: a map of the training rows, in which each new row is placed on its own."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.utils.validation import validate_data
 from binfeat_dask.methods.adjustments import Kind, announce
 from binfeat_dask.methods.numerics.neighbors import EUCLIDEAN, announce_metric, nearest
 from binfeat_dask.methods.parameters import check_parameters
+from binfeat_dask.methods.stages import Stage, through
 from binfeat_dask.methods.validation import checked_rows, draw_seed
 
 
@@ -36,7 +38,8 @@ class NeighborMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         return self.fit(X).embedding_.copy()
 
     def transform(self, X: Any) -> np.ndarray:
-        return self._place(checked_rows(self, X))
+        X = checked_rows(self, X)
+        return through(self.stages(), X)
 
     def _first_layout(self, random: np.random.RandomState) -> np.ndarray:
         """The principal components, jittered so that equal rows can part. A spectral start fails on those."""
@@ -49,12 +52,25 @@ class NeighborMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             announce(self, Kind.NO_VARIATION, "all rows are equal, so the map is random")
         return layout
 
-    def _neighbors(self, k: int, queries: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        indices, distances = nearest(self.rows_, k, queries, metric=self.metric)
-        return indices, np.sqrt(distances) if self.metric == EUCLIDEAN else distances
-
     def _lay_out(self, start: np.ndarray, seed: int) -> np.ndarray:
         raise NotImplementedError
 
-    def _place(self, X: np.ndarray) -> np.ndarray:
+    def stages(self) -> list[Stage]:
         raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class Placing(Stage):
+    """Puts new rows on a fixed map of the training rows."""
+
+    rows: np.ndarray
+    embedding: np.ndarray
+    metric: str
+    holds_rows = True
+
+
+def neighbors_of(
+    rows: np.ndarray, metric: str, k: int, queries: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    indices, distances = nearest(rows, k, queries, metric=metric)
+    return indices, np.sqrt(distances) if metric == EUCLIDEAN else distances

@@ -11,6 +11,8 @@ from sklearn.utils.validation import validate_data
 from binfeat_dask.methods.adjustments import Kind, announce, at_most
 from binfeat_dask.methods.numerics.projection import project
 from binfeat_dask.methods.parameters import COUNT, check_parameters, reals
+from binfeat_dask.methods.stages import Stage
+from binfeat_dask.methods.stages.scoring import Projection
 from binfeat_dask.methods.validation import checked_rows
 
 # A component with less than this share of the first one's variance is rounding noise.
@@ -63,3 +65,6 @@ class PrincipalComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
     def transform(self, X: Any) -> np.ndarray:
         X = checked_rows(self, X)
         return project(X, self.mean_, self.axes_)
+
+    def stages(self) -> list[Stage]:
+        return [Projection(self.mean_, self.axes_)]

@@ -12,12 +12,15 @@ from sklearn.utils.validation import check_is_fitted
 from binfeat_dask.methods.classifiers.c45.cases import DELTA, as_cells, tabulate
 from binfeat_dask.methods.classifiers.c45.growing import fit_tree
 from binfeat_dask.methods.classifiers.c45.nodes import Rules, best_class, label_rows, predict_shares
+from binfeat_dask.methods.numerics.tree_arrays import LEAF
 from binfeat_dask.methods.parameters import (
     FLAG,
     POSITIVE,
     SEQUENCE,
     reals,
 )
+from binfeat_dask.methods.stages import Stage
+from binfeat_dask.methods.stages.branching import DecisionTree
 from binfeat_dask.methods.validation import checked_levels, checked_rows, checked_training, row_weights
 
 
@@ -111,6 +114,25 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
         labels = np.empty(len(shares), np.int64)
         label_rows(shares, labels)
         return self.classes_[labels]
+
+    def stages(self) -> list[Stage]:
+        """Of the nodes that pruning left. An empty one answers as its parent."""
+        (nodes, class_weights), forks = self.tree_, list[int]()
+        found, places, shares = [(0, -1, 0, 1.0)], [], []
+        for index, parent, _, _ in found:
+            node = nodes[index]
+            is_empty = index > 0 and node["weight"] < DELTA
+            answering = forks[parent] if is_empty else index
+            shares.append(class_weights[answering] / nodes[answering]["weight"])
+            places.append(LEAF if is_empty or not node["n_children"] else len(forks))
+            if places[-1] != LEAF:
+                forks.append(index)
+                for branch, child in enumerate(node["first_child"] + np.arange(node["n_children"])):
+                    weight = nodes[child]["weight"]
+                    found.append((child, places[-1], branch, weight / node["weight"] * (weight >= DELTA)))
+        _, parents, branches, parts = map(np.array, zip(*found, strict=True))
+        tests = nodes["column"][forks], nodes["threshold"][forks]
+        return [DecisionTree(*tests, parents, branches, parts, np.array(places), np.array(shares))]
 
     def to_text(self, feature_names: Sequence[str] | None = None) -> str:
         """The tree, a line for each branch. A leaf reads `class (weight/weight of the other classes)`."""

@@ -10,24 +10,25 @@ from binfeat_dask.methods.adjustments import at_most
 from binfeat_dask.methods.classifiers.forest.cuts import Packing
 from binfeat_dask.methods.classifiers.forest.trees import (
     MergedRows,
-    Trees,
-    add_votes,
     grow_trees,
     make_work,
     rank_columns,
 )
+from binfeat_dask.methods.numerics.tree_arrays import Trees
+from binfeat_dask.methods.numerics.votes import sum_votes
 from binfeat_dask.methods.parameters import (
     COUNT,
     SEED,
     reals,
     words,
 )
+from binfeat_dask.methods.stages import Stage
+from binfeat_dask.methods.stages.branching import Forest
+from binfeat_dask.methods.stages.scoring import Link
 from binfeat_dask.methods.validation import checked_rows, checked_training, draw_seed, row_weights
 
 # Trees are grown in blocks of about this many leaves, since a forest's size is not known beforehand.
 _BLOCK_LEAVES = 1 << 13
-# This many rows stay in the cache while they pass through the trees.
-_BATCH_ROWS = 512
 # A column is sparse if less than this share of the rows lies above its least value.
 _SPARSE = 0.25
 
@@ -125,11 +126,10 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         X = checked_rows(self, X)
-        votes = np.zeros((len(X), len(self.classes_)))
-        for first in range(0, len(X), _BATCH_ROWS):
-            for block in self.blocks_:
-                add_votes(block, X[first : first + _BATCH_ROWS], votes[first : first + _BATCH_ROWS])
-        return votes / sum(len(block.roots) for block in self.blocks_)
+        return sum_votes(self.blocks_, X) / sum(len(block.roots) for block in self.blocks_)
+
+    def stages(self) -> list[Stage]:
+        return [Forest.of(self.blocks_), Link("shares")]
 
     def predict(self, X: Any) -> np.ndarray:
         winners = self.predict_proba(X).argmax(axis=1)

@@ -24,8 +24,8 @@ from binfeat_dask.methods.classifiers.forest.cuts import (
     two_class_score,
 )
 from binfeat_dask.methods.numerics.lanes import LANES, where
+from binfeat_dask.methods.numerics.tree_arrays import LEAF, Trees
 
-LEAF = -1
 # Cuts are scored once this many are listed, so that the list stays in the cache.
 _MOST_CUTS_WAITING = 256
 
@@ -46,14 +46,6 @@ class MergedRows(NamedTuple):
     merged_row: np.ndarray  # of each original row
     cumulative_weight: np.ndarray  # over the original rows; empty if they weigh the same
     packing: Packing
-
-
-class Trees(NamedTuple):
-    roots: np.ndarray  # the first node and first leaf of each tree, from which its links count
-    column: np.ndarray  # LEAF at a leaf
-    threshold: np.ndarray
-    link: np.ndarray  # the left child, which the right one follows; at a leaf, its row of `shares`
-    shares: np.ndarray
 
 
 class _Work(NamedTuple):
@@ -313,26 +305,3 @@ def grow_trees(table: MergedRows, limits: Any, state: Any, work: _Work, room: Tr
         room.roots[n_trees, 0], room.roots[n_trees, 1] = n_nodes, n_leaves
         n_trees, n_nodes, n_leaves = n_trees + 1, n_nodes + new_nodes, n_leaves + new_leaves
     return state, n_trees, n_nodes, n_leaves
-
-
-@kernel()
-def add_votes(trees: Trees, X: np.ndarray, votes: np.ndarray) -> None:
-    """A batch of rows goes down a tree level by level, so that no row waits on a mispredicted branch."""
-    roots, column, threshold, link, shares = trees
-    nodes, moving = np.empty(len(X), np.uint64), np.empty(len(X), np.uint64)
-    for tree in range(len(roots)):
-        root, first_leaf = U(roots[tree, 0]), U(roots[tree, 1])
-        for row in range(U(len(X))):
-            nodes[row], moving[row] = root, row
-        n_moving = U(0 if column[root] == LEAF else len(X))
-        while n_moving:
-            n_moved, n_moving = n_moving, U(0)
-            for i in range(n_moved):
-                row = moving[i]
-                node = nodes[row]
-                node = root + U(link[node]) + U(X[row, U(column[node])] > threshold[node])
-                nodes[row], moving[n_moving] = node, row
-                n_moving += U(column[node] != LEAF)
-        for label in range(U(shares.shape[1])):
-            for row in range(U(len(X))):
-                votes[row, label] += shares[first_leaf + U(link[nodes[row]]), label]

@@ -1,5 +1,7 @@
 """scikit-learn's SVC, with a faster solver for its default kernel."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, Self
 
@@ -10,6 +12,7 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from binfeat_dask.methods.classifiers.svm.rbf_solver import apply_gaussian, solve
 from binfeat_dask.methods.numerics.neighbors import distance_blocks, grid_below
+from binfeat_dask.methods.numerics.projection import project
 from binfeat_dask.methods.parameters import (
     CLASS_WEIGHTS,
     FLAG,
@@ -21,6 +24,8 @@ from binfeat_dask.methods.parameters import (
     reals,
     words,
 )
+from binfeat_dask.methods.stages import Stage, UnsavableError
+from binfeat_dask.methods.stages.scoring import Duels, Linear
 from binfeat_dask.methods.validation import checked_rows, checked_training
 
 
@@ -106,37 +111,65 @@ class SupportVectorClassifier(SVC):
     def decision_function(self, X: Any) -> np.ndarray:
         if not self._solved_here:
             return super().decision_function(X)
-        decisions = self._pair_decisions(X)
+        decisions = self._pairs()(checked_rows(self, X))
         if len(self.classes_) == 2:
             return decisions.ravel()
-        if self.decision_function_shape == "ovo":
-            return decisions
-        sums = np.zeros((len(decisions), len(self.classes_)))
-        for pair, decision in zip(combinations(range(sums.shape[1]), 2), decisions.T, strict=True):
-            sums[:, pair] += decision[:, None] * [1, -1]
-        # SVC's rule: the sums, squeezed within a third of a vote, only settle ties.
-        return self._votes(decisions >= 0) + sums / (3 * (np.abs(sums) + 1))
+        return decisions if self.decision_function_shape == "ovo" else self._duels()(decisions)
 
     def predict(self, X: Any) -> np.ndarray:
         if not self._solved_here:
             return super().predict(X)
-        if len(self.classes_) == 2:
-            return self.classes_.take(self.decision_function(X) >= 0)
-        votes = self.decision_function(X) if self.break_ties else self._votes(self._pair_decisions(X) > 0)
-        return self.classes_[votes.argmax(axis=1)]
+        duels, decisions = self._duels(), self._pairs()(checked_rows(self, X))
+        if len(self.classes_) == 2 or self.break_ties:
+            return self.classes_[duels.calls(duels(decisions))]
+        return self.classes_[duels.votes(decisions > 0).argmax(axis=1)]
 
-    def _pair_decisions(self, X: Any) -> np.ndarray:
-        X, sizes, ends = checked_rows(self, X), self._support_sizes, np.cumsum(self._support_sizes)
+    def _pairs(self) -> Stage:
+        if self.kernel == "linear":
+            return Linear.of(self.coef_, self.intercept_)
+        learned = self.support_vectors_, self.n_support_, self.dual_coef_, self.intercept_
+        gamma = self.gamma_ if self._solved_here else float(self._gamma)
+        return SupportVectors(*learned, self.kernel, gamma, self.degree, self.coef0)
+
+    def _duels(self) -> Duels:
+        return Duels(len(self.classes_), self.break_ties)
+
+    def stages(self) -> list[Stage]:
+        if hasattr(self, "predict_proba") or self.kernel not in ("rbf", "linear", "poly", "sigmoid"):
+            raise UnsavableError("it has libsvm's probabilities, or a kernel that is not built in")
+        return [self._pairs(), self._duels()]
+
+
+@dataclass(frozen=True, eq=False)
+class SupportVectors(Stage):
+    """A decision value for each pair of classes. The arrays are laid out as `SVC`'s."""
+
+    vectors: np.ndarray
+    class_sizes: np.ndarray
+    coefficients: np.ndarray
+    intercepts: np.ndarray
+    kernel: str
+    gamma: float
+    degree: int
+    coef0: float
+    holds_rows = True
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        ends = np.cumsum(self.class_sizes)
         # Each class's share of its decision against each other class.
         shares = np.empty((len(X), len(ends), len(ends) - 1))
-        for rows, block in distance_blocks(self.support_vectors_, X, grid_below(1 / self.gamma_)):
-            apply_gaussian(block, self.gamma_)
-            for label, own in enumerate(map(slice, ends - sizes, ends)):
+        for rows, block in self._likeness(X):
+            for label, own in enumerate(map(slice, ends - self.class_sizes, ends)):
                 # Not a matrix product, which rounds a row differently in different batches.
-                shares[rows, label] = (block[:, None, own] * self.dual_coef_[:, own]).sum(axis=2)
+                shares[rows, label] = (block[:, None, own] * self.coefficients[:, own]).sum(axis=2)
         first, second = np.triu_indices(len(ends), 1)
-        return shares[:, first, second - 1] + shares[:, second, first] + self.intercept_
+        return shares[:, first, second - 1] + shares[:, second, first] + self.intercepts
 
-    def _votes(self, first_wins: np.ndarray) -> np.ndarray:
-        winners = np.where(first_wins, *np.triu_indices(len(self.classes_), 1))
-        return (winners[:, :, None] == np.arange(len(self.classes_))).sum(axis=1)
+    def _likeness(self, X: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        if self.kernel == "rbf":
+            for rows, block in distance_blocks(self.vectors, X, grid_below(1 / (self.gamma or 1))):
+                apply_gaussian(block, self.gamma)
+                yield rows, block
+            return
+        products = self.gamma * project(X, np.zeros(X.shape[1]), self.vectors.T.copy()) + self.coef0
+        yield slice(None), products**self.degree if self.kernel == "poly" else np.tanh(products)

@@ -1,12 +1,13 @@
 """t-SNE as a transformer."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_matrix
 
 from binfeat_dask.methods.adjustments import Kind, announce
-from binfeat_dask.methods.extractors.neighbor_map import NeighborMap
+from binfeat_dask.methods.extractors.neighbor_map import NeighborMap, Placing, neighbors_of
 from binfeat_dask.methods.extractors.tsne.forces import gradient
 from binfeat_dask.methods.numerics.neighbors import EUCLIDEAN, METRICS
 from binfeat_dask.methods.parameters import (
@@ -15,6 +16,7 @@ from binfeat_dask.methods.parameters import (
     integers,
     reals,
 )
+from binfeat_dask.methods.stages import Stage
 
 # openTSNE's own settings for placing new rows.
 _PLACING_PERPLEXITY = 5
@@ -80,7 +82,8 @@ class TSNEMap(NeighborMap):
         if perplexity < self.perplexity:
             text = "perplexity lowered from {asked:g} to {used:.3g}"
             announce(self, Kind.SETTING_CHANGED, text, asked=self.perplexity, used=perplexity)
-        P = joint_probabilities_nn(*self._neighbors(min(n_rows - 1, int(3 * perplexity))), [perplexity])
+        near = neighbors_of(self.rows_, self.metric, min(n_rows - 1, int(3 * perplexity)))
+        P = joint_probabilities_nn(*near, [perplexity])
         tsne = TSNE(
             self.n_components, n_iter=self.n_iter, negative_gradient_method=gradient, random_state=seed
         )
@@ -88,13 +91,19 @@ class TSNEMap(NeighborMap):
             affinities=PrecomputedAffinities(P.astype(np.float32), False), initialization=start * 1e-4
         )
 
-    def _place(self, X: np.ndarray) -> np.ndarray:
+    def stages(self) -> list[Stage]:
+        return [TSNEPlacing(self.rows_, self.embedding_, self.metric)]
+
+
+@dataclass(frozen=True, eq=False)
+class TSNEPlacing(Placing):
+    def __call__(self, X: np.ndarray) -> np.ndarray:
         from openTSNE.affinity import PrecomputedAffinities, joint_probabilities_nn
         from openTSNE.tsne import TSNEEmbedding, gradient_descent
 
-        n_rows = len(self.rows_)
-        indices, distances = self._neighbors(min(n_rows, 3 * _PLACING_PERPLEXITY), X)
-        start = np.median(self.embedding_[indices], axis=1)
+        n_rows = len(self.rows)
+        indices, distances = neighbors_of(self.rows, self.metric, min(n_rows, 3 * _PLACING_PERPLEXITY), X)
+        start = np.median(self.embedding[indices], axis=1)
         P = joint_probabilities_nn(
             indices,
             distances,
@@ -104,7 +113,7 @@ class TSNEMap(NeighborMap):
             n_reference_samples=n_rows,
         )
         # The map stays fixed, so its own affinities are not needed.
-        fixed = TSNEEmbedding(self.embedding_, PrecomputedAffinities(csr_matrix((n_rows, n_rows)), False))
+        fixed = TSNEEmbedding(self.embedding, PrecomputedAffinities(csr_matrix((n_rows, n_rows)), False))
         _, placed = gradient_descent()(
             start, P, objective_function=gradient, reference_embedding=fixed, **_PLACING
         )

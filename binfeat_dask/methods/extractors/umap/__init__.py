@@ -1,11 +1,12 @@
 """UMAP as a transformer."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from binfeat_dask.methods.adjustments import at_most
-from binfeat_dask.methods.extractors.neighbor_map import NeighborMap
+from binfeat_dask.methods.extractors.neighbor_map import NeighborMap, Placing, neighbors_of
 from binfeat_dask.methods.extractors.umap.descent import descend, place
 from binfeat_dask.methods.extractors.umap.similarities import fuzzy_graph, memberships, similarity_curve
 from binfeat_dask.methods.numerics.neighbors import EUCLIDEAN, METRICS
@@ -15,6 +16,7 @@ from binfeat_dask.methods.parameters import (
     integers,
     reals,
 )
+from binfeat_dask.methods.stages import Stage
 
 
 class UMAPMap(NeighborMap):
@@ -71,11 +73,24 @@ class UMAPMap(NeighborMap):
         n_rows = len(self.rows_)
         self.n_neighbors_ = at_most(self, "n_neighbors", max(2, n_rows - 1))
         self._curve, self._seed = similarity_curve(self.min_dist), seed
-        indices, distances = self._neighbors(self.n_neighbors_ - 1)
+        indices, distances = neighbors_of(self.rows_, self.metric, self.n_neighbors_ - 1)
         n_epochs = self.n_epochs or (500 if n_rows <= 10_000 else 200)
         return descend(fuzzy_graph(indices, distances), start, *self._curve, n_epochs, seed)
 
-    def _place(self, X: np.ndarray) -> np.ndarray:
-        indices, distances = self._neighbors(self.n_neighbors_, X)
-        weights = memberships(distances - distances[:, :1], self.n_neighbors_)
-        return place(self.embedding_, indices, weights, *self._curve, self._seed)
+    def stages(self) -> list[Stage]:
+        settings = self.metric, self.n_neighbors_, *self._curve, self._seed
+        return [UMAPPlacing(self.rows_, self.embedding_, *settings)]
+
+
+@dataclass(frozen=True, eq=False)
+class UMAPPlacing(Placing):
+    k: int
+    # Of the curve from a distance on the map to a similarity.
+    a: float
+    b: float
+    seed: int
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        indices, distances = neighbors_of(self.rows, self.metric, self.k, X)
+        weights = memberships(distances - distances[:, :1], self.k)
+        return place(self.embedding, indices, weights, self.a, self.b, self.seed)

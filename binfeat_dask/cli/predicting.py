@@ -1,0 +1,92 @@
+"""The commands that deliver a model."""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+import binfeat_dask
+from binfeat_dask.cli.options import Folder, Form, Format, with_data_options
+from binfeat_dask.cli.reading import By, Cutoff, MinSensitivity, Named, OfDataset
+from binfeat_dask.errors import InputError
+from binfeat_dask.text import printable
+
+Shift = Annotated[
+    float | None,
+    typer.Option(metavar="X", help="Add this to the log-odds of every risk, to suit another prevalence."),
+]
+
+
+@with_data_options
+def predict(
+    model: Annotated[
+        Path, typer.Argument(metavar="DIR|MODEL", help="A run's --out folder, or an exported model.")
+    ],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The new rows.")],
+    pipeline: Named = None,
+    dataset: OfDataset = None,
+    by: By = None,
+    cutoff: Cutoff = None,
+    min_sensitivity: MinSensitivity = None,
+    shift_intercept: Shift = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Give the columns that raised and lowered each risk most.")
+    ] = False,
+    show: Annotated[
+        Literal["rows", "performance"], typer.Option(help="With --target: the table for standard output.")
+    ] = "rows",
+    form: Form = Format.TABLE,
+    **data: Any,
+) -> None:
+    """Score new rows with the winner or an exported model. With --target, also measure it."""
+    from binfeat_dask.cli.output import print_table, tell
+
+    prediction = binfeat_dask.predict(
+        model,
+        file,
+        pipeline,
+        dataset=dataset,
+        by=by,
+        cutoff=cutoff,
+        min_sensitivity=min_sensitivity,
+        shift_intercept=shift_intercept,
+        explain=explain,
+        **data,
+    )
+    if show == "performance" and prediction.performance is None:
+        raise InputError("no row has a label to measure against. Name their column with --target.")
+    print_table(prediction.performance if show == "performance" else prediction.rows, form)
+    if show != "performance" and prediction.performance is not None:
+        tell("\nOn the labelled rows, with 95% intervals:")
+        with redirect_stdout(sys.stderr):
+            print_table(prediction.performance, Format.TABLE)
+
+
+def export(
+    folder: Folder,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The file to write, such as ward.binfeat.")],
+    pipeline: Named = None,
+    dataset: OfDataset = None,
+    by: By = None,
+    cutoff: Cutoff = None,
+    min_sensitivity: MinSensitivity = None,
+    shift_intercept: Shift = None,
+    with_rows: Annotated[
+        bool, typer.Option("--with-rows", help="Allow a model that holds training rows, as kernel models do.")
+    ] = False,
+) -> None:
+    """Write the model to one file, which predicts with no store or data and holds no patient's row."""
+    model = binfeat_dask.export(
+        binfeat_dask.Results(folder),
+        out,
+        pipeline,
+        dataset=dataset,
+        by=by,
+        cutoff=cutoff,
+        min_sensitivity=min_sensitivity,
+        shift_intercept=shift_intercept,
+        with_rows=with_rows,
+    )
+    print(printable(str(model)))

@@ -1,0 +1,161 @@
+"""What each column adds to one row's log-odds, against a typical row: its Shapley value."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from binfeat_dask.data.codebook import Codebook, Entry
+from binfeat_dask.data.sealing import is_sealed
+from binfeat_dask.data.table import as_floats
+from binfeat_dask.methods.stages import Columnwise, Stage, through
+from binfeat_dask.methods.stages.columnwise import Encode, Fill
+from binfeat_dask.methods.stages.scoring import Duels, Likelihoods, Linear, Link, Projection
+from binfeat_dask.metrics.probabilities import logit
+from binfeat_dask.model.risk import RiskModel
+from binfeat_dask.model.saving import Chain
+
+_MOST_SHOWN = 3
+# A smaller effect would be printed as 0.00.
+_LEAST_SHOWN = 0.005
+_CELLS_AT_ONCE = 1 << 20
+# A row gets as many orders as fit in these steps, within these bounds. Each is also taken backwards.
+_STEPS, _FEWEST_ORDERS, _MOST_ORDERS = 256, 2, 8
+
+
+@dataclass(frozen=True, eq=False)
+class Explainer:
+    book: Codebook
+    used: np.ndarray
+    typical: np.ndarray
+    risk_model: RiskModel
+    answer: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+    # The model, if it is one pipeline as stages.
+    chain: Chain | None
+
+    @cached_property
+    def _equation(self) -> tuple[Stage, ...]:
+        """The stages up to its log-odds, if those are a sum over the columns."""
+        if self.chain is None or self.risk_model.positive is None:
+            return ()
+        *stages, last = self.chain.stages
+        *preparing, summing = map(type, stages or [last])
+        # A curve of a component, or a normal density of one, is no sum over the columns behind it.
+        if Projection in preparing:
+            is_sum = summing is Linear and {*preparing} <= {Fill, Columnwise, Encode, Projection}
+        else:
+            is_sum = summing in (Linear, Likelihoods) and all(
+                issubclass(one, Columnwise) for one in preparing
+            )
+        return tuple(stages) if is_sum and isinstance(last, Link | Duels) else ()
+
+    @cached_property
+    def _typical_row(self) -> np.ndarray:
+        row = np.zeros((1, len(self.book.columns)))
+        row[0, self.used] = self.typical
+        return row
+
+    @property
+    def method(self) -> str:
+        positive = self.risk_model.positive
+        whose = "the risk of the class that is called" if positive is None else "the risk"
+        risk = (
+            ""
+            if positive is None
+            else f", whose risk is {self.answer(self._typical_row)[1][0, positive]:.3g}"
+        )
+        how = (
+            "The model is a sum over its columns, so they are exact."
+            if self._equation
+            else "They are Shapley values, estimated by changing that row into this one, a column at a time, "
+            "in several orders."
+        )
+        return (
+            f"raised_by and lowered_by give what a value adds to the log-odds of {whose}, against a row of "
+            f"medians and commonest values{risk}. {how} They describe the model, not what causes the outcome."
+        )
+
+    def batches(self, X: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For some coded rows at a time: their values in the columns that are used, and each one's effect."""
+        step = _CELLS_AT_ONCE // X.shape[1] + 1
+        is_plain = self._equation and all(isinstance(stage, Columnwise) for stage in self._equation[:-1])
+        for first in range(0, len(X), step):
+            rows = as_floats(X[first : first + step])
+            is_linear = is_plain and isinstance(self._equation[-1], Linear)
+            yield rows[:, self.used], self._terms(rows) if is_linear else self._walked(rows)
+
+    @property
+    def _slope(self) -> float:
+        """From the equation's log-odds of the second class to the recalibrated ones of the positive class."""
+        return self.risk_model.slopes[0] * (1 if self.risk_model.positive else -1)
+
+    def _terms(self, X: np.ndarray) -> np.ndarray:
+        *preparing, linear = self._equation
+        assert isinstance(linear, Linear)
+        sources = linear.columns
+        for stage in reversed(preparing):
+            assert isinstance(stage, Columnwise)
+            sources = stage.columns[sources]
+        changes = (through(preparing, X) - through(preparing, self._typical_row))[:, linear.columns]
+        effects = np.zeros((len(self.used), len(X)))
+        np.add.at(effects, np.searchsorted(self.used, sources), (changes * linear.weights[0] * self._slope).T)
+        return effects.T
+
+    def _log_odds(self, X: np.ndarray) -> np.ndarray:
+        """A column for each class."""
+        if not self._equation:
+            return logit(self.answer(X)[1])
+        scores = through(self._equation, X)
+        return np.repeat(self._slope * (scores if scores.shape[1] == 1 else np.diff(scores)), 2, axis=1)
+
+    def _walked(self, X: np.ndarray) -> np.ndarray:
+        positive, effects = self.risk_model.positive, np.zeros((len(X), len(self.used)))
+        judged = self.answer(X)[0] if positive is None else np.full(len(X), positive)
+        differs, start = X[:, self.used] != self.typical, self._log_odds(self._typical_row)[0]
+        n_walks = 2 * (_STEPS // (2 * differs.sum(axis=1).clip(1))).clip(_FEWEST_ORDERS, _MOST_ORDERS)
+        n_walks = np.ones_like(n_walks) if self._equation else n_walks
+        for walk in range(n_walks.max()):
+            # The same orders for every row, so that none depends on the rows beside it.
+            order = np.random.RandomState(walk // 2).permutation(len(self.used))[:: -1 if walk % 2 else 1]
+            rows, steps = np.nonzero(differs[:, order] & (walk < n_walks[:, None]))
+            turns, odds = np.full(X.shape[1], len(order)), np.empty(len(rows))
+            turns[self.used[order]] = range(len(order))
+            for first in range(0, len(rows), size := _CELLS_AT_ONCE // X.shape[1] + 1):
+                part = slice(first, first + size)
+                so_far = np.where(turns <= steps[part, None], X[rows[part]], self._typical_row)
+                odds[part] = self._log_odds(so_far)[np.arange(len(so_far)), judged[rows[part]]]
+            before = np.where(np.diff(rows, prepend=-1) > 0, start[judged[rows]], np.roll(odds, 1))
+            effects[rows, order[steps]] += (odds - before) / n_walks[rows]
+        return effects
+
+    def table(self, X: np.ndarray) -> pd.DataFrame:
+        """Each row's few largest effects either way, as text."""
+        names = [self.book.columns[at] for at in self.used]
+        entries, texts = [*map(self.book.entry, names)], {"raised_by": list[str](), "lowered_by": list[str]()}
+        for values, effects in self.batches(X):
+            for sign, found in zip((1, -1), texts.values(), strict=True):
+                top = np.argsort(-sign * effects, axis=1, kind="stable")[:, :_MOST_SHOWN]
+                parts = (top, *(np.take_along_axis(part, top, axis=1) for part in (values, effects)))
+                found += [
+                    "; ".join(
+                        f"{names[at]} {_in_words(entries[at], value)} ({effect:+.2f})"
+                        for at, value, effect in zip(*row, strict=True)
+                        if sign * effect >= _LEAST_SHOWN
+                    )
+                    for row in zip(*(part.tolist() for part in parts), strict=True)
+                ]
+        return pd.DataFrame(texts)
+
+
+def _in_words(entry: Entry, value: float) -> str:
+    if value != value:
+        return "missing"
+    if entry.form == "days":
+        return f"= {np.datetime64(int(value), 'D')}"
+    if not entry.levels or entry.form in ("presence", "lenient"):
+        return f"= {value:.6g}"
+    if value >= len(entry.levels):
+        return "not seen in training"
+    return "at a rare level" if is_sealed(level := entry.levels[int(value)]) else f"= {level}"

@@ -1,0 +1,147 @@
+"""A model that scores new rows by itself: with no store, training data or cluster."""
+
+import warnings
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from binfeat_dask.data.codebook import Codebook
+from binfeat_dask.data.new_rows import NewRows, read_new_rows
+from binfeat_dask.data.spec import DataSpec
+from binfeat_dask.errors import DataWarning, InputError
+from binfeat_dask.metrics.probabilities import expit, logit
+from binfeat_dask.model.ensemble import Blend
+from binfeat_dask.model.explanation import Explainer
+from binfeat_dask.model.risk import RiskModel
+from binfeat_dask.model.saving import Chain
+from binfeat_dask.steps.cutoff import OWN, PREVALENCE, Rule
+
+# So many cells stay in the cache while they pass through the stages.
+_CELLS_AT_ONCE, _FEWEST_ROWS_AT_ONCE = 1 << 18, 256
+
+
+@dataclass(frozen=True)
+class Card:
+    """What whoever is handed the model should know of it."""
+
+    name: str
+    # What it predicts, what it was trained on and what to expect of it.
+    about: tuple[str, ...]
+    # Said with every prediction.
+    doubts: tuple[str, ...]
+    notes: tuple[str, ...]
+    # Whether the user named the positive class.
+    names_positive: bool
+    # The classes, in the type that they had in Python.
+    labels: tuple[Any, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class StandaloneModel:
+    """What `load_model` gives. It reads a DataFrame as it would a file, and matches columns by name."""
+
+    codebook: Codebook
+    # One, or the ensemble's. In memory, a plug-in that cannot be saved stays a `Model`.
+    members: tuple[Any, ...]
+    blend: Blend | None
+    risk_model: RiskModel
+    # The positions of the columns that it reads, and the median or commonest value of each in training.
+    used: np.ndarray
+    typical: np.ndarray
+    card: Card
+
+    def __repr__(self) -> str:
+        return f"<binfeat model {self.card.name}, of {len(self.used):,} columns>"
+
+    def __str__(self) -> str:
+        card = self.card
+        return "\n".join([*card.doubts, *card.about, *self.notes])
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """Those that new rows must have."""
+        return [self.codebook.columns[at] for at in self.used]
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return np.sort(self._labels)
+
+    @property
+    def _labels(self) -> np.ndarray:
+        return np.array(self.card.labels, object if isinstance(self.card.labels[0], str) else None)
+
+    @property
+    def holds_rows(self) -> bool:
+        return any(not isinstance(member, Chain) or member.holds_rows for member in self.members)
+
+    @property
+    def notes(self) -> list[str]:
+        """How a risk becomes a call, and all that had to be adjusted."""
+        risk, classes = self.risk_model, list(self.codebook.classes)
+        said = [risk.describe(classes)]
+        if risk.rule.cutoff == OWN and not self.blend and (score := self.members[0].cutoff.score) is not None:
+            cutoff = risk.risks(np.full((1, 2), score))[0, risk.positive]
+            said.append(f"The pipeline's own threshold stands for a risk of {cutoff:.3g}.")
+        return [*dict.fromkeys([*said, *self.card.notes, *risk.adjustments(classes)])]
+
+    def cut_at(self, rule: Rule | None) -> Self:
+        if rule is None:
+            return self
+        if rule.min_sensitivity:
+            raise InputError(
+                "--min-sensitivity needs the cross-validated scores, which a model file does not hold. "
+                "Give it to binfeat export, or give a --cutoff."
+            )
+        risk = replace(self.risk_model, rule=rule, cutoff=None, n_cases=0, calls_everyone=False)
+        rule.check(len(risk.shares))
+        if risk.positive is not None and rule.cutoff != OWN:
+            prevalence = expit(logit(risk.shares[risk.positive]) + risk.shift)
+            risk = replace(risk, cutoff=float(prevalence if rule.cutoff == PREVALENCE else rule.cutoff))
+        return replace(self, risk_model=risk)
+
+    def read(self, spec: DataSpec, X: Any = None) -> NewRows:
+        return read_new_rows(self.codebook, spec, X, used=self.columns)
+
+    @property
+    def rows_at_once(self) -> int:
+        return max(_CELLS_AT_ONCE // len(self.codebook.columns), _FEWEST_ROWS_AT_ONCE)
+
+    def answer(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The calls and the risks of coded rows."""
+        parts = []
+        for first in range(0, len(X), self.rows_at_once):
+            answers = [member.answer(X[first : first + self.rows_at_once]) for member in self.members]
+            own = self.blend.answer([scores for _, scores in answers]) if self.blend else answers[0]
+            parts.append(self.risk_model.answer(*own))
+        calls, risks = map(np.concatenate, zip(*parts, strict=True))
+        return calls, risks
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        chain = self.members[0] if isinstance(self.members[0], Chain) and not self.blend else None
+        return Explainer(self.codebook, self.used, self.typical, self.risk_model, self.answer, chain)
+
+    def _read_table(self, X: Any, insist: bool, *of_empty: str) -> NewRows:
+        new = self.read(DataSpec(insist=insist), X)
+        for notice in (*new.notices, *of_empty * bool(new.is_empty.any())):
+            warnings.warn(notice, DataWarning, stacklevel=3)
+        return new
+
+    def predict(self, X: Any, *, insist: bool = False) -> np.ndarray:
+        new = self._read_table(X, insist, "The label that predict gives an empty row means nothing.")
+        return self._labels[self.answer(new.X)[0]]
+
+    def predict_proba(self, X: Any, *, insist: bool = False) -> np.ndarray:
+        """A column of risks for each of `classes_`."""
+        new = self._read_table(X, insist)
+        return np.where(new.is_empty[:, None], np.nan, self.answer(new.X)[1][:, np.argsort(self._labels)])
+
+    def explain(self, X: Any, *, insist: bool = False) -> pd.DataFrame:
+        """What each column adds to each row's log-odds: of the positive class, or else of the one called."""
+        new = self._read_table(X, insist)
+        effects = np.vstack([effects for _, effects in self.explainer.batches(new.X)])
+        effects[new.is_empty] = np.nan
+        return pd.DataFrame(effects, X.index if isinstance(X, pd.DataFrame) else None, self.columns)
