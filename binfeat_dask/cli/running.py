@@ -1,7 +1,9 @@
 """The commands that read data and run grids."""
 
+import io
 import re
 import shlex
+from contextlib import nullcontext, redirect_stderr
 from typing import Annotated, Any
 
 import typer
@@ -38,6 +40,11 @@ def run(
     workers: grid.Workers = None,
     scheduler: grid.Scheduler = None,
     timeout: grid.Timeout = None,
+    replace: Annotated[
+        bool | None,
+        typer.Option(help="Set aside stored results that this job cannot add to, in DIR/replaced."),
+    ] = None,
+    quiet: Annotated[bool, typer.Option("--quiet", help="Print only the table, and any errors.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count cells and shared steps.")] = False,
     form: Form = Format.TABLE,
     **data: Any,
@@ -53,21 +60,25 @@ def run(
         "complete": complete,
         "by": by,
         "cutoff": cutoff,
+        "replace": replace,
     }
     if dry_run:
         from binfeat_dask.cli.output import print_table
 
-        print_table(binfeat_dask.dry_run(grid.job_from(source, **options)), form)
+        print_table(binfeat_dask.dry_run(grid.job_from(source, **options), quiet=quiet), form)
         return
     if not (scheduler or source.lower().endswith(".toml")):
         _load_methods_meanwhile(name, controls, extractors, oversamplers, classifiers)
     job = grid.job_from(source, **options)
-    results = binfeat_dask.run(job, pipeline=pipeline)
+    results = binfeat_dask.run(job, pipeline=pipeline, quiet=quiet)
 
     from binfeat_dask.cli.views import show_summary, tell_sentences
 
-    show_summary(results, None, None, "macro", "ranked", form, pipeline=pipeline)
-    tell_sentences([f"For figures and tables to share: binfeat report {shlex.quote(str(job.store_folder))}"])
+    # The verdicts give the causes of failed cells, which are errors.
+    with redirect_stderr(io.StringIO()) if quiet and not results.n_failed else nullcontext():
+        show_summary(results, None, None, "macro", "ranked", form, pipeline=pipeline)
+        folder = shlex.quote(str(job.store_folder))
+        tell_sentences([f"For figures and tables to share: binfeat report {folder}"])
     if results.n_failed:
         raise typer.Exit(FAILED_CELLS)
 
@@ -130,14 +141,20 @@ def audit(
 @with_data_options
 def inspect(source: Source, form: Form = Format.TABLE, **data: Any) -> None:
     """Show a file as a run would see it."""
+    from binfeat_dask.cli.output import tell
     from binfeat_dask.cli.views import show_description
     from binfeat_dask.data.describe import describe
+    from binfeat_dask.data.once import reading_once
 
     job = grid.job_from(source, **data)
-    name, *others = job.datasets
-    if others:
+    if len(job.datasets) > 1:
         raise InputError(f"{source} has {len(job.datasets)} datasets. Inspect one by its file or name.")
-    show_description(describe(job.load(name)), form)
+    with reading_once():
+        job.find_outcomes()
+        name, *others = job.specs
+        if others or job.skipped:
+            tell(f"This is {name}, the first of {len(job.specs):,} outcomes that can be run.")
+        show_description(describe(job.load(name)), form)
 
 
 def list_(form: Form = Format.TABLE) -> None:

@@ -22,6 +22,8 @@ from binfeat_dask.data.filters import (
 from binfeat_dask.data.levels import FEW_LEVELS, Levels, fold, read_levels
 from binfeat_dask.data.numbers import marks_of
 from binfeat_dask.data.sources import Sources
+from binfeat_dask.data.susceptibility import categories_of, class_categories
+from binfeat_dask.data.targets import column_of
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError, suggest
 
@@ -54,6 +56,9 @@ class Target:
     text: str
     labels: tuple[str, ...]
     notices: list[str]
+    # As in the dataset and the codebook.
+    categories: str = ""
+    class_categories: str = ""
 
 
 def read_target(sources: Sources, *, by_minority: bool = False) -> Target:
@@ -65,7 +70,12 @@ def read_target(sources: Sources, *, by_minority: bool = False) -> Target:
     blank = rows[(classes.codes == GAP) & (sources.labels.join.rows[rows] >= 0 if sources.labels else True)]
     if len(blank):
         which = [(sources.ids and sources.ids[row]) or f"row {sources.origin[row] + 1}" for row in blank]
-        notices.append(f"Left out {count(len(blank), 'sample')} with no value of {name!r}: {some(which)}.")
+        lack = f"no value of {name!r}" + ", or a bound that settles no category" * (
+            name in sources.breakpoints
+        )
+        notices.append(f"Left out {count(len(blank), 'sample')} with {lack}: {some(which)}.")
+    if breakpoints := sources.breakpoints.get(name):
+        notices.append("In {!r}, an MIC up to {:g} is S, and one from {:g} is R.".format(name, *breakpoints))
     if classes.merged:
         notices.append(
             f"In {name!r}, " + ", ".join(f"{old!r} is read as {new!r}" for old, new in classes.merged) + "."
@@ -86,7 +96,10 @@ def read_target(sources: Sources, *, by_minority: bool = False) -> Target:
         positive = str(test)
     else:
         positive = default_positive(classes.names, classes.counts(), by_minority=by_minority)
-    return Target(name, rows, classes, positive, text, seen.names if seen else (), notices)
+    of_rows = categories_of(seen, spec.relabel) if seen else ""
+    calls = class_categories(of_rows, classes.codes) if "R" in of_rows else ""
+    labels = seen.names if seen else ()
+    return Target(name, rows, classes, positive, text, labels, notices, of_rows * bool(calls), calls)
 
 
 def default_positive(
@@ -176,6 +189,15 @@ def apply_classes(book: Codebook, sources: Sources, rows: np.ndarray) -> np.ndar
             f"or leave it out with --relabel '{unknown[0]}=NA'."
         )
     return Levels(labels.names, labels.codes.clip(min=-1)).spread(codes, -1)
+
+
+def reported_categories(book: Codebook, sources: Sources, rows: np.ndarray) -> str:
+    """As in a `Dataset`. Empty if the rows' labels are not the laboratory's own."""
+    name = column_of(sources.spec.target or book.target, sources.names)
+    if not book.class_categories:
+        return ""
+    name = name if name in sources.names else default_target(sources)
+    return categories_of(tested_levels(sources, name, rows), sources.spec.relabel)
 
 
 def default_target(sources: Sources) -> str:

@@ -7,6 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from binfeat_dask.data.susceptibility import Breakpoints
 from binfeat_dask.data.wording import some
 
 _MOST_REMARKS = 8
@@ -76,6 +77,8 @@ class Codebook(BaseModel):
     set_aside: dict[str, str] = {}
     # Columns of strings of bits, with their length. Each bit is a column of its own.
     bit_strings: dict[str, int] = {}
+    # The column of SMILES, whose fingerprint's bits are columns of their own.
+    smiles: str | None = None
     # Variants that failed their FILTER and were kept.
     unfiltered: tuple[str, ...] = ()
     # The 0/1 columns that say most about the class, so that their loss from a gene table is noticed.
@@ -87,6 +90,10 @@ class Codebook(BaseModel):
     positive: str | None = None
     # Each value of the target's column that was seen, unless a test compares it as a number.
     labels: tuple[str, ...] = ()
+    # For each class, whether a call of it says S, I or R. Empty unless the labels are such.
+    class_categories: str = ""
+    # Of the columns of MICs.
+    breakpoints: dict[str, Breakpoints] = {}
     # The columns that --target and --where read.
     tested: dict[str, Entry] = {}
     scores: dict[str, ExistingScore] = {}
@@ -97,7 +104,7 @@ class Codebook(BaseModel):
 
     id_column: str | None = None
     # What folds keep whole, and the columns that name it.
-    group_meaning: Literal["", "groups", "subjects", "copies", "lineages"] = ""
+    group_meaning: Literal["", "groups", "subjects", "copies", "lineages", "scaffolds"] = ""
     group_columns: tuple[str, ...] = ()
 
     # Of the training file, as in `Table`.

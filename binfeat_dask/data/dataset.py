@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from binfeat_dask.data.codebook import Codebook, Kind
+from binfeat_dask.data.susceptibility import Categories
 
 __all__ = ["MISSING_BIT", "Dataset", "Kind"]
 
@@ -38,6 +39,8 @@ class Dataset:
     ids: tuple[str, ...] | None = None
     # A name for each row; rows of one name stay within one fold.
     groups: tuple[str, ...] | None = None
+    # A letter for each row, where the laboratory reported it as S, I or R.
+    categories: str = ""
     # Sentences for the user about how the data was read.
     notices: tuple[str, ...] = ()
     # Sentences that bear on what the scores mean, so they go with the summary too.
@@ -80,6 +83,11 @@ class Dataset:
     @property
     def set_aside(self) -> Mapping[str, str]:
         return self.codebook.set_aside
+
+    @property
+    def reported(self) -> Categories | None:
+        of_classes = self.codebook.class_categories
+        return Categories(self.categories, of_classes) if self.categories and of_classes else None
 
     @property
     def groups_derived(self) -> bool:

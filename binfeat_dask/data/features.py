@@ -12,16 +12,19 @@ from binfeat_dask.data.classes import Target
 from binfeat_dask.data.codebook import BIT, Entry, Kind, remarks
 from binfeat_dask.data.existing_scores import named_scores
 from binfeat_dask.data.formats.vcf import FAILED_FILTER
+from binfeat_dask.data.identifiers import SAMPLE_ID
 from binfeat_dask.data.kinds import infer
 from binfeat_dask.data.levels import FEW_LEVELS
+from binfeat_dask.data.molecules import FINGERPRINTED, UNUSED_SMILES, looks_like_smiles
 from binfeat_dask.data.patterns import match_names
 from binfeat_dask.data.sources import Sources
 from binfeat_dask.data.strength import bit_counts
 from binfeat_dask.data.table import Table, as_bits, as_floats
+from binfeat_dask.data.targets import column_of
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError
 
-DROPPED = "dropped"
+DROPPED, OUTCOME = "dropped", "outcome"
 _COLUMNS_AT_ONCE = 512
 
 
@@ -48,6 +51,8 @@ class Features:
             by_reason[reason].append(name)
         dropped = by_reason.pop(DROPPED, [])
         notices = [f"Dropped {count(len(dropped), 'column')}: {some(dropped)}."] if dropped else []
+        if outcomes := by_reason.pop(OUTCOME, []):
+            notices.append(f"No outcome is a feature, which leaves out {count(len(outcomes), 'column')}.")
         if by_reason:
             listed = "; ".join(f"{some(names)} ({reason})" for reason, names in by_reason.items())
             notices.append(f"Set aside {listed}. --keep brings a column back.")
@@ -62,13 +67,16 @@ def read_features(sources: Sources, target: Target, group_column: str | None) ->
     reasons |= {name: "groups" for name in (table.subject, group_column) if name}
     reasons |= dict.fromkeys(match_names(spec.drop, sources.names, "--drop"), DROPPED)
     reasons |= dict.fromkeys(named_scores(sources), "existing score")
-    return _read(sources, target, reasons, set(sources.keep))
+    # Read only to refuse a mistyped name, which would leave an outcome among the features.
+    match_names([column_of(one, sources.names) for one in spec.outcomes], sources.names, "--outcomes")
+    reasons |= dict.fromkeys(sources.outcomes, OUTCOME)
+    return _read(sources, target, reasons, set(sources.keep) - sources.outcomes)
 
 
 def read_baseline(sources: Sources, target: Target) -> Features:
     names = match_names(sources.spec.baseline, sources.names, "--baseline")
-    if target.column in names:
-        raise InputError(f"--baseline includes the target, {target.column!r}. Name other columns.")
+    if outcomes := [name for name in names if name == target.column or name in sources.outcomes]:
+        raise InputError(f"--baseline includes the target, {outcomes[0]!r}. Name other columns.")
     if outside := [name for name in names if name not in sources.table.positions]:
         raise InputError(f"--baseline names {some(outside)} of the labels file. Use the data file's columns.")
     return _read(sources, target, dict.fromkeys(sources.table.names, DROPPED), set(names))
@@ -86,6 +94,8 @@ def _read(sources: Sources, target: Target, reasons: dict[str, str], keep: set[s
         if name in set_aside:
             set_aside |= {bit: DROPPED for bit in bits if bit not in keep}
         set_aside.setdefault(name, f"read as {width} columns of bits")
+    if sources.smiles:
+        set_aside[sources.smiles] = FINGERPRINTED
     counts = None if table.genomic else _counts_by_class(table, target, sources)
     is_ticks = np.zeros(len(table.names), bool)
     if counts:
@@ -106,10 +116,14 @@ def _read(sources: Sources, target: Target, reasons: dict[str, str], keep: set[s
         else:
             entries[name], values[name] = found
     if counts:
-        set_aside = {
-            name: why for name, why in _useless(table, counts, values).items() if name not in keep
-        } | set_aside
+        # Like a gene, a substructure may be the cause.
+        stay = keep | set(sources.molecules.bit_names if sources.molecules else ())
+        useless = _useless(table, counts, values)
+        set_aside = {name: why for name, why in useless.items() if name not in stay} | set_aside
     set_aside.pop(target.column, None)
+    for name in (table.names[at] for at in table.others):
+        if set_aside.get(name) in (SAMPLE_ID, "free text") and looks_like_smiles(table.cells(name)):
+            set_aside[name] = UNUSED_SMILES
     columns = tuple(name for name in table.names if name not in set_aside and name != target.column)
     entries = {name: entry for name, entry in entries.items() if name not in set_aside and entry != BIT}
     if not columns:
@@ -117,6 +131,8 @@ def _read(sources: Sources, target: Target, reasons: dict[str, str], keep: set[s
         way_out = (
             "--keep '*' uses the sites that failed"
             if FAILED_FILTER in set_aside.values()
+            else "Give --smiles"
+            if UNUSED_SMILES in set_aside.values()
             else "Check --drop and --separator"
         )
         raise InputError(" ".join([f"no feature columns are left. {way_out}.", *notices]))
@@ -136,7 +152,7 @@ def _counts_by_class(table: Table, target: Target, sources: Sources) -> Counts:
     rows, labelings, counts = target.rows, [target.classes.codes], []
     # A copy of the classes as they were before being merged leaks as much.
     original = sources.cells(target.column, rows).levels
-    if len(target.classes.names) < len(original.names) <= min(FEW_LEVELS, len(rows) / 5):
+    if 1 < len(target.classes.names) < len(original.names) <= min(FEW_LEVELS, len(rows) / 5):
         labelings.append(original.codes + 1)
     for codes in labelings:
         members = [codes == code for code in np.unique(codes)]

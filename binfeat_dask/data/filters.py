@@ -19,8 +19,9 @@ from binfeat_dask.errors import InputError, suggest
 
 
 def filter_rows(sources: Sources) -> tuple[np.ndarray, list[str]]:
-    """The rows that pass --where."""
+    """The rows that pass --where, less molecules that cannot be read."""
     rows, notices = np.arange(len(sources.table)), []
+    rows = rows[~sources.molecules.is_unreadable] if sources.molecules else rows
     for text in sources.spec.where:
         condition = Condition.parse(text)
         if condition is None:
@@ -140,7 +141,9 @@ def tested_levels(
     gaps = (cells.gaps(known) - {level.casefold() for level in known or ()}) | {
         f"{code:.15g}" for code in codes
     }
-    return settle(cells.written, gaps, "never" if cells.is_declared else "words")
+    levels = settle(cells.written, gaps, "never" if cells.is_declared else "words")
+    breakpoints = sources.breakpoints.get(name)
+    return breakpoints.applied_to(levels, name, cells.mark()) if breakpoints else levels
 
 
 def _compare(condition: Condition, sources: Sources, rows: np.ndarray, flag: str) -> np.ndarray:

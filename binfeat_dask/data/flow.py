@@ -11,6 +11,9 @@ from binfeat_dask.data.sources import Sources
 def flow_of(sources: Sources, rows: np.ndarray, n_labelled: int, n_tied: int = 0) -> Flow:
     """Of these rows. `n_labelled` pass --where and have a class, and `n_tied` of those would leak."""
     n_read, left_out = len(rows), {}
+    if sources.molecules:
+        rows = rows[~sources.molecules.is_unreadable[rows]]
+        left_out["SMILES that cannot be read"] = n_read - len(rows)
     for test in filter(None, map(Condition.parse, sources.spec.where)):
         passes = holds(test, sources, rows, "--where") == 1
         left_out[f"only rows where {test} were kept"], rows = int((~passes).sum()), rows[passes]

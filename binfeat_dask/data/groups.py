@@ -1,7 +1,7 @@
 """Which rows must stay within one fold."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -11,10 +11,12 @@ import pandas as pd
 from binfeat_dask.data.classes import Target
 from binfeat_dask.data.codebook import Kind
 from binfeat_dask.data.copies import find_copies
-from binfeat_dask.data.features import Features
+from binfeat_dask.data.features import Features, read_features
+from binfeat_dask.data.filters import filter_rows
 from binfeat_dask.data.identifiers import SAMPLE_ID
 from binfeat_dask.data.levels import Levels, read_levels
 from binfeat_dask.data.lineages import derive_lineages
+from binfeat_dask.data.once import once
 from binfeat_dask.data.sources import Sources
 from binfeat_dask.data.spec import AUTO, NONE
 from binfeat_dask.data.subject_columns import (
@@ -38,7 +40,7 @@ _UNDO = "--groups none undoes this."
 class Groups:
     # A name for each row.
     names: tuple[str, ...] | None = None
-    meaning: Literal["", "groups", "subjects", "copies", "lineages"] = ""
+    meaning: Literal["", "groups", "subjects", "copies", "lineages", "scaffolds"] = ""
     # The columns of the data or the labels file that they came from, and those that are thus no features.
     columns: list[str] = field(default_factory=list)
     set_aside: dict[str, str] = field(default_factory=dict)
@@ -118,7 +120,13 @@ def find_groups(sources: Sources, target: Target, features: Features) -> Groups:
     """Lineages where they are wanted, subjects by name and by likeness, and copies, all joined."""
     groups, rows = Groups(), target.rows
     if sources.spec.groups == AUTO or sources.table.genomic:
-        _tie_lineages(groups, features)
+        _tie_lineages(groups, _lineages_of(sources, target, features))
+    elif sources.molecules and groups.tie(sources.molecules.scaffolds[rows].tolist()):
+        groups.meaning = "scaffolds"
+        groups.notices.append(
+            f"Folds keep apart {count(len(set(groups.names or ())), 'Murcko scaffold')}, so scores are for "
+            f"molecules with a ring system not seen in training; {_UNDO}"
+        )
     for name, levels in _named_subjects(sources, rows):
         if not (repeated := some(np.array(levels.names)[levels.counts() > 1])):
             continue
@@ -137,7 +145,24 @@ def find_groups(sources: Sources, target: Target, features: Features) -> Groups:
     return groups
 
 
-def _tie_lineages(groups: Groups, features: Features) -> None:
+def _lineages_of(sources: Sources, target: Target, features: Features) -> np.ndarray | None:
+    """Several outcomes share the lineages of all the rows, labelled or not."""
+    if not sources.spec.outcomes:
+        return _lineages(features)
+
+    def of_all_rows() -> np.ndarray | None:
+        rows, codes = filter_rows(sources)[0], np.full(len(sources.table), -1)
+        everyone = replace(target, rows=rows, classes=Levels(("any",), 0 * rows))
+        if (found := _lineages(read_features(sources, everyone, None))) is None:
+            return None
+        codes[rows] = found
+        return codes
+
+    codes = once(("lineages", sources.as_read), sources.spec, of_all_rows, lambda _: True)
+    return None if codes is None else codes[target.rows]
+
+
+def _lineages(features: Features) -> np.ndarray | None:
     X = features.X
     if X.dtype != np.int8:
         is_bit = [
@@ -147,7 +172,11 @@ def _tie_lineages(groups: Groups, features: Features) -> None:
         X = np.nan_to_num(X[:, is_bit], nan=-1).astype(np.int8)
     if not X.shape[1]:
         raise InputError("--groups auto needs 0/1 features, and there are none. Name a column or a file.")
-    if (codes := derive_lineages(X)) is None:
+    return derive_lineages(X)
+
+
+def _tie_lineages(groups: Groups, codes: np.ndarray | None) -> None:
+    if codes is None:
         groups.warnings.append(
             "The features show no lineages, so scores are for new samples like these. "
             "If you know of related samples, name their groups with --groups."
@@ -155,7 +184,7 @@ def _tie_lineages(groups: Groups, features: Features) -> None:
         return
     groups.names, groups.meaning = tuple(f"lineage {code + 1}" for code in codes), "lineages"
     groups.warnings.append(
-        f"Folds keep apart {count(codes.max() + 1, 'lineage')} derived from the features (the largest has "
+        f"Folds keep apart {count(len(set(codes)), 'lineage')} derived from the features (the largest has "
         f"{count(np.bincount(codes).max(), 'sample')}), so scores are for samples of a lineage not seen in "
         "training. --groups none scores new samples of known lineages, which is usually easier."
     )
@@ -185,7 +214,9 @@ def _tie_copies(groups: Groups, X: np.ndarray, origin: np.ndarray) -> None:
 
 def _tie_subjects(groups: Groups, sources: Sources, target: Target, features: Features) -> None:
     rows, settled = target.rows, {*sources.keep, *sources.stated}
-    names = candidate_columns(sources, {target.column, *groups.columns})
+    names = candidate_columns(
+        sources, {target.column, sources.smiles or "", *sources.outcomes, *groups.columns}
+    )
     cells = with_derived({name: subject_cells(sources, name, rows) for name in names})
     found = weigh_columns(cells, features, target.classes.codes, groups.units(len(rows)))
     codes = [name for name in found if is_code(features, name)]

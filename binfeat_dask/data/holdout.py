@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from binfeat_dask.data.classes import apply_classes, default_target, read_labels
+from binfeat_dask.data.classes import apply_classes, default_target, read_labels, reported_categories
 from binfeat_dask.data.codebook import Codebook
 from binfeat_dask.data.conditions import Condition
 from binfeat_dask.data.copies import find_copies
@@ -98,6 +98,8 @@ def read_holdout(
             groups.tie([name or f"held-out row {row + 1}" for name, row in zip(theirs, rows, strict=True)])
     if trained.groups_derived:
         warnings.append("Held-out samples may belong to lineages that were seen in training.")
+    if book.group_meaning == "scaffolds":
+        warnings.append("Held-out molecules may have scaffolds that were seen in training.")
     rows, names = rows[apart], groups.names
     if names is None and book.group_meaning in ("subjects", "copies"):
         names = tuple(f"held-out row {row + 1}" for row in range(len(apart)))
@@ -110,6 +112,7 @@ def read_holdout(
         y[apart],
         ids=sources.ids_of(rows),
         groups=names and tuple(np.array(names, object)[apart]),
+        categories=reported_categories(book, sources, rows),
         notices=(*notices, *coder.said()),
         warnings=tuple(warnings),
         scores=scores,
@@ -153,7 +156,9 @@ def _ties(
     named = {*book.group_columns * (not stated), *people_columns(training)} - {training.id_column}
     both = {
         name: pd.concat([subject_cells(training, name, used).saved, subject_cells(sources, name, rows).saved])
-        for name in dict.fromkeys([*sorted(map(str, named)), *candidate_columns(training, [book.target])])
+        for name in dict.fromkeys(
+            [*sorted(map(str, named)), *candidate_columns(training, [book.target, book.smiles or ""])]
+        )
         if name in sources.names
     }
     # A subject with one row on each side shows only when both are seen together.

@@ -15,22 +15,23 @@ from binfeat_dask.data.existing_scores import infer_scores, named_scores, read_s
 from binfeat_dask.data.features import Features, check_usable, read_baseline, read_features
 from binfeat_dask.data.filters import filter_rows, tested_levels
 from binfeat_dask.data.flow import flow_of
-from binfeat_dask.data.formats.read import read_table
 from binfeat_dask.data.formats.vcf import FAILED_FILTER
 from binfeat_dask.data.groups import NO_GROUP, Groups, find_groups, stated_groups
 from binfeat_dask.data.holdout import held_sources, read_holdout, training_part
 from binfeat_dask.data.new_rows import Coder
-from binfeat_dask.data.sources import Sources
+from binfeat_dask.data.once import once
+from binfeat_dask.data.sources import Sources, read_shared
 from binfeat_dask.data.spec import DataSpec
 from binfeat_dask.data.strength import column_strengths, leak_warnings, telling_columns
 from binfeat_dask.data.subgroups import GROUPS, Subgroups, column_of, read_subgroup, subgroup_items
 from binfeat_dask.data.table import Table, from_frame, from_python
+from binfeat_dask.data.targets import with_cells
 from binfeat_dask.errors import InputError, suggest
 
 
 def load(name: str, spec: DataSpec, X: Any = None, y: Any = None, groups: Any = None) -> Dataset:
     """Read a file, a built-in set, or a frame or matrix `X` with labels in `y` or in `spec.target`."""
-    whole, given_groups = _sources(name, spec, X, y, groups)
+    whole, given_groups = read_sources(name, spec, X, y, groups)
     training = training_part(whole)
     target = read_target(training, by_minority=X is None and spec.path is None)
     return _with_holdout(_infer(training, target, given_groups), whole, training, target.rows, given_groups)
@@ -40,7 +41,7 @@ def load_with(
     books: Sequence[Codebook], name: str, spec: DataSpec, groups: tuple[str, ...] | None
 ) -> Dataset:
     """The training rows again, by their stored groups and codebook, and their baseline's if it is given."""
-    whole, _ = _sources(name, spec, book=books[0])
+    whole, _ = read_sources(name, spec, book=books[0])
     training = training_part(whole)
     rows = filter_rows(training)[0]
     y = apply_classes(books[0], training, rows)
@@ -68,7 +69,7 @@ def _with_holdout(
 
 def load_subgroups(name: str, spec: DataSpec, dataset: Dataset, text: str) -> Subgroups:
     """For the dataset's rows and then, where they have the column, for its held-out ones."""
-    (whole, _), held = _sources(name, spec), dataset.holdout
+    (whole, _), held = read_sources(name, spec), dataset.holdout
     assert dataset.origin is not None
     found = {
         item: read_subgroup(item, whole, dataset.origin, dataset.groups)
@@ -88,7 +89,7 @@ def load_column(
     name: str, spec: DataSpec, column: str, X: Any = None, y: Any = None, groups: Any = None
 ) -> tuple[str | None, ...]:
     """A column of the data or labels file, or "groups", as text for each row of what `load` gives."""
-    whole, given_groups = _sources(name, spec, X, y, groups)
+    whole, given_groups = read_sources(name, spec, X, y, groups)
     training = training_part(whole)
     target = read_target(training)
     if column == "groups" and column not in training.names:
@@ -99,22 +100,18 @@ def load_column(
     return tuple(text or None for text in tested_levels(training, column, target.rows).texts())
 
 
-def _sources(
+def read_sources(
     name: str, spec: DataSpec, X: Any = None, y: Any = None, groups: Any = None, book: Codebook | None = None
 ) -> tuple[Sources, pd.Series | None]:
     if X is not None:
-        table = from_python(X)
+        table = once((id(X), id(y)), spec, lambda: _with_labels(from_python(X), X, y, spec))
+        spec = spec.model_copy(update={"target": spec.target or table.target})
     elif spec.path is not None:
-        table = read_table(spec.path, spec)
+        table = read_shared(spec.path, spec)
     elif name in BUILTINS:
         table = replace(from_frame(BUILTINS[name].make()), target=TARGET)
     else:
         raise InputError(f"it has no path and is not built in. {suggest(name, BUILTINS)}")
-    if y is not None:
-        if spec.labels or spec.target in table.positions:
-            raise InputError("classes are given both in y and by target or labels. Give one of them.")
-        table = _with_target(table, _per_row(y, "y", X, len(table)))
-        spec = spec.model_copy(update={"target": spec.target or table.target})
     return Sources(table, spec, book), None if groups is None else _per_row(groups, "groups", X, len(table))
 
 
@@ -151,6 +148,7 @@ def _infer(sources: Sources, target: Target, given_groups: pd.Series | None) -> 
         codebook=dataset.codebook.model_copy(update={"telling": telling, "scores": scores}),
         scores=read_scores(scores, sources, target.rows),
         baseline=baseline,
+        categories=target.categories,
         notices=notices,
         warnings=(*leak_warnings(dataset, strengths), *groups.warnings),
     )
@@ -165,11 +163,14 @@ def _dataset(sources: Sources, target: Target, features: Features, groups: Group
         descriptions=dict(table.descriptions),
         set_aside=features.set_aside,
         bit_strings=sources.bit_strings,
+        smiles=sources.smiles,
         unfiltered=tuple(name for name in failed if name not in features.set_aside),
         target=target.text,
         classes=target.classes.names,
         positive=target.positive,
         labels=target.labels,
+        class_categories=target.class_categories,
+        breakpoints=sources.breakpoints,
         tested=sources.tested,
         relabel=spec.relabel,
         missing=tuple(spec.missing),
@@ -201,9 +202,17 @@ def _per_row(values: Any, what: str, X: Any, n_rows: int) -> pd.Series:
     return pd.Series(np.asarray(values, dtype=object).ravel()).infer_objects()
 
 
-def _with_target(table: Table, y: pd.Series) -> Table:
+def _with_labels(table: Table, X: Any, y: Any, spec: DataSpec) -> Table:
+    if y is None:
+        return table
+    several = list(map(str, y.columns)) if isinstance(y, pd.DataFrame) and y.shape[1] > 1 else []
+    if spec.labels or table.positions.keys() & {spec.target, *several}:
+        raise InputError("classes are given both in y and by target or labels. Give one of them.")
+    if several:
+        return with_cells(
+            table, {str(name): _per_row(cells, "y", X, len(table)) for name, cells in y.items()}
+        )
     name = TARGET
     while name in table.positions:
         name += "_"
-    wider = table.with_columns([name], np.zeros((len(table), 1), np.int8))
-    return replace(wider, others={**table.others, len(table.names): y}, target=name)
+    return replace(with_cells(table, {name: _per_row(y, "y", X, len(table))}), target=name)

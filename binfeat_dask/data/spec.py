@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from binfeat_dask.data.conditions import Condition
 
@@ -37,7 +37,20 @@ class DataSpec(BaseModel):
 
     path: Path | None = Field(default=None, title="FILE", description="The table of features.")
     target: str | None = Field(
-        default=None, title="COL", description="The column to predict, or a test on it such as 'LET_IS > 0'."
+        default=None,
+        title="A,B*",
+        description="The column to predict, or a test on it such as 'LET_IS > 0'. Several are each run.",
+    )
+    outcomes: list[str] = Field(
+        default=[], title="A,B*", description="Further outcomes, which are not run and are never features."
+    )
+    one_hot: bool | None = Field(
+        default=None, title="BOOL", description="Take the target's 0/1 columns as the classes of one outcome."
+    )
+    breakpoints: list[str] = Field(
+        default=[],
+        title="S/R,COL=S/R",
+        description="Read MICs as susceptible up to S, resistant from R, and intermediate between.",
     )
     labels: Path | None = Field(
         default=None,
@@ -61,6 +74,11 @@ class DataSpec(BaseModel):
         default=None,
         title="COL|FILE|auto|none",
         description="What to keep within one fold; auto derives lineages (default for genes and variants).",
+    )
+    smiles: str | None = Field(
+        default=None,
+        title="COL",
+        description="A column of SMILES, for Morgan fingerprints and scaffold groups.",
     )
     holdout: str | None = Field(
         default=None,
@@ -128,6 +146,16 @@ class DataSpec(BaseModel):
         title="BOOL",
         description="Score new or held-out rows that seem to be in other units or to name genes differently.",
     )
+
+    @field_validator("target", mode="before")
+    @classmethod
+    def _listed(cls, target: object) -> object:
+        if not isinstance(target, list | tuple):
+            return target
+        return ",".join(
+            '"{}"'.format(item.replace('"', '""')) if "," in item and len(target) > 1 else item
+            for item in map(str, target)
+        )
 
     def relative_to(self, folder: Path) -> "DataSpec":
         """The same dataset with its files' names taken from `folder`."""

@@ -60,6 +60,7 @@ def _joined(train: Dataset | None, held: Dataset | None) -> Dataset | None:
         y=np.append(train.y, held.y),
         ids=train.ids and held.ids and train.ids + held.ids,
         groups=train.groups and train.groups + (held.groups or (HOLDOUT,) * len(held.y)),
+        categories=train.categories + held.categories,
         baseline=_joined(train.baseline, held.baseline),
         holdout=None,
     )

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError
 from binfeat_dask.data.builtin import BUILTINS
 from binfeat_dask.data.dataset import Dataset
 from binfeat_dask.data.load import load
+from binfeat_dask.data.outcomes import Outcome, find_outcomes
 from binfeat_dask.data.spec import EACH, DataSpec, Folds, default_name
 from binfeat_dask.errors import InputError, suggest
 from binfeat_dask.experiment.axes import Chain, combine, expand_axis
@@ -78,12 +79,15 @@ class Job(BaseModel):
     repeats: int = Field(1, ge=1, le=1000)
     seed: int = 0
     out: Path | None = None
+    # Whether results that the job cannot add to are set aside, where they would otherwise stop it.
+    replace: bool | None = None
     workers: int | None = Field(None, ge=1)
     scheduler: str | None = None
     cluster: BatchQueue | None = None
     # Seconds for each step.
     timeout: float | None = Field(None, gt=0)
     _in_memory: dict[str, dict[str, Any]] = PrivateAttr(default_factory=dict)
+    _outcomes: dict[str, Outcome] = PrivateAttr(default_factory=dict)
 
     def __init__(self, /, **settings: Any) -> None:
         try:
@@ -135,13 +139,18 @@ class Job(BaseModel):
         return cls._assemble(job.model_dump(), options)
 
     @classmethod
-    def from_frame(cls, frame: Any, target: str, **options: Any) -> Self:
-        """A DataFrame that holds its labels in the column `target`."""
+    def from_frame(cls, frame: Any, target: str | list[str], **options: Any) -> Self:
+        """A DataFrame that holds its labels in the column `target`, or in several."""
         return cls.from_arrays(frame, None, target=target, **options)
 
     @classmethod
     def from_arrays(cls, X: Any, y: Any, *, name: str = "data", groups: Any = None, **options: Any) -> Self:
-        """An array, a sparse matrix or a DataFrame, and its labels. `groups` may give one value a row."""
+        """An array, a sparse matrix or a DataFrame, and its labels. `groups` may give one value a row.
+
+        `y` may be a DataFrame with a column for each outcome.
+        """
+        if isinstance(y, pd.DataFrame) and y.shape[1] > 1:
+            options = {"target": list(y.columns), "outcomes": list(y.columns)} | options
         if isinstance(groups, str | Path):
             options["groups"], groups = str(groups), None
         job = cls._assemble({"name": name, "datasets": {name: {}}}, options)
@@ -169,26 +178,65 @@ class Job(BaseModel):
     @property
     def from_python(self) -> list[str]:
         """The datasets that have no file to be read from again."""
-        return list(self._in_memory)
+        return [name for name in self.specs if self._given_in_memory(name)]
+
+    def _given_in_memory(self, name: str) -> dict[str, Any]:
+        return self._in_memory.get(self._outcomes[name].table if name in self._outcomes else name, {})
+
+    @property
+    def specs(self) -> dict[str, DataSpec]:
+        """The datasets that are run. After `find_outcomes`, each outcome is one."""
+        found = {name: outcome.spec for name, outcome in self._outcomes.items() if not outcome.skipped}
+        return found if self._outcomes else self.datasets
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        """The outcomes that are not run, each with the reason."""
+        return {name: outcome.skipped for name, outcome in self._outcomes.items() if outcome.skipped}
+
+    def find_outcomes(self) -> None:
+        """Look up the columns of targets such as `a,b` and `PDOC*`, which may take reading the files."""
+        self._outcomes = {}
+        for name, spec in self.datasets.items():
+            try:
+                found = find_outcomes(name, spec, **self._in_memory.get(name, {}))
+            except InputError as error:
+                raise InputError(f"dataset {name!r}: {error}") from error
+            prefix = f"{name}: " * (len(self.datasets) > 1)
+            self._outcomes |= {prefix + one: found[one] for one in found} or {name: Outcome(name, spec)}
+        self._refuse_none()
+
+    def skip(self, name: str, error: InputError) -> None:
+        """Go on without one of several outcomes. For any other dataset, the error stands."""
+        if (outcome := self._outcomes[name]).table == name and outcome.spec == self.datasets[name]:
+            raise InputError(f"dataset {name!r}: {error}") from error
+        self._outcomes[name] = outcome._replace(skipped=str(error))
+        self._refuse_none()
+
+    def _refuse_none(self) -> None:
+        if not self.specs:
+            name, reason = next(iter(self.skipped.items()))
+            raise InputError(f"no outcome can be run. Of {name!r}: {reason}")
 
     def resolved(self) -> dict[str, Any]:
         """As a store records it. Its files can be found from any folder."""
-        datasets = {name: spec.relative_to(Path.cwd()) for name, spec in self.datasets.items()}
+        datasets = {name: spec.relative_to(Path.cwd()) for name, spec in self.specs.items()}
         settings = self.model_copy(update={"datasets": datasets}).model_dump(mode="json")
-        label_types = {name: self._label_type(name) for name in self._in_memory}
+        label_types = {name: self._label_type(name) for name in self.from_python}
         builds = (GRIDS[TUNED] in self.grids or None) if self.ensemble is None else self.ensemble
         return settings | {
             "from_python": self.from_python,
             "label_types": label_types,
+            "skipped": self.skipped,
             "builds_ensemble": builds,
         }
 
     def _label_type(self, name: str) -> str | None:
         """So that a model can give labels back in the type that they came in."""
-        given, target = self._in_memory[name], self.datasets[name].target
-        labels = given["y"]
-        if labels is None and isinstance(given["X"], pd.DataFrame):
-            labels = given["X"].get(target)
+        given, target = self._given_in_memory(name), self.specs[name].target
+        labels = given["X"] if given["y"] is None else given["y"]
+        if given["y"] is None or np.shape(labels)[1:] > (1,):
+            labels = labels.get(target) if isinstance(labels, pd.DataFrame) else None
         return None if labels is None else pd.api.types.infer_dtype(np.ravel(np.asarray(labels, object)))
 
     @property
@@ -230,7 +278,7 @@ class Job(BaseModel):
     def load(self, name: str) -> Dataset:
         """Read one of the job's datasets."""
         try:
-            dataset = load(name, self.datasets[name], **self._in_memory.get(name, {}))
+            dataset = load(name, self.specs[name], **self._given_in_memory(name))
             (Rule.asked(self.cutoff) or Rule()).check(len(dataset.classes))
             return dataset
         except InputError as error:

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from binfeat_dask.data.dataset import Dataset
+from binfeat_dask.data.once import reading_once
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.axes import parse_pipeline
 from binfeat_dask.experiment.grids import CONTROLS
@@ -108,15 +109,21 @@ class Plan:
         return {step.without("k", "fit_on").label: step.k for step in selectors}
 
 
+@reading_once()
 def plan_job(job: Job) -> list[Plan]:
     """Read the data and deal the folds. Whatever cannot work is refused here, before any worker starts."""
     pipelines = job.pipelines()
     plans = []
-    for name, spec in job.datasets.items():
+    job.find_outcomes()
+    for name, spec in job.specs.items():
         dataset = job.load(name)
         try:
             folds = job.folds if spec.folds is None else spec.folds
             splits = deal_splits(dataset, folds, job.repeats, job.seed, job.grids[-1].folds)
+        except InputError as error:
+            job.skip(name, error)
+            continue
+        try:
             chosen = dict.fromkeys(one.classifier.method for one in pipelines if job.classifiers is None)
             left_out = tuple(method for method in chosen if len(dataset.y) > method.most_rows)
             suited = [pipeline for pipeline in pipelines if pipeline.classifier.method not in left_out]

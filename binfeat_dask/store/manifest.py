@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field
 
+from binfeat_dask.data.susceptibility import Categories
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.axes import expand_axis, step_of
 from binfeat_dask.experiment.follow_ups import holdout_folder
@@ -43,6 +44,10 @@ class StoredDataset(BaseModel):
     holdout: str | None = None
     # As in the codebook.
     group_meaning: str = ""
+    # Where the labels are a laboratory's S, I and R.
+    categories: Categories | None = None
+    # Whether its rows are molecules, of which only those with the highest risks will be tested.
+    is_screen: bool = False
     # As in the plan.
     telling_gaps: list[str] = []
     # None unless it has stopped a pipeline.
@@ -69,6 +74,8 @@ class StoredDataset(BaseModel):
             },
             holdout=holdout_folder(plan.name, dataset),
             group_meaning=dataset.codebook.group_meaning,
+            categories=dataset.reported,
+            is_screen=bool(dataset.codebook.smiles),
             telling_gaps=list(plan.telling_gaps),
         )
 

@@ -41,6 +41,7 @@ from binfeat_dask.store.tables import (
     splits_table,
 )
 
+_WAYS_OUT = "They stay readable. Name another folder with --out, or set them aside with --replace."
 _BATCH_CELLS = 500
 # The most work that a kill can undo, after the steps that were running.
 _BATCH_SECONDS = 5
@@ -78,8 +79,7 @@ class StoreContents:
             )
         if conflict := self.manifest.conflict(plans, self.scored):
             raise InputError(
-                f"the results in {folder} were made {conflict}, so this job cannot add to them. "
-                "They stay readable. Name another folder with --out."
+                f"the results in {folder} were made {conflict}, so this job cannot add to them. {_WAYS_OUT}"
             )
 
     def _read(self, reader: Reader, plans: list[Plan]) -> None:
@@ -112,13 +112,18 @@ class Writer:
         self.cache = Cache(folder)
         if (folder / MANIFEST).exists():
             Manifest.read(folder)
-            _lay_out(folder)
+            lay_out(folder)
             recover_batches(folder)
         contents = StoreContents(folder, plans)
+        if stale := contents.manifest.datasets.keys() & job["skipped"]:
+            raise InputError(
+                f"{folder} holds results for {min(stale)!r}, which this job skips: "
+                f"{job['skipped'][min(stale)]} {_WAYS_OUT}"
+            )
         self.manifest, self.done, self._ranked = contents.manifest, contents.done, contents.ranked
         self.manifest.add(job, plans, contents.tried, contents.has_results)
         self.manifest.write(folder)
-        _lay_out(folder)
+        lay_out(folder)
         for plan in plans:
             tables = {"rows": rows_table, "splits": splits_table}
             prefix = digest(plan.name)
@@ -200,7 +205,7 @@ def _failed_prefix(dataset: str, labels: tuple[str, ...]) -> str:
     return f"failed-{digest(dataset, labels)}"
 
 
-def _lay_out(folder: Path) -> None:
+def lay_out(folder: Path) -> None:
     (folder / STAGING).mkdir(exist_ok=True)
     for table, schema in SCHEMAS.items():
         (folder / table).mkdir(exist_ok=True)
@@ -210,6 +215,16 @@ def _lay_out(folder: Path) -> None:
 
 @contextmanager
 def writing(folder: Path, job: dict[str, Any], plans: list[Plan]) -> Iterator[Writer]:
+    with locked(folder):
+        writer = Writer(folder, job, plans)
+        try:
+            yield writer
+        finally:
+            writer.flush()
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
     """Hold the store for one run. The system frees the lock if the run dies."""
     lock = FileLock(folder / ".lock", blocking=False)
     try:
@@ -223,10 +238,6 @@ def writing(folder: Path, job: dict[str, Any], plans: list[Plan]) -> Iterator[Wr
         ) from error
     try:
         with explaining_failure(folder):
-            writer = Writer(folder, job, plans)
-            try:
-                yield writer
-            finally:
-                writer.flush()
+            yield
     finally:
         lock.release()

@@ -24,11 +24,12 @@ class RunLog:
         self.console = Console(
             stderr=True, quiet=quiet, markup=False, emoji=False, highlight=False, soft_wrap=True
         )
+        self._said_of_outcomes: set[str] = set()
 
     def say(self, message: str) -> None:
         self.console.print(printable(message))
 
-    def introduce(self, plan: Plan) -> None:
+    def introduce(self, plan: Plan, is_outcome: bool = False) -> None:
         dataset = plan.dataset
         classes = ", ".join(f"{label} ({count:,})" for label, count in dataset.class_counts.items())
         positive = "each against the rest" if dataset.positive is None else f"positive: {dataset.positive}"
@@ -41,7 +42,10 @@ class RunLog:
             if part is not dataset:
                 self.say(f"  Held out: {len(part.y):,} rows.")
             for line in (*part.notices, *(f"Warning: {warning}" for warning in part.warnings)):
-                self.say(indent + line)
+                # Outcomes of one table would each repeat how it was read.
+                if line not in self._said_of_outcomes or line.startswith("Warning"):
+                    self.say(indent + line)
+                self._said_of_outcomes.update([line] * is_outcome)
         self.say(f"  {SampleSize.of(dataset.codebook, dataset.class_counts).in_words}")
         repeats = f" × {plan.n_repeats} repeats" if plan.n_repeats > 1 else ""
         self.say(

@@ -20,6 +20,7 @@ from binfeat_dask.steps.clean import telling_gaps
 from binfeat_dask.steps.pipeline import Pipeline
 from binfeat_dask.store.cache import Cache
 from binfeat_dask.store.manifest import MANIFEST, Manifest
+from binfeat_dask.store.replacement import make_way, outdated
 from binfeat_dask.store.writer import StoreContents
 from binfeat_dask.workflows.cells import CellRunner
 from binfeat_dask.workflows.progress import RunLog
@@ -44,6 +45,8 @@ def run(
             known = [mine.labels for plan in plans for mine in plan.pipelines]
             known += [ENSEMBLE] * _will_have_ensemble(job)
             named = find_pipeline(pipeline, known + [swapped(labels, 1, NONE) for labels in known])
+        if job.replace and (said := make_way(job.store_folder, plans, job.skipped)):
+            log.say(said)
         with runner.writing(job.store_folder, plans) as writer:
             run_cells(plans, writer, runner, log, named, meanwhile=_load_summary_kernel)
             results = Results(job.store_folder)
@@ -60,7 +63,7 @@ def run(
 def _will_have_ensemble(job: Job) -> bool:
     if (said := job.resolved()["builds_ensemble"]) is not None or not (job.store_folder / MANIFEST).exists():
         return bool(said)
-    return any(builds_ensemble(Manifest.read(job.store_folder), name) for name in job.datasets)
+    return any(builds_ensemble(Manifest.read(job.store_folder), name) for name in job.specs)
 
 
 def _load_summary_kernel() -> None:
@@ -71,12 +74,11 @@ def _follow_up(
     results: Results, plans: list[Plan], named: str | None, runner: CellRunner, log: RunLog
 ) -> None:
     """Run each winner on random folds, on held-out rows and without indicators of gaps, where those apply."""
-    plans = [
-        plan for plan in plans if plan.dataset.groups or plan.dataset.holdout or telling_gaps(plan.dataset)
-    ]
+    plans = [plan for plan in plans if _has_kin(plan) or plan.dataset.holdout or telling_gaps(plan.dataset)]
     if not plans:
         return
     verdicts = {verdict.dataset: verdict for verdict in results.judgement(pipeline=named).verdicts}
+    on_random_folds = []
     for plan in plans:
         if not (members := verdicts[plan.name].fitted):
             continue
@@ -84,15 +86,22 @@ def _follow_up(
         if len(winner) < len(members):
             log.say(f"{plan.name}: the winner is from an earlier job, which must run to score it further.")
             continue
-        if plan.dataset.groups:
+        if _has_kin(plan):
             log.say(f"{plan.name}: scoring the winner on random folds too.")
-            runner.run(results.folder / follow_ups.RANDOM_FOLDS, [follow_ups.on_random_folds(plan, *winner)])
+            on_random_folds.append(follow_ups.on_random_folds(plan, *winner))
         if folder := follow_ups.holdout_folder(plan.name, plan.dataset):
             log.say(f"{plan.name}: scoring the winner on the held-out rows.")
             runner.run(results.folder / folder, [follow_ups.on_holdout(plan, *winner)])
         if unmarked := follow_ups.without_gaps(plan, *winner):
             log.say(f"{plan.name}: scoring the winner without indicators of missing values too.")
             runner.run(results.folder / follow_ups.WITHOUT_GAPS, [unmarked])
+    if on_random_folds:
+        runner.run(results.folder / follow_ups.RANDOM_FOLDS, on_random_folds)
+
+
+def _has_kin(plan: Plan) -> bool:
+    """If every group is a single row, the folds are random already."""
+    return bool(plan.dataset.group_codes.max() + 1 < len(plan.dataset.y))
 
 
 def _runnable(results: Results, plan: Plan, labels: tuple[str, ...]) -> Pipeline | None:
@@ -112,13 +121,17 @@ def dry_run(job: Job | str | Path, *, quiet: bool = False) -> pd.DataFrame:
     """Check a job and count what running it would compute: the cells, and each kind of shared step."""
     job = as_job(job)
     plans = prepare(job, RunLog(quiet))
-    held, cache = StoreContents(job.store_folder, plans), Cache(job.store_folder)
+    datasets, methods = outdated(job.store_folder, plans, job.skipped) if job.replace else ((), ())
+    # A changed method's cells have other ids already.
+    lasting = [plan for plan in plans if plan.name not in datasets]
+    held, cache = StoreContents(job.store_folder, [] if methods else lasting), Cache(job.store_folder)
     counts = []
     for plan in plans:
         _, in_all = count_steps(plan)
-        race = stored.race if plan.entrants and (stored := held.manifest.datasets.get(plan.name)) else None
+        stored = held.manifest.datasets.get(plan.name) if plan in lasting else None
+        race, done = stored.race if plan.entrants and stored else None, held.done if stored else ()
         left = plan.without(race.stopped) if race and job.by in (None, race.by) else plan
-        n_cells, steps = count_steps(left, held.done, lambda step_id: cache.has(step_id) or None)
+        n_cells, steps = count_steps(left, done, lambda step_id: cache.has(step_id) or None)
         counts.append((plan.name, "cells", plan.n_cells, n_cells))
         counts += [(plan.name, step, total, steps[step]) for step, total in in_all.items()]
     return pd.DataFrame(counts, columns=["dataset", "step", "total", "to_run"])
@@ -131,5 +144,7 @@ def as_job(job: Job | str | Path) -> Job:
 def prepare(job: Job, log: RunLog) -> list[Plan]:
     plans = plan_job(job)
     for plan in plans:
-        log.introduce(plan)
+        log.introduce(plan, bool(job.specs[plan.name].outcomes))
+    for name, reason in job.skipped.items():
+        log.say(f"{name} is skipped: {reason}")
     return plans

@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain
 
 from binfeat_dask.data import limits
-from binfeat_dask.data.conditions import Condition
 from binfeat_dask.data.dates import DATE
 from binfeat_dask.data.formats.files import EMPTY
 from binfeat_dask.data.identifiers import named_like_id
@@ -14,6 +13,7 @@ from binfeat_dask.data.levels import MISSING_WORDS
 from binfeat_dask.data.numbers import BOUND, marks_of, parse_number
 from binfeat_dask.data.spec import DataSpec
 from binfeat_dask.data.table import USUAL_GAPS, Expected, Table, TextCells, numbered, tidy_names
+from binfeat_dask.data.targets import column_of, columns_of, named_outcomes
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError
 
@@ -49,10 +49,9 @@ def take_head(rows: Iterator[Row]) -> list[Row]:
 def names_target(cells: Collection[str], spec: DataSpec) -> bool:
     if spec.target is None:
         return False
-    test = Condition.parse(spec.target)
-    return any(
-        name in cells and not marks_of(name) for name in (spec.target, test.column if test else spec.target)
-    )
+    is_plain = not (spec.outcomes or spec.one_hot)
+    named = [column_of(spec.target, cells)] if is_plain else columns_of(named_outcomes(spec), cells)
+    return any(name in cells and not marks_of(name) for name in named)
 
 
 def table_from_rows(rows: Iterable[Row], spec: DataSpec, expected: Expected, n_lines: int = 0) -> Table:
