@@ -64,7 +64,7 @@ class Sources:
         self.origin = np.arange(len(table))
         others = [*spec.outcomes, *items_of(spec.target or "") * bool(spec.one_hot)]
         # The data's columns that are outcomes, and so never features or ids.
-        self.outcomes = set(columns_of(others, table.positions))
+        self.outcomes = set(columns_of([] if spec.labels else others, table.positions))
         if codebook:
             self.bit_strings = codebook.bit_strings
         else:
@@ -88,6 +88,11 @@ class Sources:
         self.labels = self.side_file(spec.labels, spec.target) if spec.labels else None
         if spec.one_hot and self.labels:
             self.labels = replace(self.labels, table=with_one_hot(self.labels.table, str(spec.target)))
+        # A pattern that fits the labels file is not meant for the genes.
+        for item in others if self.labels else ():
+            found = self.labels and columns_of([item], self.labels.table.positions)
+            found = found or columns_of([item], table.positions)
+            self.outcomes |= table.positions.keys() & found
         # A dict, for quick look-up in the files' order.
         self.names = dict.fromkeys([*self.table.names, *(self.labels.table.names if self.labels else ())])
         self._read_options()

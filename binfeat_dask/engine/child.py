@@ -16,6 +16,8 @@ import threading
 from io import BufferedReader
 from typing import IO
 
+import cloudpickle
+
 CLOCK_ON, CLOCK_OFF = -1, -2
 _PR_SET_PDEATHSIG = 1
 # So that results do not depend on the cluster, no step takes another's core, and forking is safe.
@@ -112,7 +114,7 @@ def _serve_one(requests: BufferedReader, answers: IO[bytes], clock: _Clock | Non
     result = step(*inputs)
     if clock:
         clock.hold()
-    body = pickle.dumps(result, pickle.HIGHEST_PROTOCOL)
+    body = cloudpickle.dumps(result, pickle.HIGHEST_PROTOCOL)
     _answer(answers, len(body), body)
 
 

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import IO, NamedTuple
 
+import cloudpickle
 import psutil
 
 from binfeat_dask.engine import child, forkserver
@@ -58,7 +59,8 @@ class _Attempt:
 
 def pickled_step(node: Node) -> bytes:
     assert node.function
-    return pickle.dumps((partial(run_step, node.name, node.function), node.method, len(node.parents)))
+    # It may hold a class that a notebook defines.
+    return cloudpickle.dumps((partial(run_step, node.name, node.function), node.method, len(node.parents)))
 
 
 class StepProcess:

@@ -8,6 +8,7 @@ from itertools import chain, product
 from typing import Any
 
 from binfeat_dask.errors import InputError
+from binfeat_dask.methods.parts import PATH, is_part, pinned
 from binfeat_dask.methods.registry import NONE, Axis, find_method
 from binfeat_dask.steps.pipeline import BASELINE, Pipeline, chain_label
 from binfeat_dask.steps.step import WORDS, Step
@@ -94,7 +95,8 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return tuple(map(_plain, value))
     if isinstance(value, dict):
-        return {str(key): _plain(value[key]) for key in sorted(value, key=str)}
+        table = {str(key): _plain(value[key]) for key in sorted(value, key=str)}
+        return pinned(table) if is_part(table) else table
     if type(value).__module__ == "numpy" and value.ndim == 0:
         return value.item()
     if value is None or isinstance(value, str | int | float):
@@ -138,3 +140,13 @@ class _Words(ast.NodeTransformer):
 
     def visit_Name(self, node: ast.Name) -> ast.Constant:
         return ast.Constant(WORDS.get(node.id, node.id))
+
+    def visit_Call(self, node: ast.Call | ast.Attribute) -> ast.expr:
+        """An estimator within an estimator, or a function, by its import path."""
+        table = _table(node)
+        if "." not in (path := table.pop(_NAME)):
+            raise ValueError(path)
+        return _Words().visit(ast.parse(repr(table | {PATH: path}), mode="eval").body)
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
+        return self.visit_Call(node)

@@ -17,6 +17,7 @@ from binfeat_dask.data.spec import EACH, DataSpec, Folds, default_name
 from binfeat_dask.errors import InputError, suggest
 from binfeat_dask.experiment.axes import Chain, combine, expand_axis
 from binfeat_dask.experiment.grids import CONTROLS, DEFAULT, GRIDS, TUNED, Grid, named_grids
+from binfeat_dask.experiment.instances import as_entry
 from binfeat_dask.methods.registry import Axis
 from binfeat_dask.metrics.registry import metric_names
 from binfeat_dask.steps.cutoff import Rule
@@ -90,6 +91,8 @@ class Job(BaseModel):
     _outcomes: dict[str, Outcome] = PrivateAttr(default_factory=dict)
 
     def __init__(self, /, **settings: Any) -> None:
+        for axis in settings.keys() & _AXES:
+            settings[axis] = as_entry(settings[axis])
         try:
             super().__init__(**settings)
         except ValidationError as error:

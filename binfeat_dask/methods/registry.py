@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import Any
 
 from binfeat_dask.errors import InputError, suggest
+from binfeat_dask.methods import notebook_code
 
 NONE = "none"
 # By module. Given labels, their maps would draw the classes apart in the training rows alone.
@@ -91,9 +92,11 @@ class Method:
 
 @cache
 def _estimator(method: Method) -> type:
+    if method.path in notebook_code.defined:
+        return notebook_code.defined[method.path]
     module, _, name = method.path.rpartition(".")
     estimator = getattr(import_module(module), name)
-    if method.plug_in and (found := _plug_in_version(estimator)) != method.version:
+    if method.plug_in and (found := plug_in_version(estimator)) != method.version:
         raise ImportError(f"this worker has version {found} of it, and the job has {method.version}")
     return estimator
 
@@ -434,8 +437,6 @@ def library_of(name: str) -> str:
 
 def _plug_in(path: str, axis: Axis) -> Method:
     module_name, _, name = path.rpartition(".")
-    if module_name == "__main__":
-        raise InputError(f"workers cannot import {path!r}. Move the class to a module of its own.")
     try:
         module = import_module(module_name)
     except Exception as error:
@@ -443,20 +444,22 @@ def _plug_in(path: str, axis: Axis) -> Method:
             f"cannot import {module_name!r} for the {axis} {path!r}: {error}. "
             "Install it, put its folder on PYTHONPATH, or fix the name."
         ) from error
-    estimator = getattr(module, name, None)
+    if is_in_notebook := path.startswith(notebook_code.PREFIX):
+        path = notebook_code.current_path(path)
+    estimator = notebook_code.defined.get(path) or getattr(module, name, None)
     if not isinstance(estimator, type):
         classes = [other for other in dir(module) if other[:1].isupper()]
         raise InputError(f"{module_name} has no class {name!r}. {suggest(name, classes)}")
     if absent := [needed for needed in _NEEDED[axis] if not hasattr(estimator, needed)]:
         raise InputError(f"{path} has no {absent[0]}() method, which every {axis} needs. Name another class.")
-    version, takes_labels = _plug_in_version(estimator), not library_of(path)
+    version, takes_labels = "1" if is_in_notebook else plug_in_version(estimator), not library_of(path)
     # What it keeps is not known, so the worst is assumed.
     return Method(
         path, axis, path, version=version, takes_labels=takes_labels, keeps_training_rows=True, plug_in=True
     )
 
 
-def _plug_in_version(estimator: type) -> str:
+def plug_in_version(estimator: Any) -> str:
     """The release of the class's package, and a digest of its source, which its author may be editing."""
     release = getattr(sys.modules[estimator.__module__.partition(".")[0]], "__version__", "0")
     try:

@@ -8,7 +8,9 @@ from functools import cached_property
 from typing import Any
 
 from binfeat_dask.errors import InputError, suggest
+from binfeat_dask.methods import notebook_code
 from binfeat_dask.methods.parameters import check_parameters
+from binfeat_dask.methods.parts import PATH, built, is_part, paths_in
 from binfeat_dask.methods.registry import Axis, Method
 from binfeat_dask.steps.steering import Steering
 
@@ -26,7 +28,7 @@ class Step:
 
     @cached_property
     def label(self) -> str:
-        settings = ", ".join(f"{name}={_written(value)}" for name, value in sorted(self.parameters.items()))
+        settings = ", ".join(f"{name}={as_typed(value)}" for name, value in sorted(self.parameters.items()))
         return f"{self.method.name}({settings})" if settings else self.method.name
 
     def __eq__(self, other: object) -> bool:
@@ -76,7 +78,9 @@ class Step:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # What is cached need not travel with every cell.
-        return type(self), (self.method, self.parameters)
+        paths = (self.method.path, *paths_in(self.parameters))
+        code = {path: notebook_code.defined[path] for path in paths if path in notebook_code.defined}
+        return _arrived, (self.method, self.parameters, code)
 
     def without(self, *names: str) -> "Step":
         return Step(
@@ -89,7 +93,7 @@ class Step:
         for name in _KEYED_BY_CLASS:
             if classes and isinstance(parameters.get(name), dict):
                 parameters[name] = self._by_code(name, classes)
-        estimator = self.method.estimator(**parameters)
+        estimator = self.method.estimator(**built(parameters, offered.get("random_state")))
         known = estimator.get_params(deep=False) if hasattr(estimator, "get_params") else self.method.defaults
         for name, value in offered.items():
             if name in known and name not in parameters:
@@ -153,6 +157,11 @@ class Step:
             raise InputError("this cut-off needs two classes. Set one against the rest with --positive.")
 
 
+def _arrived(method: Method, parameters: dict[str, Any], code: dict[str, Any]) -> Step:
+    notebook_code.defined.update(code)
+    return Step(method, parameters)
+
+
 def _check_parameters(estimator: Any) -> None:
     check_parameters(estimator)
     if type(estimator).__module__.startswith(("sklearn.", "imblearn.")):
@@ -181,7 +190,14 @@ def settable(method: Method) -> dict[str, Any]:
     return own | _of_the_grid(method)
 
 
-def _written(value: Any) -> str:
+def as_typed(value: Any) -> str:
     """A value as it would be typed on the command line."""
+    if is_part(value):
+        settings = ", ".join(f"{name}={as_typed(value[name])}" for name in sorted(value) if name != PATH)
+        return f"{value[PATH]}({settings})" if settings else value[PATH]
+    if any(paths_in(value)):
+        if isinstance(value, dict):
+            return "{" + ", ".join(f"{key!r}: {as_typed(item)}" for key, item in value.items()) + "}"
+        return f"({', '.join(map(as_typed, value))}{',' * (len(value) == 1)})"
     bare = isinstance(value, str) and value.isidentifier() and not keyword.iskeyword(value)
     return value if bare and value not in WORDS else repr(value)

@@ -108,7 +108,7 @@ def test_a_mistaken_job_file_is_named(tmp_path, text, message):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "jobs").glob("*.toml")), ids=lambda path: path.stem)
 def test_each_shipped_job_has_its_studys_grid(path):
-    assert len(Job.from_toml(path).pipelines()) == (528 if "study2" in path.stem else 160)
+    assert len(Job.from_toml(path).pipelines()) == {"study2": 528, "slurm": 22}.get(path.stem[:6], 160)
 
 
 @pytest.mark.parametrize(
