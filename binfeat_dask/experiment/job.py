@@ -265,13 +265,16 @@ class Job(BaseModel):
         """Those of the axes, with their parameters unchecked."""
         return [step for grid in self.grids for step in _steps_of(self._axes(grid))]
 
+    def given_steps(self) -> list[Step]:
+        """Those that need checking. A named grid's are sound, and importing them would hold up the start."""
+        pairs = zip(self._given, Axis, strict=True)
+        return _steps_of([expand_axis(given, axis) for given, axis in pairs if given is not None])
+
     def pipelines(self) -> list[Pipeline]:
         """The grid. An unknown method or parameter is refused here."""
-        pipelines = []
-        for axes in map(self._axes, self.grids):
-            for step in _steps_of(axes):
-                step.check()
-            pipelines += combine(*axes)
+        for step in self.given_steps():
+            step.check()
+        pipelines = [pipeline for grid in self.grids for pipeline in combine(*self._axes(grid))]
         if self.controls or (self.controls is None and len(self.grids) > 1):
             pipelines += combine([()], [()], expand_axis(list(CONTROLS), Axis.CLASSIFIER))
         if self.gaps is False:

@@ -130,7 +130,7 @@ def plan_job(job: Job) -> list[Plan]:
             suited += _baselines(spec.baseline)
             entrants = _entrants(suited) if job.may_race and len(dataset.y) > MOST_ROWS_UNRACED else ()
             plans.append(Plan(name, dataset, splits, job.seed, suited, left_out=left_out, entrants=entrants))
-            for step in plans[-1].steps:
+            for step in job.given_steps():
                 step.check(dataset.classes)
         except InputError as error:
             raise InputError(f"dataset {name!r}: {error}") from error

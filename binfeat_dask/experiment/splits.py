@@ -7,6 +7,7 @@ import numpy as np
 from binfeat_dask.data.dataset import Dataset
 from binfeat_dask.data.spec import EACH, Folds
 from binfeat_dask.errors import InputError
+from binfeat_dask.experiment.dealing import deal
 from binfeat_dask.experiment.identity import seed_from
 from binfeat_dask.steps.values import Split
 
@@ -39,7 +40,7 @@ def assign_folds(
         for rows, within in ((~is_loose, groups if dataset.groups else None), (is_loose, None)):
             if rows.any():
                 among = None if within is None else within[rows]
-                folds_of_rows[rows] = _deal(dataset.y[rows], among, n_folds, seed_from(seed, repeat))
+                folds_of_rows[rows] = deal(dataset.y[rows], among, n_folds, seed_from(seed, repeat))
         make_up = fold_make_up(dataset, folds_of_rows, n_folds)
         if not make_up.any(axis=1).all() or ((make_up > 0).sum(axis=0) < 2).any():
             raise InputError(
@@ -74,25 +75,13 @@ def _loose_rows(y: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return is_loose
 
 
-def _deal(y: np.ndarray, groups: np.ndarray | None, n_folds: int, seed: int) -> np.ndarray:
-    from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
-
-    splitter = (StratifiedKFold if groups is None else StratifiedGroupKFold)(
-        n_folds, shuffle=True, random_state=seed
-    )
-    folds_of_rows = np.empty(len(y), np.int32)
-    for fold, (_, test) in enumerate(splitter.split(y, y, groups)):
-        folds_of_rows[test] = fold
-    return folds_of_rows
-
-
 def inner_splits(dataset: Dataset, outer: Split, seed: int) -> list[Split]:
     """Folds of the training rows alone. There may be none that trains on every class."""
     y, groups = dataset.y[outer.train], dataset.group_codes[outer.train]
     n_folds = min(_INNER_FOLDS, np.bincount(y).min(), len(np.unique(groups)))
     if n_folds < 2:
         return []
-    dealt = _deal(
+    dealt = deal(
         y, groups if dataset.groups else None, n_folds, seed_from(seed, outer.repeat, outer.fold, "inner")
     )
     return [

@@ -51,6 +51,11 @@ class RunLog:
         self.say(
             f"  {len(plan.pipelines):,} pipelines × {plan.n_folds} folds{repeats} = {plan.n_cells:,} cells"
         )
+        if plan.entrants:
+            self.say(
+                f"  The table is large, so {len(plan.entrants):,} of them race: those that are almost surely "
+                "not the best are stopped early. --complete runs every cell."
+            )
         for method in plan.left_out:
             self.say(f"  {method.name} is left out, as it is too slow above {method.most_rows:,} rows.")
         if dataset.groups is not None:

@@ -11,6 +11,7 @@ import binfeat_dask
 from binfeat_dask import Job
 from binfeat_dask.engine.executor import Executor
 from binfeat_dask.errors import InputError
+from binfeat_dask.experiment.grids import GRIDS
 from binfeat_dask.experiment.plan import plan_job
 from binfeat_dask.experiment.tree import Tree, count_steps
 from binfeat_dask.steps.clean import clean
@@ -46,6 +47,15 @@ def test_the_default_grid_is_the_tuned_one_then_study_1s_and_the_controls():
     assert labels() == labels(grid="default") == tuned + labels(grid="study1", controls=True)
     assert labels(grid="study1") == labels(controls=False) == labels(JOBS / "study1_fraud.toml") == study
     assert labels(grid="study2") == labels(JOBS / "study2_synthetic.toml")
+
+
+@pytest.mark.parametrize("grid", GRIDS)
+def test_a_named_grids_settings_are_sound_as_no_job_checks_them(grid):
+    job = Job.from_source("spect", grid=grid, controls=True, gaps=False)
+    steps = {step for pipeline in job.pipelines() for step in pipeline.steps} | {*job.steps()}
+    assert steps and not job.given_steps()
+    for step in steps:
+        step.check(("a", "b", "c"))
 
 
 def test_an_axis_replaces_that_of_the_named_grid_or_else_of_study_1():

@@ -9,8 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import clone
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
 from binfeat_dask import InputError, Job
+from binfeat_dask.experiment.dealing import deal
 from binfeat_dask.experiment.plan import plan_job
 from binfeat_dask.store.reader import Reader
 from tests.analysis.stores import fill
@@ -26,6 +28,19 @@ def test_each_repeat_tests_every_row_once_in_folds_that_share_each_class_evenly(
         assert np.ptp([np.bincount(plan.dataset.y[test]) for test in tests], axis=0).max() <= 1
     assert not np.array_equal(*map(np.concatenate, tested))
     assert all(sorted([*split.train, *split.test]) == list(range(90)) for split in plan.splits)
+
+
+@given(st.integers(2, 11), st.integers(2, 4), st.sampled_from([None, 12, 60, 400]), st.integers(0, 1000))
+def test_folds_are_those_of_scikit_learn(n_folds, n_classes, n_groups, seed):
+    random = np.random.default_rng(seed)
+    y = random.permutation(np.append(np.arange(44) % n_classes, random.integers(2, size=30)))
+    groups = n_groups and random.permutation(np.append(range(12), random.integers(n_groups, size=62)))
+    splitter = (StratifiedGroupKFold if n_groups else StratifiedKFold)(
+        n_folds, shuffle=True, random_state=seed
+    )
+    folds = deal(y, groups, n_folds, seed)
+    for fold, (_, test) in enumerate(splitter.split(y, y, groups)):
+        assert np.flatnonzero(folds == fold).tolist() == test.tolist()
 
 
 def test_very_many_groups_stay_whole_in_even_folds():
