@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from binfeat_dask.report.page import write_report
     from binfeat_dask.workflows.audit import audit
     from binfeat_dask.workflows.export import export
+    from binfeat_dask.workflows.panel import panel
     from binfeat_dask.workflows.predict import predict
     from binfeat_dask.workflows.results import Results
     from binfeat_dask.workflows.run import dry_run, run
@@ -29,6 +30,7 @@ __all__ = [
     "dry_run",
     "export",
     "load_model",
+    "panel",
     "predict",
     "run",
     "winner_table",
@@ -44,6 +46,7 @@ __getattr__ = lazy_exports(
         "dry_run": "workflows.run",
         "export": "workflows.export",
         "load_model": "model.file",
+        "panel": "workflows.panel",
         "predict": "workflows.predict",
         "run": "workflows.run",
         "winner_table": "workflows.winner",

@@ -99,6 +99,7 @@ def judge(
     of_winner = left_out(candidates)
     verdict.corrected = estimate(of_winner[metric], sample, by)
     verdict.corrected_auc = estimate(of_winner["roc_auc"], sample, ["roc_auc"])
+    verdict.auc_draws = list(map(defined, of_winner["roc_auc"]))
 
     def rival(among: list[Labels], judged_by: str = metric, may_be_same: bool = True) -> Rival | None:
         if not among:

@@ -21,7 +21,7 @@ from binfeat_dask.store.reader import SUMMARY, Reader
 from binfeat_dask.store.schemas import METADATA
 
 # Raise it when the summary or the verdict is computed in another way.
-_VERSION = 8
+_VERSION = 9
 _SOURCES = ("cells", "predictions", "rows", "adjustments")
 _VERDICTS, _SEAL = b"binfeat_verdicts", b"binfeat_seal"
 CORRECTED = ("corrected", "corrected_low", "corrected_high")
@@ -56,7 +56,7 @@ def judge_store(
 def state_of(reader: Reader, by: str, average: str) -> str:
     """Changes with all that the summary depends on. A file's name ends in the checksum of its content."""
     reader.verify(_SOURCES)
-    files = [sorted(file.name for file in files_of(reader.folder, table)) for table in _SOURCES]
+    files = [sorted(file.name for file in files_of(reader.tables, table)) for table in _SOURCES]
     datasets = [
         (
             name,

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from binfeat_dask.analysis.choice import Chosen
 from binfeat_dask.analysis.ensemble import Candidates
@@ -85,6 +85,8 @@ class Verdict(BaseModel):
     score: float | None = None
     corrected: Estimate | None = None
     corrected_auc: Estimate | None = None
+    # The AUC on the rows that each resample left out, for pairing with another model's.
+    auc_draws: list[float | None] = Field(default=[], repr=False)
     interval: Question = Question.UNDEFINED
     # The best pipeline with no extractor and no oversampler, and the best on the baseline's columns.
     control: Rival | None = None

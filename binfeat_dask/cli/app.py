@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import binfeat_dask
-from binfeat_dask.cli import compare, predicting, reading, report, running
+from binfeat_dask.cli import compare, panel_command, predicting, reading, report, running
 from binfeat_dask.errors import InputError, RunError
 from binfeat_dask.text import printable
 
@@ -27,6 +27,7 @@ for command in (
     reading.features,
     compare.compare,
     running.audit,
+    panel_command.panel,
     report.report,
     predicting.predict,
     predicting.export,

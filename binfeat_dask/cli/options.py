@@ -57,11 +57,15 @@ def _parameter(name: str) -> inspect.Parameter:
     )
 
 
+def listed_items(given: list[str]) -> list[str]:
+    """They are parted by commas; one that holds a comma goes in double quotes."""
+    return [item.strip() for row in csv.reader(given, skipinitialspace=True) for item in row]
+
+
 def _value(name: str, given: Any) -> Any:
-    """A list's items are parted by commas; one that holds a comma goes in double quotes."""
     if not isinstance(given, list):
         return given
-    items = [item.strip() for row in csv.reader(given, skipinitialspace=True) for item in row]
+    items = listed_items(given)
     if get_origin(_FIELDS[name].annotation) is list:
         return items
     for item in items:

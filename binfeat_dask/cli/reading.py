@@ -48,9 +48,9 @@ def summary(
     top: Top = None,
     average: Annotated[Literal["macro", "micro"], typer.Option(help="With more than two classes.")] = "macro",
     layout: Annotated[
-        Literal["ranked", "sizes", "winner", "importance"] | None,
+        Literal["ranked", "sizes", "winner", "importance", "equation"] | None,
         typer.Option(
-            help="The ranking; selectors against k; the winner's table; or the columns it relies on."
+            help="The ranking; selectors against k; the winner's table, its main columns or its equation."
         ),
     ] = None,
     pipeline: Named = None,
@@ -76,6 +76,10 @@ def summary(
         winner_view.show_winner(table, form)
     elif layout == "importance":
         winner_view.show_importance(results.importance(pipeline, **chosen), top, form)
+    elif layout == "equation":
+        from binfeat_dask.cli.panel_view import show_equation
+
+        show_equation(results.equation(pipeline, **chosen), form)
     else:
         views.show_summary(results, by, top, average, layout, form, dataset)
 
@@ -92,13 +96,13 @@ def query(
 def features(
     folder: Folder,
     show: Annotated[
-        Literal["chosen", "stability", "agreement"] | None,
-        typer.Option(help="One table (default: all on screen, else chosen)."),
+        Literal["associations", "chosen", "stability", "agreement"] | None,
+        typer.Option(help="One table (default: all on screen, else chosen if a selector ran)."),
     ] = None,
     top: Top = None,
     form: Form = Format.TABLE,
 ) -> None:
-    """Show which features the selectors chose, how stably, and how far the selectors agree."""
+    """Show each feature's odds ratio and p-value, and which features the selectors chose, and how stably."""
     from binfeat_dask.cli.views import show_features
 
     show_features(binfeat_dask.Results(folder), show, top, form)

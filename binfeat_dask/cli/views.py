@@ -7,10 +7,12 @@ from typing import Any
 
 import pandas as pd
 
+from binfeat_dask.analysis.feature_wording import for_reading
 from binfeat_dask.analysis.stored_summary import CORRECTED
 from binfeat_dask.analysis.summary import RANKING_KEY, best, remarks
 from binfeat_dask.cli.options import Format
 from binfeat_dask.cli.output import print_json, print_table, tell
+from binfeat_dask.errors import InputError
 from binfeat_dask.metrics.registry import OF_CALLS, metric_names
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.store.schemas import PIPELINE
@@ -91,27 +93,51 @@ def show_summary(
             tell(f"Warning: {warning}")
 
 
+def first_rows(table: pd.DataFrame, keys: list[str], most: int) -> tuple[pd.DataFrame, list[str]]:
+    """Of each group, or all if `most` is 0. With a sentence if any is left out."""
+    shown = table.groupby(keys, sort=False).head(most) if most else table
+    said = f"This is {len(shown):,} of the table's {len(table):,} rows. --top 0 shows all."
+    return shown, [said] * (len(shown) < len(table))
+
+
 def show_features(results: Results, part: str | None, top: int | None, form: Format) -> None:
-    def chosen() -> pd.DataFrame:
-        table, most = results.features(), _top(top, form)
+    def associations() -> tuple[pd.DataFrame, list[str]]:
+        table = results.associations()
+        shown, cut = first_rows(table, ["dataset", "class"], _top(top, form))
         if form.is_for_people:
-            table = table[table["chosen"] > 0]
-        return table.groupby(["dataset", "selector", "oversampler", "k"]).head(most) if most else table
+            shown = for_reading(shown.drop(columns=["dataset"] * (shown["dataset"].nunique() == 1)))
+        return shown, [*cut, table.attrs["key"]]
+
+    def chosen() -> tuple[pd.DataFrame, list[str]]:
+        table = results.features()
+        table = table[table["chosen"] > 0] if form.is_for_people else table
+        return first_rows(table, ["dataset", "selector", "oversampler", "k"], _top(top, form))
 
     parts = {
+        "associations": ("Each feature against the class", associations),
         "chosen": ("How often each feature was among the k chosen", chosen),
         "stability": (
             "Stability over folds (Nogueira's index: 1 is the same choice, 0 is chance)",
-            results.stability,
+            lambda: (results.stability(), []),
         ),
-        "agreement": ("Rank correlation between selectors", results.agreement),
+        "agreement": ("Rank correlation between selectors", lambda: (results.agreement(), [])),
     }
-    for name in [part] if part else list(parts) if form == Format.TABLE else ["chosen"]:
+    has_selectors = len(results.query("FROM features LIMIT 1")) > 0
+    usual = (list(parts) if form == Format.TABLE else ["chosen"]) if has_selectors else ["associations"]
+    for name in (names := [part] if part else usual):
         title, make = parts[name]
-        table = make()
         if form == Format.TABLE:
             tell(f"\n{title}")
+        try:
+            table, notes = make()
+        except InputError as error:
+            # The selectors' tables do without the data.
+            if name != "associations" or len(names) == 1:
+                raise
+            tell(f"Left out: {error}")
+            continue
         print_table(table, form)
+        tell_sentences(notes)
 
 
 def show_description(description: dict[str, Any], form: Format) -> None:

@@ -4,7 +4,7 @@ import pandas as pd
 
 from binfeat_dask.cli.options import Format
 from binfeat_dask.cli.output import print_table, tell
-from binfeat_dask.cli.views import tell_sentences
+from binfeat_dask.cli.views import first_rows, tell_sentences
 from binfeat_dask.workflows.importance import importance_key
 
 _MOST_FEATURES_ON_SCREEN = 20
@@ -35,5 +35,5 @@ def show_winner(table: pd.DataFrame, form: Format) -> None:
 
 def show_importance(table: pd.DataFrame, top: int | None, form: Format) -> None:
     most = _MOST_FEATURES_ON_SCREEN * (form == Format.TABLE) if top is None else top
-    table = table.groupby("dataset", sort=False).head(most) if most else table
-    _by_pipeline(table, form, importance_key(table))
+    table, cut = first_rows(table, ["dataset"], most)
+    _by_pipeline(table, form, " ".join([*cut, importance_key(table)]))

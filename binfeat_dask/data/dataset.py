@@ -45,6 +45,8 @@ class Dataset:
     notices: tuple[str, ...] = ()
     # Sentences that bear on what the scores mean, so they go with the summary too.
     warnings: tuple[str, ...] = ()
+    # What each gene does, where the file says.
+    annotations: Mapping[str, str] = field(default_factory=dict)
     # Empty for a matrix that was not read from a table.
     codebook: Codebook = field(default_factory=Codebook)
     # The same rows with only the columns of --baseline.

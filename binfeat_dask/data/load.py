@@ -50,7 +50,8 @@ def load_with(
         Dataset.of(book, Coder(book, training, rows).X, y, ids=training.ids_of(rows), groups=groups)
         for book in books
     )
-    return _with_holdout(replace(dataset, baseline=next(iter(baseline), None)), whole, training, rows, None)
+    dataset = replace(dataset, baseline=next(iter(baseline), None), annotations=whole.table.annotations)
+    return _with_holdout(dataset, whole, training, rows, None)
 
 
 def _with_holdout(
@@ -148,6 +149,7 @@ def _infer(sources: Sources, target: Target, given_groups: pd.Series | None) -> 
         codebook=dataset.codebook.model_copy(update={"telling": telling, "scores": scores}),
         scores=read_scores(scores, sources, target.rows),
         baseline=baseline,
+        annotations=sources.table.annotations,
         categories=target.categories,
         notices=notices,
         warnings=(*leak_warnings(dataset, strengths), *groups.warnings),

@@ -77,6 +77,8 @@ class Table:
     notices: tuple[str, ...] = ()
     # Columns that repeated an earlier one's name, each with that name.
     renamed: dict[str, str] = field(default_factory=dict)
+    # What each gene does, where the file says.
+    annotations: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not self.bits.size:

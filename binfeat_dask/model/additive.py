@@ -20,20 +20,18 @@ class Additive:
     effects: list[list[Effect]]
     fillings: np.ndarray
 
-    @property
-    def columns(self) -> np.ndarray:
-        return np.unique([effect.column for effects in self.effects for effect in effects]).astype(int)
+    def scores(self, X: np.ndarray) -> np.ndarray:
+        """Rows by scores."""
+        added = (
+            sum((added_by(one, X, self.fillings) for one in own), np.zeros(len(X))) for own in self.effects
+        )
+        return np.column_stack(list(added)) + self.intercepts
 
-    def contributions(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The columns, and what each adds beyond what its median or mode would: rows × columns × scores."""
-        columns = self.columns
-        added = np.zeros((len(self.effects), len(columns), len(X)))
-        for of_score, effects in zip(added, self.effects, strict=True):
-            for effect in effects:
-                gaps, usual = is_gap(X[:, effect.column]), self.fillings[effect.column]
-                values = np.where(gaps, usual, X[:, effect.column])
-                of_score[columns.searchsorted(effect.column)] += effect.of(values, gaps) - effect.of(usual)
-        return columns, added.T
+
+def added_by(effect: Effect, X: np.ndarray, fillings: np.ndarray) -> np.ndarray:
+    """To each row that is coded as the dataset's."""
+    gaps = is_gap(values := X[:, effect.column])
+    return effect.of(np.where(gaps, fillings[effect.column], values), gaps)
 
 
 def sources_of(model: Model) -> tuple[Cleaning, np.ndarray, np.ndarray, list[Any]]:
@@ -47,11 +45,6 @@ def sources_of(model: Model) -> tuple[Cleaning, np.ndarray, np.ndarray, list[Any
     while rest and isinstance(selection := rest[0], Selection):
         passed, rest = passed[selection.kept], rest[1:]
     return cleaning, sources[passed], passed >= len(cleaning.kept), rest
-
-
-def columns_read(model: Model) -> np.ndarray:
-    """The positions of the dataset's columns that can change its answer."""
-    return form.columns if (form := additive_form(model)) else np.unique(sources_of(model)[1])
 
 
 def additive_form(model: Model) -> Additive | None:

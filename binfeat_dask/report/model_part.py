@@ -56,6 +56,7 @@ def _reliance(dataset: DatasetResults, chosen: Chosen) -> list[Block]:
         f"{importance_key(table)} "
         "Columns that stand in for each other all look weak, and reliance is not cause."
     )
+    caption += f" These are the first {len(top)} of {len(table):,} columns." * (len(top) < len(table))
     titles = {
         "feature": "Column",
         "roc_auc_lost": "AUC lost",

@@ -20,12 +20,12 @@ from binfeat_dask.report.effects_part import across_datasets, effects_part
 from binfeat_dask.report.map_part import map_part
 from binfeat_dask.report.methods_text import methods_part
 from binfeat_dask.report.model_part import model_part
+from binfeat_dask.report.panel_part import features_part, panel_part
 from binfeat_dask.report.ranking_part import heat_maps_part, ranking_part
 from binfeat_dask.report.selection_part import Selections, selection_part
 from binfeat_dask.report.validation_part import performance
 from binfeat_dask.steps.cutoff import Rule
 from binfeat_dask.store.atomic import replacing
-from binfeat_dask.store.reader import Reader
 from binfeat_dask.text import printable
 from binfeat_dask.workflows.progress import RunLog
 from binfeat_dask.workflows.results import Results
@@ -91,11 +91,12 @@ def write_report(
 
 def _contents(results: Results, request: _Request, log: RunLog) -> dict[str, Any]:
     by, average = request.by, request.average
+    results, reader = results.holding(request.pipeline)
     judgement, status = (
         results.judgement(by, average, pipeline=request.pipeline),
         results.status().set_index("dataset"),
     )
-    reader, taken, selections = Reader(results.folder), set[str](), Selections(results)
+    taken, selections = set[str](), Selections(results)
     datasets = [
         DatasetResults.read(
             reader, judgement, verdict, request.rule, FigureWriter(verdict.dataset, request.figures, taken)
@@ -105,7 +106,7 @@ def _contents(results: Results, request: _Request, log: RunLog) -> dict[str, Any
     # Comparing and refitting both run mostly outside the interpreter, so each can have a core.
     with ThreadPoolExecutor(1) as beside:
         comparing = beside.submit(results.compare, by=by, average=average)
-        of_model = [_parts(dataset, request, log) for dataset in datasets]
+        of_model = [_parts(dataset, results, request, log) for dataset in datasets]
     comparison, chapters = comparing.result(), []
     log.say("Drawing the figures.")
     for dataset, parts in zip(datasets, of_model, strict=True):
@@ -139,7 +140,7 @@ def _contents(results: Results, request: _Request, log: RunLog) -> dict[str, Any
     }
 
 
-def _parts(dataset: DatasetResults, request: _Request, log: RunLog) -> list[Part]:
+def _parts(dataset: DatasetResults, results: Results, request: _Request, log: RunLog) -> list[Part]:
     """Those on the data and the delivered model, which come before the comparison of pipelines."""
     if not (chosen := dataset.chosen):
         return [data_part(dataset)]
@@ -149,6 +150,8 @@ def _parts(dataset: DatasetResults, request: _Request, log: RunLog) -> list[Part
         Part("Validation", performance(dataset, chosen, request.subgroup)),
         curves_part(dataset, chosen),
         model_part(dataset, chosen, request.importance),
+        panel_part(dataset, results),
+        features_part(dataset),
     ]
 
 

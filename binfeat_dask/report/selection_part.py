@@ -97,6 +97,7 @@ def _chosen(dataset: DatasetResults, selections: Selections, best: tuple[str, ..
         & (table["chosen"] > 0)
     ]
     caption = f"The features that {best[0]}, the best of the selectors, chose most often."
+    caption += f" These are the first {_MOST_FEATURES} of {len(table):,}." * (len(table) > _MOST_FEATURES)
     first = table[["feature", "chosen", "folds", "mean_rank"]].head(_MOST_FEATURES)
     first = first.assign(mean_rank=first["mean_rank"].map("{:.1f}".format))
     return [PageTable.of("features", caption, first, {"chosen": "Chosen in", "folds": "Of folds"})] * (

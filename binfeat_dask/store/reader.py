@@ -18,6 +18,8 @@ from binfeat_dask.store.manifest import Manifest
 from binfeat_dask.store.schemas import SCHEMAS
 
 SUMMARY = "summary.parquet"
+# The folder of the panels' cells, their purpose, and the name of the latest one.
+PANEL = "panel"
 # Release 0.1.0 stored only notes. Of its oversamplers, these can only add rows.
 _WITH_OLDER_ADJUSTMENTS = """
 CREATE VIEW adjustments AS
@@ -34,9 +36,12 @@ FROM older WHERE n_synthetic = 0 AND extractor NOT LIKE '%fit_on=resampled%' AND
 
 
 class Reader:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.manifest = Manifest.read(folder)
+    def __init__(self, folder: Path, part: str = "") -> None:
+        """The tables of a sub-store, `part`, may stand in for the store's. Its data and settings do not."""
+        self.folder, self.tables = folder, folder / part
+        self.manifest = Manifest.read(self.tables)
+        if part:
+            self.manifest.runs = Manifest.read(folder).runs
         self._verified: set[Path] = set()
 
     def verify(self, tables: Iterable[str]) -> None:
@@ -46,7 +51,7 @@ class Reader:
     def _verified_files(self, tables: set[str]) -> dict[str, list[Path]]:
         """Cells are listed first and stored last, so each one listed has all that belongs to it."""
         listed = tables | {"cells"} if "predictions" in tables else tables
-        files = {table: files_of(self.folder, table) for table in reversed(SCHEMAS) if table in listed}
+        files = {table: files_of(self.tables, table) for table in reversed(SCHEMAS) if table in listed}
         for table in sorted(tables):
             for file in files[table]:
                 # A rerun deletes the files of failed cells.
@@ -61,7 +66,7 @@ class Reader:
             for batch, file in scored_batches(files["cells"]).items():
                 if batch not in predicted:
                     raise InputError(
-                        f"{self.folder / 'predictions' / f'part-{batch}-*.parquet'} is missing. "
+                        f"{self.tables / 'predictions' / f'part-{batch}-*.parquet'} is missing. "
                         f"Restore it from a copy, or delete {file} and run the job again."
                     )
         return files

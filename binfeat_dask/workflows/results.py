@@ -1,7 +1,7 @@
 """A store's results, for Python."""
 
 import warnings
-from copy import deepcopy
+from copy import copy, deepcopy
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,8 @@ from binfeat_dask.analysis import selection
 from binfeat_dask.analysis.choice import Chosen
 from binfeat_dask.analysis.comparison import Comparison, compare_store
 from binfeat_dask.analysis.judging import on_random_folds, without_gaps
+from binfeat_dask.analysis.names import pipeline_name
+from binfeat_dask.analysis.panel_size import PanelChoice, find_panel
 from binfeat_dask.analysis.stored_summary import SummaryWithVerdicts, judge_store, keep, recall, state_of
 from binfeat_dask.analysis.summary import best, by_size, is_micro, ranking_metric, summarize
 from binfeat_dask.analysis.verdict import Verdict
@@ -18,11 +20,12 @@ from binfeat_dask.errors import DataWarning, InputError, suggest
 from binfeat_dask.experiment.follow_ups import AUDIT, RANDOM_FOLDS, WITHOUT_GAPS
 from binfeat_dask.steps.cutoff import Rule
 from binfeat_dask.store.manifest import MANIFEST
-from binfeat_dask.store.reader import Reader
+from binfeat_dask.store.reader import PANEL, Reader
 from binfeat_dask.store.schemas import SCHEMAS
 
 if TYPE_CHECKING:
     from binfeat_dask.model.classifier import PipelineClassifier
+    from binfeat_dask.model.equation import Equation
 
 LAYOUTS = ("ranked", "sizes")
 
@@ -35,13 +38,14 @@ class Results:
         # Of the run that returned this.
         self.n_failed = n_failed
         self._latest: tuple[object, SummaryWithVerdicts] | None = None
+        self._panel: PanelChoice | None = None
         self._reader()
 
     def __repr__(self) -> str:
         return f"Results({str(self.folder)!r})"
 
     def _reader(self, dataset: str | None = None) -> Reader:
-        reader = Reader(self.folder)
+        reader = Reader(self.folder, PANEL if self._panel else "")
         if reader.manifest.purpose == AUDIT:
             raise InputError(
                 f"{self.folder} holds an audit's leaky scores, which are never ranked or used to predict. "
@@ -50,6 +54,15 @@ class Results:
         if dataset is not None and dataset not in reader.manifest.datasets:
             raise InputError(f"there is no dataset {dataset!r}. {suggest(dataset, reader.manifest.datasets)}")
         return reader
+
+    def holding(self, pipeline: str | None, dataset: str | None = None) -> "tuple[Results, Reader]":
+        """These results or, if `pipeline` names a panel, those of the panels, which are ranked apart."""
+        reader, results = self._reader(dataset), self
+        names = [dataset] if dataset else list(reader.manifest.datasets)
+        if pipeline and not self._panel and (choice := find_panel(reader, pipeline, names)):
+            results = copy(self)
+            results._panel, results._latest = choice, None
+        return results, results._reader()
 
     def query(self, sql: str) -> pd.DataFrame:
         """Run DuckDB's SQL over `cells`, `predictions`, `rows`, `adjustments`, `features` and `summary`."""
@@ -138,7 +151,11 @@ class Results:
         pipeline: str | None = None,
     ) -> SummaryWithVerdicts:
         """The summary and the verdicts of one moment, so that they agree during a run too."""
-        reader = self._reader(dataset)
+        holder, reader = self.holding(pipeline, dataset)
+        if holder is not self:
+            return holder.judgement(by, average)
+        if self._panel and self._panel.chosen:
+            dataset, pipeline = self._panel.dataset, pipeline_name(self._panel.chosen.pipeline)
         by = ranking_metric(reader.manifest, by)
         state = state_of(reader, by, average)
         if self._latest is None or self._latest[0] != (state, dataset, pipeline):
@@ -151,6 +168,8 @@ class Results:
         if dataset:
             summary = summary[summary["dataset"] == dataset].reset_index(drop=True)
             verdicts = [verdict for verdict in verdicts if verdict.dataset == dataset]
+        if self._panel:
+            verdicts = list(map(self._panel.correcting, verdicts))
         if (self.folder / RANDOM_FOLDS / MANIFEST).exists():
             random = Reader(self.folder / RANDOM_FOLDS)
             verdicts = [on_random_folds(verdict, random, is_micro(average)) for verdict in verdicts]
@@ -175,7 +194,8 @@ class Results:
             raise InputError(
                 f"{self.folder} holds several datasets. Name one with --dataset: {', '.join(names)}."
             )
-        verdicts = self.judgement(by, average, dataset=dataset, pipeline=pipeline).verdicts
+        holder, reader = self.holding(pipeline, dataset)
+        verdicts = holder.judgement(by, average, dataset=dataset, pipeline=pipeline).verdicts
         if not (found := [(verdict, verdict.chosen(reader, rule)) for verdict in verdicts if verdict.winner]):
             advice = " Run the job again, until it is complete." * bool(verdicts[0].n_incomplete)
             raise InputError(f"{self.folder}: {' '.join(verdicts[0].sentences)}{advice}")
@@ -233,6 +253,34 @@ class Results:
         found = self.chosen(name, dataset, by, average)
         tables = {(chosen.dataset, chosen.name): importance(chosen) for _, chosen in found}
         return pd.concat(tables, names=["dataset", "pipeline"]).reset_index([0, 1]).reset_index(drop=True)
+
+    def equation(
+        self,
+        name: str | None = None,
+        *,
+        dataset: str | None = None,
+        by: str | None = None,
+        average: str = "macro",
+    ) -> "Equation":
+        """The winner, or a named pipeline, written out: its equation, card or tree, or else its columns."""
+        from binfeat_dask.workflows.printed_model import equation_of
+
+        ((_, chosen),) = self.chosen(name, dataset, by, average, only_one=True)
+        return equation_of(chosen)
+
+    def associations(self, dataset: str | None = None) -> pd.DataFrame:
+        """Each column alone against the class, strongest first. `attrs["key"]` says how it was judged."""
+        from binfeat_dask.analysis.associations import associations, key_of
+        from binfeat_dask.workflows.reload import reload_plan
+
+        reader, tables, keys = self._reader(dataset), {}, []
+        for name in [dataset] if dataset else reader.manifest.datasets:
+            plan = reload_plan(reader, name, reader.manifest.datasets[name].pipelines[0])
+            tables[name] = associations(plan.dataset, plan.splits)
+            keys.append(key_of(plan.dataset))
+        table = pd.concat(tables, names=["dataset"]).reset_index(0).reset_index(drop=True)
+        table.attrs["key"] = " ".join(dict.fromkeys(keys))
+        return table
 
     def features(self) -> pd.DataFrame:
         """For each selector and `k`: in how many folds each feature was chosen, and its mean rank."""

@@ -52,7 +52,7 @@ def run_fasterrisk(python, train, test):
 def build_fasterrisk():
     python = ROOT / ".venv/fasterrisk/bin/python"
     timed(sys.executable, "-m", "venv", python.parents[1])
-    timed(python, "-m", "pip", "install", "--quiet", "fasterrisk==0.1.10", "pyarrow")
+    timed(python, "-m", "pip", "install", "--quiet", "fasterrisk==0.1.10", "pyarrow<18")
     return python
 
 

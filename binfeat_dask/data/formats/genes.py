@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from unicodedata import normalize
 
@@ -96,11 +97,15 @@ def read_roary(file: TextFile, separator: str, skip_rows: int | None) -> Table:
     n_leading = max(1, sum(_letters(name) in leading for name in header[: len(leading)]))
     ids = _sample_ids(header[n_leading:])
     cells, genes = TextCells(len(ids), file.n_lines - 1), []
+    annotated = [at for at in range(n_leading) if _letters(header[at]) == "annotation"][:1]
+    annotations = []
     for number, row in rows:
         tags = _fit(row[n_leading:], len(ids), min(n_leading, len(row)), number)
         cells.add_bits(bytes([tag.strip() not in _ABSENT for tag in tags]))
         genes.append(row[0])
-    return _table(genes, cells, ids, skipped)
+        annotations += [row[at].strip() for at in annotated]
+    table = _table(genes, cells, ids, skipped)
+    return replace(table, annotations=dict(zip(table.names, annotations, strict=False)))
 
 
 def _table(genes: list[str], cells: TextCells, ids: tuple[str, ...], skipped: list[str]) -> Table:

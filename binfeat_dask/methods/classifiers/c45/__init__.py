@@ -1,8 +1,8 @@
 """C4.5 as a scikit-learn classifier."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from statistics import NormalDist
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -22,6 +22,15 @@ from binfeat_dask.methods.parameters import (
 from binfeat_dask.methods.stages import Stage
 from binfeat_dask.methods.stages.branching import DecisionTree
 from binfeat_dask.methods.validation import checked_levels, checked_rows, checked_training, row_weights
+
+
+class Branch(NamedTuple):
+    depth: int
+    # The column, its threshold or NaN if it is nominal, and the side or level.
+    test: tuple[int, float, int] | None = None
+    # At a leaf: the training weight, and the classes' weights that it answers by.
+    weight: float = 0
+    answer: np.ndarray | None = None
 
 
 class C45Classifier(ClassifierMixin, BaseEstimator):
@@ -134,34 +143,41 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
         tests = nodes["column"][forks], nodes["threshold"][forks]
         return [DecisionTree(*tests, parents, branches, parts, np.array(places), np.array(shares))]
 
+    def branches(self) -> Iterator[Branch]:
+        """In the order in which a tree is read. Only a tree of one leaf has a branch with no test."""
+        check_is_fitted(self)
+        nodes, class_weights = self.tree_
+        stack: list[tuple[int, int, Branch]] = [(0, 0, Branch(-1))]
+        while stack:
+            index, parent, branch = stack.pop()
+            node, own = nodes[index], class_weights[index]
+            if not node["n_children"]:
+                answering = own if own.sum() >= DELTA else class_weights[parent]
+                yield Branch(max(branch.depth, 0), branch.test, own.sum(), answering)
+            elif index:
+                yield branch
+            for at in reversed(range(node["n_children"])):
+                test = (int(node["column"]), float(node["threshold"]), at)
+                stack.append((node["first_child"] + at, index, Branch(branch.depth + 1, test)))
+
     def to_text(self, feature_names: Sequence[str] | None = None) -> str:
         """The tree, a line for each branch. A leaf reads `class (weight/weight of the other classes)`."""
-        check_is_fitted(self)
+        branches, lines = list(self.branches()), []
         if feature_names is None:
             feature_names = getattr(self, "feature_names_in_", [f"x{j}" for j in range(self.n_features_in_)])
-        nodes, lines = self.tree_.nodes, []
-        stack = [(0, 0, -1, "")]
-        while stack:
-            index, parent, depth, line = stack.pop()
-            node = nodes[index]
-            if not node["n_children"]:
-                lines.append(f"{line}: {self._leaf_text(index, parent)}")
-                continue
-            if index:
-                lines.append(line)
-            start = "|   " * (depth + 1) + str(feature_names[node["column"]])
-            cut = np.format_float_positional(node["threshold"] + 0.0, precision=6, trim="-")
-            for branch in reversed(range(node["n_children"])):
-                test = f"= {branch}" if np.isnan(node["threshold"]) else f"{('<=', '>')[branch]} {cut}"
-                stack.append((node["first_child"] + branch, index, depth + 1, f"{start} {test}"))
+        for depth, test, weight, answer in branches:
+            line = "|   " * depth
+            if test:
+                column, threshold, side = test
+                cut = np.format_float_positional(threshold + 0.0, precision=6, trim="-")
+                line += f"{feature_names[column]} "
+                line += f"= {side}" if np.isnan(threshold) else f"{('<=', '>')[side]} {cut}"
+            if answer is not None:
+                errors = weight - answer[best := best_class(answer)]
+                wrong = f"/{round(errors, 2)}" if errors > DELTA else ""
+                line += f": {self.classes_[best]} ({round(weight, 2)}{wrong})"
+            lines.append(line)
         return "\n".join(lines)
-
-    def _leaf_text(self, index: int, parent: int) -> str:
-        class_weights = self.tree_.class_weights
-        weight = class_weights[index].sum()
-        best = best_class(class_weights[index if weight >= DELTA else parent])
-        errors = weight - class_weights[index, best]
-        return f"{self.classes_[best]} ({round(weight, 2)}{f'/{round(errors, 2)}' if errors > DELTA else ''})"
 
 
 def rules_of(model: C45Classifier) -> Rules:

@@ -1,0 +1,239 @@
+"""How few columns are enough: models of each size beside the winner, on the same resampled rows."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+from scipy.special import stdtrit
+from threadpoolctl import threadpool_limits
+
+from binfeat_dask.analysis.bootstrap import draw_weights, estimate, weighted_metrics
+from binfeat_dask.analysis.choice import Chosen
+from binfeat_dask.analysis.intervals import Estimate, Support, rarest
+from binfeat_dask.analysis.names import pipeline_name
+from binfeat_dask.analysis.predictions import Labels, PredictedRows
+from binfeat_dask.analysis.verdict import Verdict, defined
+from binfeat_dask.data.wording import count
+from binfeat_dask.errors import InputError
+from binfeat_dask.experiment.identity import digest
+from binfeat_dask.model.risk import OutOfFold
+from binfeat_dask.store.atomic import replacing
+from binfeat_dask.store.reader import PANEL, Reader
+
+MARGIN, _CONFIDENCE = 0.02, 0.9
+_AUC = "roc_auc"
+
+
+class Size(BaseModel):
+    size: int
+    pipeline: Labels
+    roc_auc: float | None
+    # The winner's corrected AUC less this, with its one-sided bounds.
+    loss: float | None
+    least_loss: float | None
+    most_loss: float | None
+    # Chosen on all rows, beyond those of the size before.
+    adds: list[str] = []
+
+
+class PanelColumn(BaseModel):
+    column: str
+    chosen: int
+    folds: int
+    stand_ins: str
+
+
+class PanelChoice(BaseModel):
+    """What `panel` last found for a dataset. The store keeps it, so that `panel` can name that model."""
+
+    dataset: str
+    winner: str
+    winner_auc: Estimate
+    sizes: list[Size]
+    # The smallest that is shown to be as good as the winner; the smallest that seems so; the user's.
+    enough: int | None
+    guess: int | None
+    asked: int | None
+    corrected: Estimate | None
+    interval: str
+    columns: list[PanelColumn] = []
+
+    @property
+    def chosen(self) -> Size | None:
+        return next(
+            (one for one in self.sizes if one.size == (self.asked or self.enough or self.guess)), None
+        )
+
+    @property
+    def by_size(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            [(one.size, one.roc_auc, one.loss, one.most_loss, ", ".join(one.adds)) for one in self.sizes],
+            columns=["size", _AUC, "loss", "loss_bound", "adds"],
+        ).astype(dict.fromkeys([_AUC, "loss", "loss_bound"], float))
+
+    @property
+    def by_column(self) -> pd.DataFrame:
+        return pd.DataFrame([one.model_dump() for one in self.columns], columns=[*PanelColumn.model_fields])
+
+    @property
+    def sentences(self) -> list[str]:
+        winner = f"the winner, {self.winner} (corrected AUC {self.winner_auc.value:.3f})"
+        if found := next((one for one in self.sizes if one.size == self.enough), None):
+            said = [
+                f"{count(found.size, 'column')} {'is' if found.size == 1 else 'are'} enough. "
+                f"Against {winner}, the loss of AUC is {found.loss:z.3f}, "
+                f"and at most {found.most_loss:z.3f} with 90% confidence."
+            ]
+        elif any(one.most_loss is None for one in self.sizes):
+            said = [
+                f"The data cannot tell how few columns match {winner}: there are too few cases or groups."
+            ]
+        elif all((one.least_loss or 0) > MARGIN for one in self.sizes):
+            said = [f"No size is enough: each loses over {MARGIN} of AUC to {winner}, with 90% confidence."]
+        else:
+            said = [
+                f"The data cannot tell how few columns are enough. No size is shown to lose under {MARGIN} "
+                f"of AUC to {winner}, though some may."
+            ]
+        if (self.winner_auc.low or self.winner_auc.value) <= 0.5:
+            said.insert(0, "The winner is not shown to be better than chance, so matching it means little.")
+        if self.chosen is None:
+            return said
+        lead = "" if self.asked else ", corrected for the choice of its size,"
+        if self.asked or not self.enough:
+            guessed = f"the fewest whose estimated loss is under {MARGIN}. That is only a best guess"
+            why = "as was asked" if self.asked else guessed
+            said.append(f"The panel below has {count(self.chosen.size, 'column')}, {why}.")
+        if self.corrected:
+            basis = f"on {self.interval}" if self.corrected.low is not None else "very roughly"
+            said.append(f"Of the panel{lead} expect an AUC of {self.corrected.text()} {basis}.")
+        return said
+
+    def is_stale(self, verdict: Verdict) -> bool:
+        """Whether the store's winner is no longer the one that it was compared with."""
+        return not verdict.named and verdict.corrected_auc != self.winner_auc
+
+    def correcting(self, verdict: Verdict) -> Verdict:
+        """The verdict on its pipeline, allowing for the choice of its size."""
+        figures = ["corrected_auc", *["corrected"] * (verdict.by == _AUC)] if self.corrected else []
+        return verdict.model_copy(update={"n_ranked": 1} | dict.fromkeys(figures, self.corrected))
+
+    def write(self, reader: Reader) -> None:
+        with replacing(reader.folder / PANEL / f"{digest(self.dataset)}.json") as file:
+            file.write(self.model_dump_json(indent=1).encode())
+
+    @classmethod
+    def read(cls, reader: Reader, dataset: str) -> Self | None:
+        if not (path := reader.folder / PANEL / f"{digest(dataset)}.json").exists():
+            return None
+        try:
+            return cls.model_validate_json(path.read_bytes())
+        except ValueError as error:
+            raise InputError(
+                f"{path} is damaged. Run binfeat panel again, which computes nothing twice."
+            ) from error
+
+
+SIZES_KEY = (
+    "Each fold chose its own columns. Loss: the winner's corrected AUC less this size's, on the same rows. "
+    f"Its bound is one-sided, at 90%, and must be under {MARGIN}. Adds: what all rows choose next."
+)
+COLUMNS_KEY = (
+    "Chosen: in how many folds the column was among so many. Stand-ins are equal to it, or have a "
+    "correlation of 0.7 or more either way; the data may not tell them from it."
+)
+
+
+def choose_size(
+    reader: Reader, verdict: Verdict, winner: Chosen, pipelines: dict[int, Labels], asked: int | None
+) -> PanelChoice:
+    """`reader` has the panel's cells. Each resample chooses anew, and is scored on the rows left out."""
+    assert verdict.corrected_auc
+    tested, sample = PredictedRows.read(reader, verdict.dataset), winner.out_of_fold
+    of_winner = np.array(verdict.auc_draws, float)
+    weights = draw_weights(tested.groups, tested.seed, len(of_winner))
+    sides = [
+        (side, [_AUC]) for side in (np.ones_like(weights[:, :1]), weights, (weights == 0).view(np.uint8))
+    ]
+    with threadpool_limits(1, "blas"):
+        found, drawn, left_out = (
+            side[_AUC] for side in weighted_metrics(tested, [*pipelines.values()], sides, False)
+        )
+        swings = _drawn_auc(tested, sample, weights) - drawn
+    sizes = [
+        Size(size=size, pipeline=labels, roc_auc=defined(auc.item()), **_loss(of_winner - own, sample))
+        for (size, labels), auc, own in zip(pipelines.items(), found, left_out, strict=True)
+    ]
+    # The bounds of the sizes in turn, and then their estimates.
+    losses = np.array([*(one.most_loss for one in sizes), *(one.loss for one in sizes)], float)
+    enough, guess = (
+        next((one.size for one, loss in zip(sizes, half, strict=True) if loss < MARGIN), None)
+        for half in np.split(losses, 2)
+    )
+    if asked or not guess:
+        draws = left_out[[*pipelines].index(asked)] if asked else np.zeros(0)
+    else:
+        passes = (
+            losses[:, None] + np.tile(swings - np.nanmean(swings, axis=1, keepdims=True), (2, 1)) < MARGIN
+        )
+        best = np.nan_to_num(drawn).argmax(axis=0)
+        draws = left_out[
+            np.where(passes.any(axis=0), passes.argmax(axis=0) % len(sizes), best), range(len(best))
+        ]
+    return PanelChoice(
+        dataset=verdict.dataset,
+        winner=pipeline_name(winner.labels),
+        winner_auc=verdict.corrected_auc,
+        sizes=sizes,
+        enough=enough,
+        guess=guess,
+        asked=asked,
+        corrected=estimate(draws, sample, [_AUC]),
+        interval=verdict.interval,
+    )
+
+
+def _drawn_auc(tested: PredictedRows, scored: OutOfFold, weights: np.ndarray) -> np.ndarray:
+    scores = scored.scores[:, slice(None) if tested.positive is None else [tested.positive]]
+    by_fold = [
+        tested.of_fold(_AUC, rows, scores[scored.repeat == repeat][None, rows], weights[rows], False)[0]
+        for repeat, folds in enumerate(tested.folds)
+        for rows in folds == np.unique(folds)[:, None]
+    ]
+    return pd.DataFrame(by_fold).mean().to_numpy()
+
+
+def _loss(draws: np.ndarray, sample: OutOfFold) -> dict[str, Any]:
+    found = estimate(draws, sample, [_AUC], is_difference=True)
+    if found is None or found.high is None:
+        return {"loss": found and found.value, "least_loss": None, "most_loss": None}
+    one_sided, two_sided = stdtrit(Support.of(sample, rarest(sample)).degrees, [_CONFIDENCE, 0.975])
+    reach = (found.high - found.value) * one_sided / two_sided
+    return {"loss": found.value, "least_loss": found.value - reach, "most_loss": found.value + reach}
+
+
+def find_panel(reader: Reader, name: str, datasets: Sequence[str]) -> PanelChoice | None:
+    """The latest panel if `name` is the word for it, or that of a full name which only a panel has."""
+    if name != PANEL:
+        own = {pipeline_name(one) for each in datasets for one in reader.manifest.datasets[each].pipelines}
+        wanted = "".join(name.split())
+        named = (
+            choice.model_copy(update={"asked": one.size, "corrected": None})
+            for dataset in datasets
+            if (choice := PanelChoice.read(reader, dataset))
+            for one in choice.sizes
+            if (full := pipeline_name(one.pipeline)) not in own and "".join(full.split()) == wanted
+        )
+        return next(named, None)
+    found = [one for dataset in datasets if (one := PanelChoice.read(reader, dataset))]
+    if len(found) > 1:
+        raise InputError(f"several datasets have a panel. Name one with --dataset: {', '.join(datasets)}.")
+    if not found:
+        raise InputError(f"there is no panel yet. Find one with: binfeat panel {reader.folder}")
+    if found[0].chosen is None:
+        raise InputError(
+            "binfeat panel found no size that is enough. Run it again with a --size of your choice."
+        )
+    return found[0]

@@ -1,0 +1,95 @@
+"""The model that `predict` delivers, written out."""
+
+import numpy as np
+import pandas as pd
+
+from binfeat_dask.analysis import odds_ratios
+from binfeat_dask.analysis.choice import Chosen
+from binfeat_dask.data.dataset import Dataset
+from binfeat_dask.engine.executor import Executor
+from binfeat_dask.errors import InputError
+from binfeat_dask.experiment.splits import whole_split
+from binfeat_dask.model.additive import sources_of
+from binfeat_dask.model.equation import FILLING, Equation, value_name, written_out
+from binfeat_dask.model.fitting import Fitted, fit_model
+from binfeat_dask.steps.classify import Model
+from binfeat_dask.steps.values import Fold
+from binfeat_dask.store.data import stored_job
+from binfeat_dask.workflows.reload import changes_since_scored, reload_plan
+
+_WAY_OUT = (
+    "binfeat panel finds a small model that has one. Or name a linear model, points or c45 as --pipeline."
+)
+
+
+def equation_of(chosen: Chosen) -> Equation:
+    """Refused if there is nothing to print."""
+    if chosen.blend:
+        raise InputError(f"the ensemble averages several models, so it has no one equation. {_WAY_OUT}")
+    plan = reload_plan(chosen.reader, chosen.dataset, chosen.labels)
+    (pipeline,) = plan.pipelines
+    data = plan.data_of(pipeline)
+    with Executor(stored_job(chosen.reader, chosen.dataset)[0]) as executor:
+        fitted = fit_model(plan, None, whole_split(len(data.y), plan.seed), executor)
+    selects = any(step.method.selects for step in pipeline.extractors[:1])
+    equation = _written(fitted, chosen, data, selects)
+    equation.pipeline = chosen.name
+    equation.notes += [*map(str, fitted.adjustments), *changes_since_scored(chosen.reader, plan)]
+    return equation
+
+
+def _written(fitted: Fitted, chosen: Chosen, data: Dataset, selects: bool) -> Equation:
+    model, _, (selection,) = fitted
+    assert isinstance(model, Model)
+    (cleaning, sources, *_), book = sources_of(model), data.codebook
+    equation = written_out(model, chosen.risk_model, book, data.X)
+    if equation is None and not selects:
+        raise InputError(f"{chosen.name} is no sum over your columns, so it has no equation. {_WAY_OUT}")
+    names = [book.columns[column] for column in sources]
+    if equation is None:
+        fillings = [value_name(book, column, cleaning.fillings[column]) for column in sources]
+        table = pd.DataFrame({"column": names, FILLING: fillings})
+        equation = Equation("columns", table, [f"It reads these columns, but has no equation. {_WAY_OUT}"])
+    else:
+        equation.notes.append(chosen.risk_model.describe(list(book.classes)))
+        if selects and {*equation.table.get("column", ())} - {""} != {*names}:
+            equation.notes.append(f"Its selector kept these columns: {', '.join(names)}.")
+    if "odds_ratio" in equation.table and equation.terms:
+        is_whole = {effect.column for effect in equation.terms.values()} == {*sources.tolist()}
+        is_given = is_whole and (not selects or selection.n_forced == len(sources))
+        equation.notes.append(_add_intervals(equation, data, cleaning.fillings, is_given))
+    equation.notes += _of_equals(equation, selection)
+    equation.notes += chosen.risk_model.adjustments(list(book.classes))
+    return equation
+
+
+def _add_intervals(equation: Equation, data: Dataset, fillings: np.ndarray, is_given: bool) -> str:
+    """With a sentence on what they are, or on why there are none."""
+    if (equation.table["term"] == "curve at").any():
+        return "There are no intervals, since the curves are penalised and were shaped by these rows."
+    rows, which = (data, "training") if is_given else (data.holdout, "held-out")
+    if rows is None:
+        return (
+            "There are no intervals: these rows chose the columns, so the usual ones would be too narrow and "
+            "too far from 1. Rows kept aside with run --holdout give valid ones."
+        )
+    if why := odds_ratios.obstacle(rows, len(equation.terms)):
+        return f"There are no intervals: the {which} rows have {why}."
+    found, table = odds_ratios.unpenalised(rows, equation.terms, fillings), equation.table
+    equation.table = table.drop(columns=FILLING).join(found).join(table[FILLING])
+    why = "hold if you named the columns before you saw the data" if is_given else "had no say in the columns"
+    return (
+        "The unpenalised odds ratios are from ordinary logistic regression on these terms, with Wald's 95% "
+        f"intervals from low to high{', which allow for the groups' * bool(rows.groups)}. They are of the "
+        f"{len(rows.y):,} {which} rows, {'and' if is_given else 'which'} {why}. Filled gaps count as known."
+        + " A term has none if it parts the classes or repeats others."
+        * bool(found["low"].isna().any())
+    )
+
+
+def _of_equals(equation: Equation, selection: Fold) -> list[str]:
+    shown = {*equation.table.get("column", ())}
+    n_equal = sum(len(names) > 1 and names[0] in shown for names in selection.columns.names)
+    return [
+        f"Of its columns, {n_equal:,} equal others in every training row, and stand for them too."
+    ] * bool(n_equal)
