@@ -90,3 +90,16 @@ def export(
         with_rows=with_rows,
     )
     print(printable(str(model)))
+
+
+def show_model(path: str, form: Format) -> None:
+    import pandas as pd
+
+    from binfeat_dask.cli.output import print_table, tell
+    from binfeat_dask.data.describe import values_of
+
+    model = binfeat_dask.load_model(path)
+    tell(f"{model}\n")
+    entries = zip(model.columns, map(model.codebook.entry, model.columns), strict=True)
+    lines = [(name, str(entry.kind), values_of(entry)) for name, entry in entries]
+    print_table(pd.DataFrame(lines, columns=["column", "kind", "values"]), form)

@@ -11,6 +11,7 @@ import typer
 import binfeat_dask
 from binfeat_dask.cli import grid_options as grid
 from binfeat_dask.cli.options import Form, Format, Source, with_data_options
+from binfeat_dask.cli.predicting import show_model
 from binfeat_dask.cli.reading import By, Cutoff
 from binfeat_dask.errors import InputError
 
@@ -140,7 +141,10 @@ def audit(
 
 @with_data_options
 def inspect(source: Source, form: Form = Format.TABLE, **data: Any) -> None:
-    """Show a file as a run would see it."""
+    """Show a file as a run would see it, or an exported model's card and columns."""
+    if source.endswith(".binfeat"):
+        show_model(source, form)
+        return
     from binfeat_dask.cli.output import tell
     from binfeat_dask.cli.views import show_description
     from binfeat_dask.data.describe import describe

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from binfeat_dask.data.codebook import FRACTION
+from binfeat_dask.data.codebook import FRACTION, Entry
 from binfeat_dask.data.copies import equal_rows
 from binfeat_dask.data.dataset import Dataset, Kind
 from binfeat_dask.data.levels import FEW_LEVELS
 from binfeat_dask.data.plausibility import span_of
 from binfeat_dask.data.sample_size import SampleSize
+from binfeat_dask.data.sealing import is_sealed
 from binfeat_dask.data.strength import NEARLY_DETERMINES, bit_counts, column_strengths
 from binfeat_dask.data.wording import some
 
@@ -88,10 +89,14 @@ def _codebook(dataset: Dataset, gaps: np.ndarray) -> list[dict[str, Any]]:
     lines = [line(book.target, "target", some(book.labels or book.classes, FEW_LEVELS), done=positive)]
     for name, share in zip(book.columns, (gaps / len(dataset.y)).round(4).tolist(), strict=True):
         entry = book.entry(name)
-        unit = {"": "", FRACTION: " (shown as %)"}.get(entry.unit, f" {entry.unit}")
-        values = span_of(entry) + unit if entry.kind == Kind.NUMBER else some(entry.levels, FEW_LEVELS)
-        lines.append(line(name, str(entry.kind), values or "0, 1", share, entry.remark))
+        lines.append(line(name, str(entry.kind), values_of(entry), share, entry.remark))
     return lines + [line(name, "set aside", done=reason) for name, reason in book.set_aside.items()]
+
+
+def values_of(entry: Entry) -> str:
+    unit = {"": "", FRACTION: " (shown as %)"}.get(entry.unit, f" {entry.unit}")
+    levels = ["a rare level" if is_sealed(level) else level for level in entry.levels]
+    return (span_of(entry) + unit if entry.kind == Kind.NUMBER else some(levels, FEW_LEVELS)) or "0, 1"
 
 
 def _may_be_category(dataset: Dataset, position: int) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from math import comb
 
 import numpy as np
 import pandas as pd
@@ -21,8 +22,9 @@ _MOST_SHOWN = 3
 # A smaller effect would be printed as 0.00.
 _LEAST_SHOWN = 0.005
 _CELLS_AT_ONCE = 1 << 20
-# A row gets as many orders as fit in these steps, within these bounds. Each is also taken backwards.
-_STEPS, _FEWEST_ORDERS, _MOST_ORDERS = 256, 2, 8
+# A row that differs from the typical one in more columns gets as many orders as fit in these steps. Each is
+# also taken backwards.
+_MOST_IN_ALL_ORDERS, _STEPS, _FEWEST_ORDERS = 7, 256, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +71,8 @@ class Explainer:
         how = (
             "The model is a sum over its columns, so they are exact."
             if self._equation
-            else "They are Shapley values, estimated by changing that row into this one, a column at a time, "
-            "in several orders."
+            else "They are Shapley values, found by changing that row into this one a column at a time: in "
+            f"all orders if up to {_MOST_IN_ALL_ORDERS} columns differ, and otherwise in several."
         )
         return (
             f"raised_by and lowered_by give what a value adds to the log-odds of {whose}, against a row of "
@@ -79,12 +81,12 @@ class Explainer:
 
     def batches(self, X: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """For some coded rows at a time: their values in the columns that are used, and each one's effect."""
-        step = _CELLS_AT_ONCE // X.shape[1] + 1
+        step = min(_CELLS_AT_ONCE // X.shape[1] + 1, _CELLS_AT_ONCE >> _MOST_IN_ALL_ORDERS)
         is_plain = self._equation and all(isinstance(stage, Columnwise) for stage in self._equation[:-1])
         for first in range(0, len(X), step):
             rows = as_floats(X[first : first + step])
             is_linear = is_plain and isinstance(self._equation[-1], Linear)
-            yield rows[:, self.used], self._terms(rows) if is_linear else self._walked(rows)
+            yield rows[:, self.used], self._terms(rows) if is_linear else self._shapley(rows)
 
     @property
     def _slope(self) -> float:
@@ -110,25 +112,58 @@ class Explainer:
         scores = through(self._equation, X)
         return np.repeat(self._slope * (scores if scores.shape[1] == 1 else np.diff(scores)), 2, axis=1)
 
-    def _walked(self, X: np.ndarray) -> np.ndarray:
+    def _shapley(self, X: np.ndarray) -> np.ndarray:
         positive, effects = self.risk_model.positive, np.zeros((len(X), len(self.used)))
         judged = self.answer(X)[0] if positive is None else np.full(len(X), positive)
-        differs, start = X[:, self.used] != self.typical, self._log_odds(self._typical_row)[0]
-        n_walks = 2 * (_STEPS // (2 * differs.sum(axis=1).clip(1))).clip(_FEWEST_ORDERS, _MOST_ORDERS)
-        n_walks = np.ones_like(n_walks) if self._equation else n_walks
+        differs = X[:, self.used] != self.typical
+        counts = differs.sum(axis=1)
+        is_few = (counts <= _MOST_IN_ALL_ORDERS) & (not self._equation)
+        for count in np.unique(counts[is_few & (counts > 0)]).tolist():
+            rows = np.flatnonzero(counts == count)
+            changed = np.nonzero(differs[rows])[1].reshape(-1, count)
+            effects[rows[:, None], changed] = self._in_all_orders(X[rows], judged[rows], self.used[changed])
+        n_walks = 1 if self._equation else 2 * (_STEPS // (2 * counts.clip(1))).clip(_FEWEST_ORDERS)
+        n_walks = np.where(is_few, 0, n_walks)
         for walk in range(n_walks.max()):
             # The same orders for every row, so that none depends on the rows beside it.
             order = np.random.RandomState(walk // 2).permutation(len(self.used))[:: -1 if walk % 2 else 1]
             rows, steps = np.nonzero(differs[:, order] & (walk < n_walks[:, None]))
-            turns, odds = np.full(X.shape[1], len(order)), np.empty(len(rows))
+            turns = np.full(X.shape[1], len(order))
             turns[self.used[order]] = range(len(order))
-            for first in range(0, len(rows), size := _CELLS_AT_ONCE // X.shape[1] + 1):
-                part = slice(first, first + size)
-                so_far = np.where(turns <= steps[part, None], X[rows[part]], self._typical_row)
-                odds[part] = self._log_odds(so_far)[np.arange(len(so_far)), judged[rows[part]]]
-            before = np.where(np.diff(rows, prepend=-1) > 0, start[judged[rows]], np.roll(odds, 1))
+            odds = self._mixed(X, judged, rows, lambda at: turns <= steps[at, None])  # noqa: B023
+            before = np.where(np.diff(rows, prepend=-1) > 0, self._start[judged[rows]], np.roll(odds, 1))
             effects[rows, order[steps]] += (odds - before) / n_walks[rows]
         return effects
+
+    def _in_all_orders(self, X: np.ndarray, judged: np.ndarray, changed: np.ndarray) -> np.ndarray:
+        """From each subset of each row's changed columns."""
+        count = changed.shape[1]
+        subsets, bits = np.arange(1 << count), np.zeros(X.shape, np.int64)
+        np.put_along_axis(bits, changed, 1 << np.arange(count), axis=1)
+        rows, own = np.divmod(np.arange(len(X) << count), len(subsets))
+        odds = self._mixed(X, judged, rows, lambda at: bits[rows[at]] & own[at, None] > 0).reshape(len(X), -1)
+        chances = np.array([1 / count / comb(count - 1, size) for size in range(count)])
+        without = [subsets[subsets >> at & 1 == 0] for at in range(count)]
+        gains = (
+            (odds.take(others | 1 << at, axis=1) - odds.take(others, axis=1))
+            * chances[np.bitwise_count(others)]
+            for at, others in enumerate(without)
+        )
+        return np.column_stack([gain.sum(axis=1) for gain in gains])
+
+    def _mixed(
+        self, X: np.ndarray, judged: np.ndarray, rows: np.ndarray, is_own: Callable[[slice], np.ndarray]
+    ) -> np.ndarray:
+        """The log-odds of these rows, with their own values in some columns and typical ones in the rest."""
+        odds, size = np.empty(len(rows)), _CELLS_AT_ONCE // X.shape[1] + 1
+        for part in (slice(first, first + size) for first in range(0, len(rows), size)):
+            mixed = np.where(is_own(part), X[rows[part]], self._typical_row)
+            odds[part] = self._log_odds(mixed)[np.arange(len(mixed)), judged[rows[part]]]
+        return odds
+
+    @cached_property
+    def _start(self) -> np.ndarray:
+        return self._log_odds(self._typical_row)[0]
 
     def table(self, X: np.ndarray) -> pd.DataFrame:
         """Each row's few largest effects either way, as text."""

@@ -45,7 +45,7 @@ KINDS = {
     "tree": "methods.stages.branching.DecisionTree",
     "vote": "methods.classifiers.knn.Vote",
     "support_vectors": "methods.classifiers.svm.SupportVectors",
-    "likeness": "methods.classifiers.kernel_logistic.Likeness",
+    "likeness": "methods.stages.likeness.Likeness",
     "tsne": "methods.extractors.tsne.TSNEPlacing",
     "umap": "methods.extractors.umap.UMAPPlacing",
 }

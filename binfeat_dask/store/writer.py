@@ -121,7 +121,10 @@ class Writer:
                 f"{job['skipped'][min(stale)]} {_WAYS_OUT}"
             )
         self.manifest, self.done, self._ranked = contents.manifest, contents.done, contents.ranked
-        self.manifest.add(job, plans, contents.tried, contents.has_results)
+        # With its own place, a store that has been moved can find the data that moved with it.
+        self.manifest.add(
+            job | {"folder": str(folder.absolute())}, plans, contents.tried, contents.has_results
+        )
         self.manifest.write(folder)
         lay_out(folder)
         for plan in plans:

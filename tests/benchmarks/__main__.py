@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 NAMES = ["forest", "svm", "tsne", "oversamplers", "c45", "rankers", "wrapper", "kernels"]
-NAMES += ["reading", "commands", "scale", "large", "racing", "grid", "arena", "points"]
+NAMES += ["reading", "commands", "exported", "scale", "large", "racing", "grid", "arena", "points"]
 
 for name in sys.argv[1:] or NAMES:
     if name not in NAMES:

@@ -1,9 +1,8 @@
 """Logistic regression on a row's likeness to each training row."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
@@ -12,11 +11,11 @@ from scipy.special import expit, logit
 from binfeat_dask.methods.adjustments import Kind, announce
 from binfeat_dask.methods.classifiers.path import PathClassifier
 from binfeat_dask.methods.numerics.effects import Sum
-from binfeat_dask.methods.numerics.projection import project
 from binfeat_dask.methods.numerics.terms import Terms
 from binfeat_dask.methods.parameters import FLAG, POSITIVE, words
 from binfeat_dask.methods.stages import Stage
 from binfeat_dask.methods.stages.columnwise import Curves
+from binfeat_dask.methods.stages.likeness import Expansion, Likeness, Reference
 from binfeat_dask.methods.stages.scoring import Linear
 
 _MOST_STEPS, _MOST_INNER_STEPS, _TOLERANCE = 50, 200, 1e-4
@@ -24,71 +23,6 @@ _MOST_STEPS, _MOST_INNER_STEPS, _TOLERANCE = 50, 200, 1e-4
 _INTERCEPT_VARIANCE = 4
 # Keeps the weight of a column with a single 1 within bounds.
 _LEAST_SPREAD = 0.05
-_BATCH_ROWS = 256
-
-
-class Reference(NamedTuple):
-    """The training rows, as new rows are compared with them."""
-
-    terms: Terms
-    squared_weights: np.ndarray
-    # Terms × rows, each times its squared weight.
-    columns: np.ndarray
-    squared_lengths: np.ndarray
-    # Between two training rows.
-    mean_squared_distance: float
-    # As if every row had one more faint 1, so that two empty rows are alike.
-    faint: float
-
-    def products(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Of each row with each training row, and with itself."""
-        X = self.terms(X)
-        return project(X, np.zeros(X.shape[1]), self.columns), (X * X * self.squared_weights).sum(axis=1)
-
-    def kernel(self, name: str, products: np.ndarray, squared_lengths: np.ndarray) -> np.ndarray:
-        if name == "linear":
-            return products
-        unshared = squared_lengths[:, None] + self.squared_lengths - products
-        if name == "rbf":
-            unshared -= products
-            return np.exp(np.divide(unshared, -self.mean_squared_distance, out=unshared), out=unshared)
-        unshared += self.faint
-        return np.divide(products + self.faint, unshared, out=unshared)
-
-
-class Expansion(NamedTuple):
-    reference: Reference
-    # One for each training row.
-    coefficients: np.ndarray
-    intercept: float
-
-    def log_odds(self, kernel: str, X: np.ndarray) -> np.ndarray:
-        odds = np.empty(len(X))
-        for first in range(0, len(X), _BATCH_ROWS):
-            rows = slice(first, first + _BATCH_ROWS)
-            likeness = self.reference.kernel(kernel, *self.reference.products(X[rows]))
-            odds[rows] = np.multiply(likeness, self.coefficients, out=likeness).sum(axis=1)
-        return odds + self.intercept
-
-
-@dataclass(frozen=True, eq=False)
-class Likeness(Stage):
-    """An `Expansion`, given a row's terms."""
-
-    kernel: str
-    squared_weights: np.ndarray
-    weighted_terms: np.ndarray
-    squared_lengths: np.ndarray
-    mean_squared_distance: float
-    faint: float
-    coefficients: np.ndarray
-    intercept: float
-    holds_rows = True
-
-    def __call__(self, X: np.ndarray) -> np.ndarray:
-        rows = self.squared_weights, self.weighted_terms, self.squared_lengths
-        reference = Reference(Terms(np.arange(X.shape[1]), []), *rows, self.mean_squared_distance, self.faint)
-        return Expansion(reference, self.coefficients, self.intercept).log_odds(self.kernel, X)[:, None]
 
 
 class KernelLogisticClassifier(PathClassifier):
