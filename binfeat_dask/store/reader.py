@@ -1,8 +1,10 @@
 """Reading a store, also while a run adds to it."""
 
 import glob
+import os
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +24,7 @@ SUMMARY = "summary.parquet"
 PANEL = "panel"
 # Release 0.1.0 stored only notes. Of its oversamplers, these can only add rows.
 _WITH_OLDER_ADJUSTMENTS = """
-CREATE VIEW adjustments AS
+CREATE TEMP VIEW adjustments AS
 WITH older AS (FROM cells ANTI JOIN stored_adjustments USING (cell_id) WHERE status = 'ok')
 FROM stored_adjustments
 UNION ALL BY NAME
@@ -83,15 +85,15 @@ class Reader:
         folds = self.query("SELECT folds FROM rows WHERE dataset = ? ORDER BY row", [dataset])["folds"]
         return splits_of(matrix_of(folds).T, self.manifest.datasets[dataset].seed) if len(folds) else []
 
-    def query(self, sql: str, parameters: Any = None) -> pa.Table:
-        """Run SQL in which each of the store's tables is a view."""
+    def query(self, sql: str, parameters: Any = None, *, is_users: bool = False) -> pa.Table:
+        """Run SQL in which the store's tables are views. A user's has a database of its own to change."""
         while True:
             named = {table for table in SCHEMAS if table in sql.lower()}
             files = self._verified_files(named | {"cells"} if "adjustments" in named else named)
             if "summary" in sql.lower() and (self.folder / SUMMARY).exists():
                 files["summary"] = [self.folder / SUMMARY]
             try:
-                return _answer(files, sql, parameters)
+                return _answer(files, sql, parameters, is_users)
             except duckdb.Error as error:
                 if any(file.name in str(error) and not file.exists() for file in files.get("cells", ())):
                     continue
@@ -101,16 +103,26 @@ class Reader:
                 ) from error
 
 
-def _answer(files: dict[str, list[Path]], sql: str, parameters: Any) -> pa.Table:
-    with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
+def _connect() -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(config={"autoinstall_known_extensions": False, "enable_external_file_cache": False})
+
+
+@cache
+def _database(process: int) -> duckdb.DuckDBPyConnection:
+    """Opening one takes longer than most queries. It stays empty, since each cursor has its own views."""
+    return _connect()
+
+
+def _answer(files: dict[str, list[Path]], sql: str, parameters: Any, is_users: bool) -> pa.Table:
+    with _connect() if is_users else _database(os.getpid()).cursor() as connection:
         connection.execute("SET enable_progress_bar = false")
-        for table in {**SCHEMAS, **files}:
+        for table in {**SCHEMAS, **files} if is_users else files:
             view = "stored_adjustments" if table == "adjustments" else table
             if paths := [glob.escape(str(file.absolute())) for file in files.get(table, ())]:
-                connection.read_parquet(paths, hive_partitioning=False).create_view(view)
+                connection.register(view, connection.read_parquet(paths, hive_partitioning=False))
             else:
                 # The query does not name it, or a first run has yet to make it.
-                connection.from_arrow(SCHEMAS[table].empty_table()).create_view(view)
+                connection.register(view, SCHEMAS[table].empty_table())
         if "adjustments" in files:
             connection.execute(_WITH_OLDER_ADJUSTMENTS)
         answer = connection.sql(sql, params=parameters)

@@ -66,7 +66,7 @@ class Results:
 
     def query(self, sql: str) -> pd.DataFrame:
         """Run DuckDB's SQL over `cells`, `predictions`, `rows`, `adjustments`, `features` and `summary`."""
-        return self._reader().query(sql).to_pandas()
+        return self._reader().query(sql, is_users=True).to_pandas()
 
     @property
     def cells(self) -> pd.DataFrame:
