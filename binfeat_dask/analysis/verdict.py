@@ -16,6 +16,7 @@ from binfeat_dask.metrics.registry import METRICS, OF_CALLS, in_words
 from binfeat_dask.model.ensemble import ENSEMBLE
 from binfeat_dask.steps.cutoff import OWN, Rule
 from binfeat_dask.store.reader import Reader
+from binfeat_dask.store.schemas import PIPELINE
 
 _MOST_GAPS = 8
 _NOTABLE_LOSS, _NOTABLE_RISE = 0.01, 0.002
@@ -169,6 +170,19 @@ class Verdict(BaseModel):
             else [*filter(None, [self.winner])]
         )
 
+    def members_table(self, summary: pd.DataFrame) -> pd.DataFrame:
+        """The ensemble's members and the best single pipeline, with their scores from the summary."""
+        own = summary[summary["dataset"] == self.dataset].set_index(list(PIPELINE))[self.by].to_dict()
+        best = self.single and self.single.scored_as
+        weights = dict(self.members) | ({best: 0.0} if best and best not in dict(self.members) else {})
+        return pd.DataFrame(
+            [
+                (pipeline_name(labels), weight, own[labels], "the best single pipeline" * (labels == best))
+                for labels, weight in weights.items()
+            ],
+            columns=["pipeline", "weight", self.by, "note"],
+        )
+
     @property
     def _metric(self) -> str:
         return in_words(self.by)
@@ -220,9 +234,7 @@ class Verdict(BaseModel):
         if self.winner != ENSEMBLE:
             score = self.ensemble_score
             return [] if score is None else [f"The ensemble's {self._metric} is {score:.3f}."]
-        weights = "; ".join(f"{weight:.0%} {pipeline_name(labels)}" for labels, weight in self.members)
-        counts = f"{len(self.members)} of the {len(self.candidates):,}"
-        said = [f"It averages the risks of {counts} pipelines: {weights}."]
+        said = [f"It averages the risks of {len(self.members)} of the {len(self.candidates):,} pipelines."]
         if self.single and self.score is not None:
             said.append(self.single.sentence("the best single pipeline"))
             if not self.named and sign_of(self.by.split("+")) * (self.single.score - self.score) > 0:

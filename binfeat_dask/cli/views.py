@@ -3,6 +3,7 @@
 import shutil
 import sys
 import textwrap
+from contextlib import redirect_stdout
 from typing import Any
 
 import pandas as pd
@@ -14,6 +15,7 @@ from binfeat_dask.cli.options import Format
 from binfeat_dask.cli.output import print_json, print_table, tell
 from binfeat_dask.errors import InputError
 from binfeat_dask.metrics.registry import OF_CALLS, metric_names
+from binfeat_dask.model.ensemble import ENSEMBLE
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.store.schemas import PIPELINE
 from binfeat_dask.workflows.results import Results
@@ -51,8 +53,10 @@ def show_summary(
     by, positives = "+".join(metric_names(by or results.by)), results.positives
     verdicts: dict[str, list[str]] = {}
     doubts: dict[str, list[str]] = {}
+    members: dict[str, pd.DataFrame] = {}
     if layout == "ranked":
         summary, judged = results.judgement(by, average, dataset=dataset, pipeline=pipeline)
+        members = {one.dataset: one.members_table(summary) for one in judged if one.winner == ENSEMBLE}
         summary, reader = (
             best(summary, most) if (most := _top(top, form)) else summary,
             Reader(results.folder),
@@ -80,6 +84,7 @@ def show_summary(
             tell(f"\n{name} ({basis}), by {by}")
             print_table(table.drop(columns="dataset"), form)
             tell_sentences(verdicts.get(name, [])[len(first) :])
+            _tell_members(members.get(name))
         if layout == "ranked":
             tell_sentences([RANKING_KEY])
     else:
@@ -88,9 +93,18 @@ def show_summary(
         print_table(summary, form)
         for name, sentences in verdicts.items():
             tell_sentences(sentences, f"{name}:")
+            _tell_members(members.get(name))
     for warning in results.warnings:
         if dataset is None or warning.startswith(f"{dataset}: "):
             tell(f"Warning: {warning}")
+
+
+def _tell_members(table: pd.DataFrame | None) -> None:
+    """As a part of the verdict, and so not on standard output."""
+    if table is not None:
+        tell("\nThe ensemble's members, and the best single pipeline")
+        with redirect_stdout(sys.stderr):
+            print_table(table, Format.TABLE)
 
 
 def first_rows(table: pd.DataFrame, keys: list[str], most: int) -> tuple[pd.DataFrame, list[str]]:

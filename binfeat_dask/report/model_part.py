@@ -1,10 +1,8 @@
 """What the delivered model consists of, and the columns that it relies on."""
 
 import numpy as np
-import pandas as pd
 
 from binfeat_dask.analysis.choice import Chosen
-from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.errors import InputError
 from binfeat_dask.report import canvas
 from binfeat_dask.report.blocks import Block, Gallery, PageTable, Part, Text
@@ -20,13 +18,8 @@ def model_part(dataset: DatasetResults, chosen: Chosen, with_importance: bool) -
 
 
 def _members(dataset: DatasetResults) -> PageTable:
-    by = dataset.verdict.by
-    table = pd.DataFrame(
-        {"pipeline": pipeline_name(labels), "weight": weight, by: dataset.row_of(labels)[by]}
-        for labels, weight in dataset.verdict.members
-    )
     caption = "The ensemble's members, with the weight of each one's risk and its own score."
-    return PageTable.of("members", caption, table)
+    return PageTable.of("members", caption, dataset.verdict.members_table(dataset.summary))
 
 
 def _reliance(dataset: DatasetResults, chosen: Chosen) -> list[Block]:

@@ -11,6 +11,7 @@ from binfeat_dask import Job, Results, winner_table, write_report
 from binfeat_dask.analysis.bootstrap import Draws, draw_weights
 from binfeat_dask.analysis.ensemble import read_stack
 from binfeat_dask.analysis.predictions import PredictedRows
+from binfeat_dask.analysis.summary import labels_of
 from binfeat_dask.errors import InputError
 from binfeat_dask.model.ensemble import ENSEMBLE, Stack
 from binfeat_dask.model.risk import OutOfFold
@@ -123,6 +124,17 @@ def test_it_ranks_first_unless_a_pipeline_leads_by_a_standard_error(repeated):
         outcomes.add(own["rank"] == 1)
         assert (own["rank"] == 1) == (best < own[by] + np.sqrt(own[by] * (1 - own[by]) / n_rows))
     assert outcomes == {True, False}
+
+
+def test_its_members_are_a_table_beside_the_best_single_pipeline(repeated):
+    (verdict,), summary = repeated.verdicts(), repeated.summary()
+    table = verdict.members_table(summary)
+    assert table["weight"].sum() == pytest.approx(1)
+    assert table.query("note != ''")["roc_auc"].item() == summary.query("rank > 1")["roc_auc"].max()
+    alone = verdict.model_copy(update={"members": [(labels_of(summary)[-1], 1)]})
+    assert alone.members_table(summary)["weight"].tolist() == [1, 0]
+    shown = command("summary", repeated.folder)
+    assert all(name in shown.stderr for name in table["pipeline"]) and "weight" not in shown.stdout
 
 
 def test_the_verdict_says_what_extraction_adds_to_the_tuned_models(repeated):
