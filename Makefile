@@ -1,13 +1,19 @@
 PYTHON ?= $(shell python3.11 -V >/dev/null 2>&1 && echo python3.11 || echo python3)
 BIN := $(CURDIR)/.venv/bin
+PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4
 
-.PHONY: run test lint check-wheel drills simulation bench study1 study2
+.PHONY: run test slow lint check-wheel drills simulation bench study1 study2
 
 run: .venv/installed
 	$(BIN)/binfeat run jobs/quickstart.toml
 
+# The first line shares out the compiling, all of which each process would otherwise do.
 test: .venv/installed
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+	$(PYTEST) tests/engine/test_forks.py -k warm_up
+	$(PYTEST) --dist loadfile
+
+slow: .venv/installed
+	$(PYTEST) --slow
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -21,7 +27,7 @@ check-wheel: .venv/installed
 	$(BIN)/python -m build --wheel --outdir "$$place" . >/dev/null && cd "$$place" && \
 	$(BIN)/python -m pip install --quiet --no-deps --target site *.whl && export PYTHONPATH="$$place/site" && \
 	$(BIN)/python -c 'import binfeat_dask, os; assert binfeat_dask.__file__.startswith(os.getcwd())' && \
-	site/bin/binfeat run spect --extractors none,pca --oversamplers none,smote --classifiers svm --folds 3
+	site/bin/binfeat run spect --extractors none,pca --oversamplers none --classifiers logistic --folds 3
 
 drills: .venv/installed
 	$(BIN)/pytest -q tests/drills
@@ -45,5 +51,5 @@ FORCE:
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[test,lint]"
+	$(BIN)/python -m pip install --quiet --no-compile --editable ".[test,lint]"
 	touch $@

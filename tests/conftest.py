@@ -1,3 +1,4 @@
+import gc
 import multiprocessing.forkserver
 import os
 from pathlib import Path
@@ -13,6 +14,20 @@ os.environ["PYTHONPATH"] = str(ROOT)
 
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="run the slow tests, and only those")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: longer evidence for what a quick test pins; `make slow` runs it")
+
+
+def pytest_collection_modifyitems(config, items):
+    items[:] = [item for item in items if bool(item.get_closest_marker("slow")) == config.getoption("--slow")]
+    # The collector would otherwise walk all that the tests have imported, again and again.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
@@ -44,17 +59,17 @@ def _fork_server_before_any_other(request):
         request.getfixturevalue("fork_server")
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def client(fork_server):
-    """A real cluster whose worker lives in this process, and forks its steps."""
-    import dask
-    from distributed import Client, LocalCluster
+    """A real cluster whose worker lives in this process, and forks its steps.
 
-    options = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    quiet = {"distributed.worker.profile.enabled": False, "distributed.admin.tick.interval": "1s"}
-    with dask.config.set(quiet | {"distributed.worker.memory.pause": False}):
-        cluster = LocalCluster(n_workers=1, threads_per_worker=2, processes=False, memory_limit=0, **options)
-    with cluster, Client(cluster, set_as_default=False) as client:
+    It ends with the module, since its threads draw from `random`, which Hypothesis watches.
+    """
+    from distributed import Client
+
+    from binfeat_dask.engine.local import local_cluster
+
+    with local_cluster(2) as cluster, Client(cluster, set_as_default=False) as client:
         yield client
 
 

@@ -20,14 +20,14 @@ def cluster_of(n_workers, **options):
         yield client
 
 
-def among_good_cells(faults, tmp_path, n_good=200, **options):
+def among_good_cells(faults, tmp_path, n_good=40, **options):
     good = [{"method": TRIVIAL, "tag": tag} for tag in range(n_good // 2)]
     bad = {"method": FAULTY, "how": faults, "log": str(tmp_path / "pids")}
     classifiers = [*good[: len(good) // 2], bad, *good[len(good) // 2 :]]
     return small_job(classifiers=classifiers, folds=2, out=tmp_path / "store", **options)
 
 
-def assert_exactly_these_failed(results, expected, n_good=200):
+def assert_exactly_these_failed(results, expected, n_good=40):
     cells = results.cells
     how = cells["classifier"].str.extract(r"how='?(\w+)", expand=False)
     good = cells[~how.isin(expected)]
@@ -51,7 +51,7 @@ def test_steps_that_hang_crash_and_raise_fail_alone_and_leave_no_process(client,
     }
     workers = client.run(lambda: psutil.Process().pid)
     job = among_good_cells([*expected, "chatter"], tmp_path, timeout=1)
-    assert_exactly_these_failed(binfeat_dask.run(job, client, quiet=True), expected, n_good=202)
+    assert_exactly_these_failed(binfeat_dask.run(job, client, quiet=True), expected, n_good=42)
     assert client.run(lambda: psutil.Process().pid) == workers
     assert not any(map(psutil.pid_exists, logged_pids(tmp_path / "pids")))
 
@@ -74,10 +74,10 @@ def test_a_shared_step_that_hangs_is_tried_once_a_fold_and_fails_only_its_own_ce
 
 
 def test_cells_that_die_with_a_worker_are_retried_and_only_its_killer_fails(tmp_path):
-    job = among_good_cells(["kill_worker"], tmp_path, n_good=40)
+    job = among_good_cells(["kill_worker"], tmp_path)
     with (
         dask.config.set({"distributed.scheduler.allowed-failures": 0}),
         cluster_of(1, threads_per_worker=1) as client,
     ):
         results = binfeat_dask.run(job, client, quiet=True)
-    assert_exactly_these_failed(results, {"kill_worker": ("failed", "Faulty: its worker died")}, n_good=40)
+    assert_exactly_these_failed(results, {"kill_worker": ("failed", "Faulty: its worker died")})

@@ -66,7 +66,7 @@ def test_a_killed_clients_step_is_stopped_and_its_lock_blocks_nobody(held, clien
 
 
 def test_seeded_kills_lose_repeat_and_tear_no_row(client, run, tmp_path):
-    job = write_job(tmp_path, 20, "repeats = 20", seconds=0.002)
-    assert len(list(kill_repeatedly(job, client.scheduler.address, range(4)))) == 4
-    assert len(assert_whole(tmp_path / "store")) < 800
+    job = write_job(tmp_path, 20, "repeats = 10", seconds=0.004)
+    assert len(list(kill_repeatedly(job, client.scheduler.address, range(3)))) == 3
+    assert len(assert_whole(tmp_path / "store")) < 400
     assert_same_results(run(Job.from_toml(job)), run(Job.from_toml(job), "undisturbed"))

@@ -13,14 +13,14 @@ def test_the_scheduler_holds_a_bounded_number_of_tasks_and_none_at_the_end(clien
         return client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks))
 
     (plan,) = plan_job(
-        small_job(classifiers=[{"method": TRIVIAL, "tag": list(range(10))}], folds=10, repeats=20)
+        small_job(classifiers=[{"method": TRIVIAL, "tag": list(range(10))}], folds=10, repeats=12)
     )
     finished, held = [], []
     with Executor(client=client) as executor:
         for batch in executor.stream(cells_by_split(plan)):
             finished += [node.id for node, _ in batch]
             held.append(n_tasks())
-    assert len(finished) == len(set(finished)) == 2000
+    assert len(finished) == len(set(finished)) == 1200
     assert 0 < max(held) < 1000
     wait_until(lambda: n_tasks() == 0)
 

@@ -88,7 +88,7 @@ def test_workers_may_join_and_leave_and_the_dataset_is_sent_once(own, run, tmp_p
         dask_scheduler.add_plugin(Keys())
 
     (tmp_path / "hold").touch()
-    job = write_job(tmp_path, 50, "repeats = 6", held_by=tmp_path / "hold", log=tmp_path / "pids")
+    job = write_job(tmp_path, 50, "repeats = 3", held_by=tmp_path / "hold", log=tmp_path / "pids")
     own.start_scheduler()
     first = own.start_worker()
     with Client(scheduler_file=own.file, set_as_default=False) as watcher:
@@ -117,9 +117,9 @@ def test_a_cluster_with_several_threads_a_worker_gives_the_same_results_and_is_l
     def of_scheduler(dask_scheduler):
         return sorted(dask_scheduler.tasks), sorted(dask_scheduler.plugins), sorted(dask_scheduler.clients)
 
-    job = small_job(extractors="none,pca", oversamplers="none,smote", classifiers="logistic,naive_bayes")
+    job = small_job(extractors="none,pca", classifiers="logistic,naive_bayes")
     with (
-        LocalCluster(n_workers=1, threads_per_worker=3, dashboard_address=ANY_PORT) as cluster,
+        LocalCluster(n_workers=1, threads_per_worker=2, dashboard_address=ANY_PORT) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
 

@@ -1,7 +1,5 @@
 """A refit keeps to the time limit and the scheduler, as a cell does."""
 
-import os
-
 import numpy as np
 import psutil
 import pytest
@@ -30,13 +28,15 @@ def test_a_refit_under_a_time_limit_gives_the_same_model(stored):
     np.testing.assert_array_equal(*(model.predict_proba(bits()[0]) for model in models))
 
 
-def test_a_few_steps_go_to_the_scheduler_that_was_named(client, tmp_path):
+def test_a_few_steps_go_to_the_scheduler_that_was_named(own, tmp_path):
+    own.start_scheduler()
+    worker = own.start_worker()
     job = small_job(
-        classifiers=[{"method": TRIVIAL, "log": str(tmp_path / "pids")}], scheduler=client.scheduler.address
+        classifiers=[{"method": TRIVIAL, "log": str(tmp_path / "pids")}], scheduler=str(own.file)
     )
     cell = cells_of(job)[0]
     with Executor(job) as executor:
         fold, scored = executor.results([cell.parents[0], cell])
         (pid,) = logged_pids(tmp_path / "pids")
-        assert psutil.Process(pid).ppid() in client.run(os.getpid).values()
+        assert psutil.Process(pid).parent() == worker.process
     assert len(scored.y_pred) == len(fold.y_test) == 30

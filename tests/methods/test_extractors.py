@@ -123,6 +123,7 @@ def test_umaps_power_is_numpys(exponent):
     np.testing.assert_allclose(found, values.astype(float) ** exponent, rtol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::ImportWarning")
 @pytest.mark.parametrize("k", [2, 5, 15, 50])
 @pytest.mark.parametrize("table", ["numbers", "bits", "copies"])
@@ -142,6 +143,7 @@ def test_umaps_graph_is_umap_learns(digits, table, k):
     np.testing.assert_allclose(found.toarray(), expected.toarray(), atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::ImportWarning")
 @pytest.mark.parametrize("min_dist", [0, 0.1, 0.5, 1])
 def test_umaps_curve_is_umap_learns(min_dist):
@@ -150,6 +152,7 @@ def test_umaps_curve_is_umap_learns(min_dist):
     assert similarity_curve(min_dist) == pytest.approx(find_ab_params(1, min_dist))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::ImportWarning")
 @pytest.mark.parametrize("settings", [{}, {"n_neighbors": 5, "min_dist": 0.5}, {"n_components": 3}], ids=str)
 def test_umap_map_is_as_faithful_as_umap_learns(digits, settings):
@@ -173,6 +176,7 @@ def test_umap_map_is_as_faithful_as_umap_learns(digits, settings):
     assert our_divergence == pytest.approx(their_divergence, rel=0.03)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::ImportWarning")
 @pytest.mark.parametrize("n_components", [2, 3])
 def test_umap_places_new_rows_as_faithfully_as_umap_learn(n_components):

@@ -44,7 +44,9 @@ def mean_auc(forest, X, y, seeds, n_estimators):
     )
 
 
-@pytest.mark.parametrize("table", TABLES)
+@pytest.mark.parametrize(
+    "table", [pytest.param(name, marks=[] if name == "spect" else pytest.mark.slow) for name in TABLES]
+)
 def test_cross_validated_auc_is_within_a_point_of_scikit_learns(table):
     X, y = TABLES[table]()
     ours, theirs = (

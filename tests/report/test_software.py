@@ -17,7 +17,7 @@ from tests.support import small_job
         ("pca>tsne", {"openTSNE"}),
         ("umap,umap(n_components=2, n_neighbors=5),umap(min_dist=0.5)>pca(n_components=1)", set()),
         ("umap(min_dist=0.5, n_components=20)", set()),
-        ("umap.UMAP", {"umap-learn"}),
+        pytest.param("umap.UMAP", {"umap-learn"}, marks=pytest.mark.slow),
     ],
 )
 def test_a_maps_library_is_named_only_if_it_ran(extractors, credited, tmp_path):

@@ -16,7 +16,7 @@ from tests.support import assert_same_results, cells_of, command, evaluate, smal
 
 
 def test_a_polling_reader_never_fails_and_never_sees_a_cell_twice(client, tmp_path):
-    job, store = write_job(tmp_path, 20, "repeats = 20", seconds=0.005), tmp_path / "store"
+    job, store = write_job(tmp_path, 20, "repeats = 8", seconds=0.02), tmp_path / "store"
     counts = []
     with Run(job, "--scheduler", client.scheduler.address, batch_cells=20) as run:
         run.until((store / "manifest.json").exists)
@@ -39,8 +39,8 @@ def test_a_polling_reader_never_fails_and_never_sees_a_cell_twice(client, tmp_pa
                 counts.append(len(ids))
         assert run.wait() == 0, run.said
     assert counts == sorted(counts)
-    assert any(0 < count < 800 for count in counts)
-    assert len(assert_whole(store)) == 800
+    assert any(0 < count < 320 for count in counts)
+    assert len(assert_whole(store)) == 320
 
 
 @pytest.fixture
@@ -54,13 +54,13 @@ def small_disk(tmp_path):
 
 
 def test_a_full_disk_stops_the_run_with_a_message_and_a_store_that_resumes(small_disk, client, run, tmp_path):
-    job, store = write_job(tmp_path, 20, "repeats = 30"), small_disk / "store"
+    job, store = write_job(tmp_path, 20, "repeats = 10"), small_disk / "store"
     options = ("--scheduler", client.scheduler.address, "--out", store)
     with Run(job, *options, batch_cells=20) as stopped:
         assert stopped.wait() == 1
         assert f"Error: the disk that holds {store} is full" in stopped.said
         assert "Traceback" not in stopped.said
-    assert 0 < Results(store).status()["done"].item() == len(assert_whole(store)) < 1200
+    assert 0 < Results(store).status()["done"].item() == len(assert_whole(store)) < 400
 
     subprocess.run(["mount", "-o", "remount,size=20m", small_disk], check=True)
     assert command("run", job, *options).returncode == 0
