@@ -35,6 +35,7 @@ drills: .venv/installed
 simulation: .venv/installed
 	$(BIN)/python -m tests.simulation
 	$(BIN)/python -m tests.data.simulation
+	$(BIN)/python -m tests.panel_simulation
 
 bench: .venv/installed
 	$(BIN)/python -m pip install --quiet --editable ".[bench]"

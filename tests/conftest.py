@@ -21,7 +21,9 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "slow: longer evidence for what a quick test pins; `make slow` runs it")
+    config.addinivalue_line(
+        "markers", "slow: longer evidence for what a quick test pins; `make slow` runs it"
+    )
 
 
 def pytest_collection_modifyitems(config, items):

@@ -31,9 +31,7 @@ def test_a_refit_under_a_time_limit_gives_the_same_model(stored):
 def test_a_few_steps_go_to_the_scheduler_that_was_named(own, tmp_path):
     own.start_scheduler()
     worker = own.start_worker()
-    job = small_job(
-        classifiers=[{"method": TRIVIAL, "log": str(tmp_path / "pids")}], scheduler=str(own.file)
-    )
+    job = small_job(classifiers=[{"method": TRIVIAL, "log": str(tmp_path / "pids")}], scheduler=str(own.file))
     cell = cells_of(job)[0]
     with Executor(job) as executor:
         fold, scored = executor.results([cell.parents[0], cell])
