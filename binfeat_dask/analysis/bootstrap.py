@@ -18,7 +18,7 @@ from binfeat_dask.experiment.identity import seed_from
 from binfeat_dask.metrics.counts import ratio
 from binfeat_dask.metrics.probabilities import weighted_sum
 from binfeat_dask.metrics.registry import METRICS, OF_CALLS, score_of
-from binfeat_dask.metrics.scores import TIE_DECIMALS, of_counts
+from binfeat_dask.metrics.scores import OF_RANKS, TIE_DECIMALS, of_counts
 from binfeat_dask.model.ensemble import Stack
 from binfeat_dask.model.risk import OutOfFold
 
@@ -58,15 +58,15 @@ class _Means:
             for name, values in of_counts(confusion, tested.positive, self._micro, of_calls).items():
                 self._count(name, values)
         for rows in repeat.folds == np.unique(repeat.folds)[:, None]:
+            n_cases = weights[rows & tested.truth.any(axis=1)].sum(axis=0) if tested.has_sites else 1
             for name in self._sums.keys() - of_calls:
-                self._count(
-                    name, tested.of_fold(name, rows, repeat.scores[:, rows], weights[rows], self._micro)
-                )
+                values = tested.of_fold(name, rows, repeat.scores[:, rows], weights[rows], self._micro)
+                self._count(name, values, n_cases if name in OF_RANKS else 1)
 
-    def _count(self, name: str, values: np.ndarray) -> None:
+    def _count(self, name: str, values: np.ndarray, worth: np.ndarray | int = 1) -> None:
         defined = ~np.isnan(values)
-        self._sums[name] = self._sums[name] + np.where(defined, values, 0)
-        self._counts[name] = self._counts[name] + defined
+        self._sums[name] = self._sums[name] + np.where(defined, values, 0) * worth
+        self._counts[name] = self._counts[name] + defined * worth
 
     def finish(self) -> dict[str, np.ndarray]:
         return {name: ratio(total, self._counts[name]) for name, total in self._sums.items()}

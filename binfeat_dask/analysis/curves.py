@@ -1,6 +1,5 @@
 """The points of a pipeline's curves, from its out-of-fold predictions."""
 
-from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
@@ -15,16 +14,14 @@ _MOST_BINS, _FEWEST_BINS, _ROWS_A_BIN = 10, 3, 25
 def compared(scored: OutOfFold, truth: np.ndarray, risk: np.ndarray) -> list[tuple[np.ndarray, Curve, float]]:
     """Each fold, or site in a fold, that has both sides: its entries, its curve and its share of the mean.
 
-    As in the ranking, folds count alike and the sites in a fold by their cases.
+    As in the ranking, folds count alike, and sites by their cases.
     """
-    block, split = scored.block, scored.split
+    block = scored.block
     order = np.argsort(block, kind="stable")
     blocks = np.split(order, np.flatnonzero(np.diff(block[order])) + 1)
     found = [(own, curve) for own in blocks if (curve := Curve(truth[own], risk[own])).is_defined]
-    n_cases = Counter[int]()
-    for own, curve in found:
-        n_cases[split[own[0]]] += curve.tp[-1]
-    return [(own, curve, curve.tp[-1] / n_cases[split[own[0]]] / len(n_cases)) for own, curve in found]
+    worth = np.array([1 if scored.site is None else curve.tp[-1] for _, curve in found])
+    return [(*pair, share) for pair, share in zip(found, (worth / max(worth.sum(), 1)).tolist(), strict=True)]
 
 
 def _mean(

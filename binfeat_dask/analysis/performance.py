@@ -29,12 +29,10 @@ def performance_table(
     classes: Sequence[str],
     positive: str | None,
     with_errors: bool,
-    subgroups: Mapping[str, np.ndarray] | list[str | None] | None = None,
+    subgroups: Mapping[str, np.ndarray] = {},
 ) -> pd.DataFrame:
     """A line for each subgroup, class and measure. `subgroups` name each of the dataset's rows."""
-    if isinstance(subgroups, list):
-        subgroups = {"subgroup": np.array([name or "" for name in subgroups], object)}
-    parts = [(EVERYONE, delivered), *subgroup_parts(delivered, subgroups or {})]
+    parts = [(EVERYONE, delivered), *subgroup_parts(delivered, subgroups)]
     records = [
         (subgroup, label, measure, *estimate, n_rows, question)
         for subgroup, part in parts
@@ -189,8 +187,11 @@ def _observed_over_expected(part: OutOfFold, truth: np.ndarray, risk: np.ndarray
     return _on_a_log_scale(Support.of(part, truth), truth.sum() / risk.sum(), variance)
 
 
-def slope_and_variance(part: OutOfFold, truth: np.ndarray, risk: np.ndarray) -> tuple[float, float]:
-    """Of a logistic regression on the risk's logit. There is none if that is flat or parts the classes."""
+def fit_slope(part: OutOfFold, truth: np.ndarray, risk: np.ndarray) -> tuple[float, float, np.ndarray]:
+    """Of a logistic regression on the risk's logit, with its variance for independent rows and influences.
+
+    There is none if the risk is flat or parts the classes.
+    """
     used, strata = part.strata(truth)
     x, y = logit(risk[used]), truth[used]
     ones, zeros = (pd.Series(x).where(side).groupby(strata) for side in (y, ~y))
@@ -198,22 +199,21 @@ def slope_and_variance(part: OutOfFold, truth: np.ndarray, risk: np.ndarray) -> 
     # That folds have unlike intercepts tells nothing about the slope.
     within = x - pd.Series(x).groupby(part.block[used]).transform("mean").to_numpy()
     if not overlap or within.std() < _FLAT:
-        return np.nan, np.nan
+        return np.nan, np.nan, risk
     slope, intercepts = logistic_line(y, x, strata, penalty=1e-9)
     fitted = expit(intercepts[strata] + slope * x)
     weight = fitted * (1 - fitted) + 1e-12
     apart = x - (np.bincount(strata, weight * x) / np.bincount(strata, weight))[strata]
     information, influence = weight @ apart**2, np.zeros(len(truth))
     influence[used] = apart * (y - fitted) / information
-    least = part.n_repeats / min(information, weight @ within**2)
-    return slope, max(_variance(part, influence, rarer(truth)), least)
+    return slope, part.n_repeats / min(information, weight @ within**2), influence
 
 
 def _calibration_slope(part: OutOfFold, truth: np.ndarray, risk: np.ndarray, cases: np.ndarray) -> Estimate:
-    slope, variance = slope_and_variance(part, truth, risk)
+    slope, least, influence = fit_slope(part, truth, risk)
     if np.isnan(slope):
         return _UNDEFINED
-    _, low, high = Support.of(part, cases).around(0, variance)
+    _, low, high = Support.of(part, cases).around(0, max(_variance(part, influence, cases), least))
     # Cross-fitting pulls a weak model's slope down, while the delivered curve was fitted to have 1.
     ends = (slope, 1) if np.ptp(part.fold) else (slope,)
     return Estimate(slope, min(ends) + (low or 0), max(ends) + (high or 0))

@@ -65,6 +65,7 @@ class Cells(NamedTuple):
     # The position of each one's pipeline among these.
     owner: np.ndarray
     pipelines: list[tuple[str, ...]]
+    has_sites: bool
 
 
 def read_cells(reader: Reader, name: str, by: list[str], micro: bool) -> Cells:
@@ -92,7 +93,10 @@ def read_cells(reader: Reader, name: str, by: list[str], micro: bool) -> Cells:
         cells[anew] = _from_predictions(reader, name, cells, anew, micro)
     cells = cells.reindex(columns=[*dict.fromkeys([*cells, *by])])
     cells["score"] = score_of(cells, by)
-    return Cells(cells, confusion, cells["pipeline"].to_numpy(), stored.pipelines)
+    has_sites = (
+        bool(len(cells)) and stored.group_meaning == "groups" and PredictedRows.read(reader, name).has_sites
+    )
+    return Cells(cells, confusion, cells["pipeline"].to_numpy(), stored.pipelines, has_sites)
 
 
 def candidates_of(manifest: Manifest, summary: pd.DataFrame) -> Candidates:
@@ -134,7 +138,9 @@ def with_ensemble(
         pd.concat([cells.table, table], ignore_index=True),
         np.vstack([cells.confusion, confusion]),
     )
-    return Cells(table, confusion, table["pipeline"].to_numpy(), [*cells.pipelines, ENSEMBLE])
+    return Cells(
+        table, confusion, table["pipeline"].to_numpy(), [*cells.pipelines, ENSEMBLE], cells.has_sites
+    )
 
 
 def head_start(figures: Any, by: list[str], class_sizes: np.ndarray) -> float:
@@ -184,13 +190,19 @@ def summarize(reader: Reader, by: str, average: str) -> pd.DataFrame:
 
 
 def rank_cells(manifest: Manifest, name: str, finished: Cells, by: list[str], micro: bool) -> pd.DataFrame:
-    stored, (cells, confusion, owner, listed) = manifest.datasets[name], finished
+    stored, (cells, confusion, owner, listed, has_sites) = manifest.datasets[name], finished
     pipelines = pd.MultiIndex.from_tuples(listed, names=PIPELINE)
     n_classes = len(stored.classes)
     metrics = dict.fromkeys([*STORED, *OF_CALLS, *by])
     by_pipeline = cells[[*metrics, *_OF_CELLS, "score"]].groupby(owner)
     everyone = pd.RangeIndex(len(pipelines))
     means, spreads = by_pipeline.mean().reindex(everyone), by_pipeline.std().reindex(everyone)
+    if has_sites:
+        # Or a site with three cases would count as much as one with three hundred.
+        sizes, positive = confusion.sum(axis=2), positive_code(stored)
+        n_cases, ranks = sizes.sum(axis=1) if positive is None else sizes[:, positive], cells[list(OF_RANKS)]
+        total, worth = (part.mul(n_cases, axis=0).groupby(owner).sum() for part in (ranks, ranks.notna()))
+        means[list(OF_RANKS)] = total / worth
     pooled = np.zeros((len(pipelines), stored.repeats, n_classes, n_classes))
     np.add.at(pooled, (owner, cells["repeat"]), confusion)
     by_repeat = of_counts(pooled, positive_code(stored), micro)

@@ -7,6 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from binfeat_dask.data.conditions import Condition
 from binfeat_dask.data.susceptibility import Breakpoints
 from binfeat_dask.data.wording import some
 
@@ -111,6 +112,16 @@ class Codebook(BaseModel):
     style: str = ""
     genomic: Literal["genes", "variants"] | None = None
     lists_presence_only: bool = False
+
+    @property
+    def may_be_of_patients(self) -> bool:
+        return not (self.genomic or self.bit_strings or self.smiles)
+
+    def with_description(self, outcome: str) -> str:
+        """After the label that the file gives the target's column, if any."""
+        test = Condition.parse(self.target)
+        label = self.descriptions.get(test.column if test else self.target)
+        return f"{label} ({outcome})" if label else outcome
 
     def entry(self, name: str) -> Entry:
         return self.entries.get(name, BIT)

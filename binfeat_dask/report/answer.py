@@ -1,24 +1,27 @@
-"""What a reader sees first: the verdict, as a headline and a few large figures."""
+"""What a reader sees first: the outcome, the AUC to expect, and what the model means for 100 patients."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import pandas as pd
 
+from binfeat_dask.analysis.intervals import Estimate
+from binfeat_dask.analysis.model_validation import HOLDOUT, Calls, Validation, percent
 from binfeat_dask.analysis.names import pipeline_name
-from binfeat_dask.analysis.verdict import Rival
 from binfeat_dask.methods.registry import METHODS
 from binfeat_dask.metrics.registry import in_words
 from binfeat_dask.model.ensemble import ENSEMBLE
 from binfeat_dask.report.blocks import capital, shown, span
 from binfeat_dask.report.dataset_results import DatasetResults
+from binfeat_dask.report.rows_part import sample_size
+from binfeat_dask.workflows.validating import holdout_cautions
 
 _OUTCOMES = {
-    "better": ("Yes", "It beats the {}."),
-    "worse": ("No, worse", "It does worse than the {}."),
-    "indistinguishable": ("Not clearly", "It cannot be told apart from the {}."),
-    "same": ("It is that one", "It is itself the {}."),
-    None: ("Unknown", "There are too few cases or groups to compare it with the {}."),
+    "better": "Yes",
+    "worse": "No, worse",
+    "indistinguishable": "Not clearly",
+    "same": "It is that one",
+    None: "Unknown",
 }
 
 
@@ -30,39 +33,113 @@ class Tile(NamedTuple):
 
 @dataclass(frozen=True)
 class Answer:
+    # What a reader must know before any figure.
+    alarms: list[str]
     headline: str
-    # A line for each comparison with a simpler choice.
-    outcomes: list[str]
-    tiles: list[Tile]
-    sentences: list[str]
-    warnings: list[str]
+    caption: str = ""
+    tiles: list[Tile] = field(default_factory=list)
+    # What becomes of 100 patients: in words, and the numbers to draw.
+    meaning: str = ""
+    calls: Calls | None = None
+    warnings: list[str] = field(default_factory=list)
+    sentences: list[str] = field(default_factory=list)
 
 
-def answer(dataset: DatasetResults, on_holdout: list[str]) -> Answer:
-    verdict = dataset.verdict
-    held = dataset.plan.dataset.holdout if dataset.plan else None
-    warnings = dict.fromkeys([*dataset.stored.warnings, *(held.warnings if held else ())])
+def answer(dataset: DatasetResults, found: list[Validation]) -> Answer:
+    verdict, stored = dataset.verdict, dataset.stored
+    held = dataset.data.holdout if dataset.data else None
+    warnings = dict.fromkeys([*stored.warnings, *(held.warnings if held else ())])
     cautions = [dataset.redactor.message(warning) for warning in warnings]
-    sentences = verdict.sentences
-    if verdict.winner is None:
-        return Answer(sentences[0], [], [], sentences[1:], cautions)
-    headline, outcomes = (
-        f"{'Named' if verdict.named else 'Best'} pipeline: {_steps_in_words(dataset, verdict.winner)}.",
-        [],
+    if not (verdict.winner and dataset.chosen):
+        return Answer([], verdict.sentences[0], warnings=cautions, sentences=verdict.sentences[1:])
+    if (size := sample_size(dataset)) and dataset.is_of_patients and size.n_rows < size.n_rows_needed:
+        cautions.append(size.in_words)
+    crossed, noun = found[0], dataset.noun
+    whom = "a new site" if verdict.has_sites else "a new group" if verdict.n_groups else "new data"
+    whom = {"lineages": "a new lineage", "scaffolds": "a new scaffold", "subjects": "new patients"}.get(
+        stored.group_meaning, whom
     )
-    tiles = [_expected(dataset), *_in_hundreds(dataset)]
-    simpler = (
-        (verdict.single, "best single pipeline")
-        if verdict.single
-        else (verdict.control, "best plain control")
+    tiles = [
+        _expected(dataset, name, whom, *figures)
+        for name, figures in {
+            "roc_auc": (verdict.corrected_auc, verdict.roc_auc),
+            verdict.by: (verdict.corrected, verdict.score),
+        }.items()
+    ]
+    tiles += [tile for one in found[1:] for tile in validation_tiles(one)] + score_tiles(
+        found[-1] if len(found[-1].scores) else crossed
     )
-    for rival, role in [simpler, (verdict.baseline, "baseline")]:
-        if rival:
-            outcomes.append(_OUTCOMES[rival.outcome][1].format(role))
-            tiles.append(_against(dataset, rival, role))
-    if verdict.doubts:
-        headline, outcomes, sentences = verdict.doubts[0], [headline, *outcomes], sentences[1:]
-    return Answer(headline, outcomes, tiles, sentences + on_holdout, cautions)
+    if rival := verdict.baseline:
+        difference = rival.differences[rival.by]
+        detail = f"Difference in {in_words(rival.by)} {difference.text('+.3f')}." if difference else ""
+        tiles.append(Tile("Better than the baseline?", _OUTCOMES[rival.outcome], detail))
+    classes = (
+        f"{crossed.n_cases:,} with the outcome" if stored.positive else f"in {len(stored.classes)} classes"
+    )
+    return Answer(
+        [*(alarm for one in found[::-1] for alarm in one.alarms), *verdict.doubts],
+        f"Predicting {dataset.outcome}",
+        f"Developed on {stored.n_samples:,} {noun}, {classes}. "
+        f"The {'named ' * bool(verdict.named)}model is {_steps_in_words(dataset, verdict.winner)}.",
+        tiles,
+        *meaning(crossed, noun),
+        cautions + verdict.of_gaps + holdout_cautions(dataset.chosen, found),
+        [remark for one in found for remark in one.remarks],
+    )
+
+
+def validation_tiles(found: Validation) -> list[Tile]:
+    auc, ratio = found.figure("roc_auc"), found.figure("observed_over_expected")
+    where = f"on {found.n_rows:,} {'held-out' if found.tested_on == HOLDOUT else 'new'} rows"
+    observed = f"{percent(found.truth.mean())} observed, {percent(found.risk.mean())} predicted."
+    return [
+        Tile(f"AUC {where}", shown(auc.value) or "Undefined", _interval(auc)),
+        Tile(f"Observed over expected {where}", f"{ratio.value:.2f}", f"{observed} 1 is right."),
+    ]
+
+
+def score_tiles(found: Validation) -> list[Tile]:
+    return [
+        Tile(
+            f"A higher AUC than {name}?",
+            _OUTCOMES[difference.outcome()],
+            f"{found.place}, the difference in AUC is {difference.text('+.3f')}.",
+        )
+        for name, difference in found.leads.items()
+    ]
+
+
+def meaning(found: Validation, noun: str) -> tuple[str, Calls | None]:
+    if found.positive is None:
+        return "", None
+    calls = found.calls
+    n_cases, n_others = calls.found + calls.missed, calls.wrongly_flagged + calls.cleared
+    at = f"Flagging from a risk of {percent(found.cutoff)} up" if found.cutoff else "At its own threshold"
+    return (
+        f"Of {sum(calls):,} {noun} like these, {n_cases:,} have the outcome. {at}, the model finds "
+        f"{calls.found:,} of them and misses {calls.missed:,}. It also flags {calls.wrongly_flagged:,} of "
+        f"the {n_others:,} who do not have it."
+    ), calls
+
+
+def _interval(figure: Estimate) -> str:
+    return f"95% interval {ends}." if (ends := span(*figure[1:])) else "No interval."
+
+
+def _expected(
+    dataset: DatasetResults, by: str, whom: str, corrected: Estimate | None, score: float | None
+) -> Tile:
+    metric = capital(in_words(by))
+    if corrected is None:
+        return Tile(
+            f"{metric} as found", shown(score) or "Undefined", "Not corrected for the luck of being chosen."
+        )
+    detail = (
+        f"No interval: {dataset.verdict.interval.reason}." if corrected.low is None else _interval(corrected)
+    )
+    if chance := {"balanced_accuracy": 1 / len(dataset.stored.classes), "roc_auc": 0.5}.get(by):
+        detail += f" Guessing gives {chance:.2f}; 1 is perfect."
+    return Tile(f"{metric} to expect on {whom}", shown(corrected.value), detail)
 
 
 def overview(datasets: list[DatasetResults]) -> pd.DataFrame:
@@ -75,19 +152,15 @@ def overview(datasets: list[DatasetResults]) -> pd.DataFrame:
             "beats chance?": "Not shown" if verdict.doubts else "Yes" if verdict.winner else "",
             "expect on new data": verdict.corrected.value if verdict.corrected else None,
             "95% interval": span(*verdict.corrected[1:]) if verdict.corrected else "",
-            "beats the plain controls?": _OUTCOMES[verdict.control.outcome][0] if verdict.control else "",
+            "beats the plain controls?": _OUTCOMES[verdict.control.outcome] if verdict.control else "",
         }
         for verdict in (dataset.verdict for dataset in datasets)
     )
 
 
-def _chance(dataset: DatasetResults) -> float | None:
-    return {"balanced_accuracy": 1 / len(dataset.stored.classes), "roc_auc": 0.5}.get(dataset.verdict.by)
-
-
 def _steps_in_words(dataset: DatasetResults, winner: tuple[str, ...]) -> str:
     if winner == ENSEMBLE:
-        return f"an ensemble of {len(dataset.verdict.members)}"
+        return f"an ensemble of {len(dataset.verdict.members)} pipelines"
     steps = (step for label in winner for step in dataset.reader.manifest.chains[label])
     return ", then ".join(
         METHODS[step.method].in_words + step.label.removeprefix(step.method).replace("(", " (", 1)
@@ -95,41 +168,3 @@ def _steps_in_words(dataset: DatasetResults, winner: tuple[str, ...]) -> str:
         else step.label
         for step in steps
     )
-
-
-def _expected(dataset: DatasetResults) -> Tile:
-    verdict = dataset.verdict
-    if verdict.corrected is None:
-        return Tile(f"{capital(dataset.metric)} as found", shown(verdict.score), "Not corrected: see below.")
-    ends = span(*verdict.corrected[1:])
-    detail = f"95% interval {ends}." if ends else f"No interval: {verdict.interval.reason}."
-    if chance := _chance(dataset):
-        detail += f" Guessing gives {chance:.2f}; 1 is perfect."
-    whom = "a new group" if verdict.n_groups else "new data"
-    return Tile(f"{capital(dataset.metric)} to expect on {whom}", shown(verdict.corrected.value), detail)
-
-
-def _in_hundreds(dataset: DatasetResults) -> list[Tile]:
-    found, cleared = dataset.verdict.sensitivity, dataset.verdict.specificity
-    if not (found and cleared):
-        return []
-    return [
-        Tile(
-            f"Of 100 in class {dataset.stored.positive}, it finds",
-            f"{100 * found.value:.0f}",
-            f"Sensitivity {found.text()}, not corrected.",
-        ),
-        Tile(
-            "Of 100 others, it wrongly flags",
-            f"{100 * (1 - cleared.value):.0f}",
-            f"Specificity {cleared.text()}, not corrected.",
-        ),
-    ]
-
-
-def _against(dataset: DatasetResults, rival: Rival, role: str) -> Tile:
-    difference = rival.differences[rival.by]
-    detail = "Nothing in the grid ranked higher." if rival.outcome == "same" else ""
-    if difference and not detail:
-        detail = f"Difference in {in_words(rival.by)} {difference.text('+.3f')}."
-    return Tile(f"Better than the {role}?", _OUTCOMES[rival.outcome][0], detail)

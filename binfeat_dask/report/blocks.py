@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 
 import pandas as pd
 
+from binfeat_dask.analysis.model_validation import estimate_in
 from binfeat_dask.metrics.registry import in_words
 
 
@@ -24,6 +25,11 @@ def shown(value: Any, signed: bool = False) -> str:
 
 def span(low: float | None, high: float | None, signed: bool = False) -> str:
     return "" if pd.isna(low) else f"{shown(low, signed)} to {shown(high, signed)}"
+
+
+def with_interval(line: pd.Series, signed: bool = False, decimals: int = 3) -> str:
+    """Of a table's line with `value`, `low` and `high`."""
+    return "" if pd.isna(line["value"]) else estimate_in(line).text(f"{'+' * signed}z.{decimals}f")
 
 
 def capital(text: str) -> str:
@@ -44,7 +50,7 @@ def listed(items: Collection[str]) -> str:
 class Text:
     kind: ClassVar[str] = "text"
     sentences: list[str]
-    # "paragraph", "list", "references", or "omitted" for what had to be left out.
+    # "paragraph", "caption", "list", "references", or "omitted" for what had to be left out.
     style: str = "paragraph"
 
 
@@ -62,6 +68,8 @@ class PageTable:
     rows: list[list[str]]
     # A folded table shows only its caption until it is opened.
     is_folded: bool = False
+    # A fixed table has an order that means something, so it does not sort, and it prints whole.
+    is_fixed: bool = False
 
     @classmethod
     def of(
@@ -72,11 +80,13 @@ class PageTable:
         titles: Mapping[str, str] = {},
         signed: Collection[str] = (),
         is_folded: bool = False,
+        is_fixed: bool = False,
     ) -> Self:
         header = [titles.get(column) or capital(in_words(column)) for column in frame]
         is_number = [pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes]
         columns = [[shown(value, column in signed) for value in frame[column].tolist()] for column in frame]
-        return cls(name, caption, header, is_number, list(map(list, zip(*columns, strict=True))), is_folded)
+        rows = list(map(list, zip(*columns, strict=True)))
+        return cls(name, caption, header, is_number, rows, is_folded, is_fixed)
 
 
 @dataclass(frozen=True)
@@ -96,7 +106,23 @@ class Gallery:
     pictures: list[Picture]
 
 
-Block = Text | PageTable | Gallery
+@dataclass(frozen=True)
+class Box:
+    title: str
+    lines: list[str] = field(default_factory=list)
+    # Whether its rows leave the flow.
+    is_aside: bool = False
+
+
+@dataclass(frozen=True)
+class FlowChart:
+    kind: ClassVar[str] = "flow"
+    # A box above the columns, if they share their source.
+    top: str
+    columns: list[list[Box]]
+
+
+Block = Text | PageTable | Gallery | FlowChart
 
 
 @dataclass(frozen=True)

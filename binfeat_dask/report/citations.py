@@ -1,8 +1,14 @@
 """The papers that a methods paragraph may cite: those of the statistics, and each method's own."""
 
+from binfeat_dask.data.sample_size import CITATION
 from binfeat_dask.methods.registry import METHODS
 
 PAPERS = {
+    "Debray et al. 2017": "A guide to systematic review and meta-analysis of prediction model "
+    "performance. BMJ 356.",
+    "DeLong et al. 1988": "Comparing the areas under two or more correlated receiver operating "
+    "characteristic curves: a nonparametric approach. Biometrics 44.",
+    "Riley et al. 2020": CITATION.partition("2020. ")[2],
     "Demšar 2006": "Statistical comparisons of classifiers over multiple data sets. Journal of "
     "Machine Learning Research 7.",
     "Holm 1979": "A simple sequentially rejective multiple test procedure. Scandinavian "

@@ -1,5 +1,6 @@
-"""The winner's ROC, precision–recall, calibration and decision curves."""
+"""A validation's ROC, precision–recall, calibration and decision curves."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,148 +8,185 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from binfeat_dask.analysis import curves
-from binfeat_dask.analysis.choice import Chosen
-from binfeat_dask.analysis.names import pipeline_name
-from binfeat_dask.analysis.predictions import PredictedRows, positive_code
+from binfeat_dask.analysis.calibration import histogram, smooth_curve
+from binfeat_dask.analysis.model_validation import CROSS_VALIDATION, Validation
 from binfeat_dask.model.risk import OutOfFold
 from binfeat_dask.report import canvas
-from binfeat_dask.report.blocks import Gallery, Part, Picture, shown
-from binfeat_dask.report.canvas import GUIDE, LINE, label, series
-from binfeat_dask.report.dataset_results import DatasetResults
+from binfeat_dask.report.blocks import Picture
+from binfeat_dask.report.canvas import GUIDE, LINE, FigureWriter, label, series
+from binfeat_dask.report.privacy import FEWEST_SHOWN
 
-_SIDE = 3.3
+_WIDTH, _HEIGHT, _HISTOGRAM = 3.25, 3.25, 0.7
 _LIMITS = (-0.02, 1.02)
+_MODEL = "The model"
+_N_BINS = 25
 
 
 class _Line(NamedTuple):
     name: str
     scored: OutOfFold
     code: int
-    # Its pipeline's row of the summary. Empty for one class of several, which that does not describe.
-    figures: Any
+    # It has one colour in all figures.
+    position: int
+    is_risk: bool = True
 
-    def named(self, metric: str, abbreviation: str) -> str:
-        figure = shown(self.figures.get(metric))
-        return f"{self.name} ({abbreviation} {figure})" if figure else self.name
+    @property
+    def truth(self) -> np.ndarray:
+        return self.scored.y_true == self.code
 
-
-def curves_part(dataset: DatasetResults, chosen: Chosen) -> Part:
-    lines = _lines(dataset, chosen)
-    _, scored, code, _ = lines[0]
-    risk = scored.scores[:, code]
-    pictures = [_roc(dataset, lines), _precision(dataset, lines)]
-    pictures += [
-        _calibration(dataset, chosen.out_of_fold, code, risk),
-        _decision(dataset, chosen, code, risk),
-    ]
-    return Part("Curves", [Gallery(pictures)])
+    @property
+    def risk(self) -> np.ndarray:
+        return self.scored.scores[:, self.code]
 
 
-def _lines(dataset: DatasetResults, chosen: Chosen) -> list[_Line]:
-    """The winner and its rivals or, with several classes, the winner for each, the rarest first."""
-    stored, verdict = dataset.stored, dataset.verdict
-    if (positive := positive_code(stored)) is None:
-        scored = chosen.delivered
-        rarest = np.argsort(np.bincount(scored.y_true), kind="stable")[: canvas.MOST_SERIES]
-        return [_Line(label(f"class {stored.classes[code]}"), scored, code, {}) for code in rarest]
-    lines = [_Line(label(chosen.name), chosen.delivered, positive, dataset.row_of(chosen.scored_as))]
-    for rival in (verdict.single or verdict.control, verdict.baseline):
-        if rival and rival.outcome != "same":
-            scored = PredictedRows.read(dataset.reader, dataset.name).out_of_fold(rival.scored_as, False)
-            lines.append(
-                _Line(label(pipeline_name(rival.pipeline)), scored, positive, dataset.row_of(rival.scored_as))
-            )
-    return lines
+class CurveFigures:
+    """`rivals` are other pipelines' scores of the same rows."""
 
-
-def _square(title: str, across: str, up: str, names: list[str]) -> tuple[Figure, Axes]:
-    width = max(_SIDE + 0.5, canvas.width_of(names), canvas.width_of([title], 10))
-    figure, axes = canvas.framed(width, _SIDE, bottom=0.6 + LINE * len(names))
-    axes.set(title=title, xlabel=across, ylabel=up, xlim=_LIMITS, ylim=_LIMITS)
-    return figure, axes
-
-
-def _of_class(dataset: DatasetResults, code: int | None) -> str:
-    return (
-        "each class against the rest" if code is None else f"class {label(dataset.stored.classes[code], 30)}"
-    )
-
-
-def _roc(dataset: DatasetResults, lines: list[_Line]) -> Picture:
-    names = [line.named("roc_auc", "AUC") for line in lines]
-    title = f"ROC, {_of_class(dataset, positive_code(dataset.stored))}"
-    figure, axes = _square(title, "1 − specificity", "Sensitivity", names)
-    axes.plot([0, 1], [0, 1], **GUIDE)
-    across = np.append(0, curves.STEPS)
-    drawn = [
-        axes.plot(across, np.append(0, curves.mean_roc(line.scored, line.code)), markevery=0.2, **series(at))[
-            0
+    def __init__(
+        self, found: Validation, figures: FigureWriter, rivals: Mapping[str, OutOfFold] = {}
+    ) -> None:
+        self._found, self._figures = found, figures
+        scored, code = found.scored, found.code
+        if found.positive is None:
+            codes, sizes = np.unique(scored.y_true, return_counts=True)
+            lines = [
+                (f"class {found.classes[one]}", scored, one, True)
+                for one in codes[sizes.argsort(kind="stable")]
+            ]
+        else:
+            lines = [(_MODEL, scored, code, True)]
+            lines += [
+                (name, found.beside(name)[1], code, one.is_risk) for name, one in found.existing.items()
+            ]
+            lines += [(name, theirs, code, False) for name, theirs in rivals.items()]
+        self._lines = [
+            _Line(label(name, 30), own, code, at, is_risk)
+            for at, (name, own, code, is_risk) in enumerate(lines[: canvas.MOST_SERIES])
+            if len(own.row)
         ]
-        for at, line in enumerate(lines)
-    ]
-    canvas.add_legend(figure, list(zip(drawn, names, strict=True)))
-    caption = "The mean over folds. Nearer the top left is better, and the dotted line is guessing."
-    return dataset.figures.add("roc", figure, "ROC curve", caption)
+        self._risks = [line for line in self._lines if line.is_risk and line.code == found.code]
 
-
-def _precision(dataset: DatasetResults, lines: list[_Line]) -> Picture:
-    names = [line.named("average_precision", "AP") for line in lines]
-    title = f"Precision–recall, {_of_class(dataset, positive_code(dataset.stored))}"
-    figure, axes = _square(title, "Sensitivity (recall)", "Positive predictive value (precision)", names)
-    drawn = []
-    for at, line in enumerate(lines):
-        axes.axhline(np.mean(line.scored.y_true == line.code), **GUIDE)
-        drawn += axes.plot(
-            curves.STEPS, curves.mean_precision(line.scored, line.code), markevery=0.2, **series(at)
+    def _frame(self, title: str, across: str, up: str, n_names: int) -> tuple[Figure, Axes]:
+        figure, axes = canvas.framed(_WIDTH, _HEIGHT, bottom=0.6 + LINE * n_names)
+        axes.set(
+            title=f"{title}: {self._found.tested_on}", xlabel=across, ylabel=up, xlim=_LIMITS, ylim=_LIMITS
         )
-    canvas.add_legend(figure, list(zip(drawn, names, strict=True)))
-    caption = "The mean over folds. A dotted line is a class's share of the rows. AP: average precision."
-    return dataset.figures.add("precision-recall", figure, "Precision–recall curve", caption)
+        return figure, axes
+
+    def _add(self, name: str, figure: Figure, legend: list[tuple[Any, str]], caption: str) -> Picture:
+        found = self._found
+        canvas.add_legend(figure, legend)
+        name += f"-{found.tested_on}" * (found.tested_on != CROSS_VALIDATION)
+        if any(len(line.risk) < len(found.risk) for line in self._lines):
+            caption += " A score is drawn for the rows that have it."
+        return self._figures.add(name, figure, figure.axes[0].get_title(), caption)
+
+    @property
+    def _averaged(self) -> str:
+        scored = self._found.scored
+        over = "sites" if len(self._found.sites) else "folds" if scored.fold.any() else ""
+        return f"The mean over {over}. " * bool(over)
+
+    def roc(self, name: str = "roc") -> Picture:
+        figure, axes = self._frame("ROC", "1 − specificity", "Sensitivity", len(self._lines))
+        axes.plot([0, 1], [0, 1], **GUIDE)
+        legend = []
+        for line in self._lines:
+            points = (np.append(0, part) for part in (curves.STEPS, curves.mean_roc(line.scored, line.code)))
+            (drawn,) = axes.plot(*points, markevery=0.2, **series(line.position))
+            legend.append((drawn, _named(line, "AUC", 0)))
+        caption = f"{self._averaged}Nearer the top left is better, and the dotted line is guessing."
+        return self._add(name, figure, legend, caption)
+
+    def precision(self) -> Picture:
+        names = ("Precision–recall", "Sensitivity (recall)", "Positive predictive value (precision)")
+        (figure, axes), legend = self._frame(*names, len(self._lines)), []
+        for line in self._lines:
+            axes.axhline(line.truth.mean(), **GUIDE)
+            points = curves.mean_precision(line.scored, line.code)
+            (drawn,) = axes.plot(curves.STEPS, points, markevery=0.2, **series(line.position))
+            legend.append((drawn, _named(line, "AP", 1)))
+        caption = f"{self._averaged}A dotted line is a class's share of the rows. AP: average precision."
+        return self._add("precision-recall", figure, legend, caption)
+
+    def calibration(self) -> Picture:
+        found = self._found
+        figure, axes = self._frame("Calibration", "", "Observed share", len(self._risks) + 2)
+        bottom = 0.6 + LINE * (len(self._risks) + 2)
+        below = canvas.panel(figure, 0.65, bottom, _WIDTH, _HISTOGRAM - 0.08)
+        axes.set_position(
+            axes.get_position()
+            .shrunk(1, 1 - _HISTOGRAM / _HEIGHT)
+            .translated(0, _HISTOGRAM / figure.get_figheight())
+        )
+        axes.plot([0, 1], [0, 1], **GUIDE)
+        points = curves.reliability(found.truth, found.risk, found.n_rows)
+        legend, reach = list[tuple[Any, str]](), max(map(np.max, points))
+        for line in self._risks:
+            if (curve := smooth_curve(line.scored, line.code)) is None:
+                continue
+            colour, reach = (
+                series(line.position)["color"],
+                max(reach, curve.predicted[-1], curve.observed.max()),
+            )
+            if curve.low is not None and curve.high is not None:
+                axes.fill_between(
+                    curve.predicted, curve.low, curve.high, color=colour, alpha=0.15, linewidth=0
+                )
+            style = ("-", "--", "-.")[line.position % 3]
+            (drawn,) = axes.plot(curve.predicted, curve.observed, style, color=colour)
+            legend.append((drawn, line.name + ", with its 95% band" * (curve.low is not None)))
+        caption = f"Of {found.outcome}. Under the dotted line, the risks are too high."
+        caption += " There are too few cases, or too few different risks, for a smooth curve." * (not legend)
+        if found.n_rows >= 3 * FEWEST_SHOWN:
+            axes.plot(*points, "o", color=canvas.BLUE, markerfacecolor="white", clip_on=False)
+            caption += " Circles are groups of similar risk."
+        top = min(1, 1.1 * reach + 1e-6)
+        for sign, side, name, colour in [
+            (1, found.truth, "with", "black"),
+            (-1, ~found.truth, "without", "#aaaaaa"),
+        ]:
+            if side.sum() >= (fewest := FEWEST_SHOWN * found.scored.n_repeats):
+                shares, edges = histogram(found.risk[side], np.linspace(0, top, _N_BINS + 1), fewest)
+                drawn_bars = below.stairs(sign * shares / shares.max(), edges, fill=True, color=colour)
+                legend.append((drawn_bars, f"Risks of those {name} the outcome"))
+        limits = (-0.02 * top, 1.02 * top)
+        axes.set(xlim=limits, ylim=limits, xticklabels=[])
+        below.set(xlim=limits, ylim=(-1.1, 1.1), yticks=[], xlabel="Predicted risk")
+        below.spines["left"].set_visible(False)
+        return self._add("calibration", figure, legend or [(axes.lines[0], "Perfect calibration")], caption)
+
+    def decision(self) -> Picture:
+        found, share = self._found, max(self._found.truth.mean(), 1e-3)
+        # Beyond the highest risks, every curve is the same as acting on none.
+        last = min(0.95, max(2 * share, 1.1 * (found.cutoff or 0), 1.1 * np.quantile(found.risk, 0.99)))
+        # A rule that says yes or no can be acted on as it is.
+        lines = [
+            line
+            for line in self._lines
+            if (line.is_risk and line.code == found.code)
+            or (line.name in found.existing and np.isin(line.risk, (0, 1)).all())
+        ]
+        figure, axes = self._frame("Decision curve", "Risk at which to act", "Net benefit", len(lines) + 2)
+        thresholds, legend, lowest = np.linspace(0, last, 100), [], -0.15 * share
+        for line in lines:
+            benefit = curves.net_benefit(line.truth, line.risk, thresholds)
+            lowest = min(lowest, 1.1 * benefit.min())
+            legend.append(
+                (axes.plot(thresholds, benefit, markevery=0.2, **series(line.position))[0], line.name)
+            )
+        of_all = curves.net_benefit(found.truth, np.ones(len(found.risk)), thresholds)
+        legend.append((axes.plot(thresholds, of_all, "--", color=canvas.GREY)[0], "Act on all"))
+        legend.append((axes.axhline(0, color="black", linewidth=0.8), "Act on none"))
+        axes.set(xlim=(0, last), ylim=(max(lowest, -share), 1.08 * share))
+        axes.locator_params(nbins=5)
+        caption = "The model is of use at the thresholds where its line lies above the others."
+        if found.cutoff:
+            axes.axvline(found.cutoff, **GUIDE)
+            caption += f" The upright line is its cut-off, {found.cutoff:.3g}."
+        return self._add("decision", figure, legend, caption)
 
 
-def _calibration(dataset: DatasetResults, scored: OutOfFold, code: int, risk: np.ndarray) -> Picture:
-    risks = {"The winner's risk, recalibrated": risk}
-    if scored.are_probabilities:
-        risks["Its own probability"] = scored.scores[:, code]
-    title = f"Calibration, {_of_class(dataset, code)}"
-    figure, axes = _square(title, "Predicted risk", "Observed share", list(risks))
-    axes.plot([0, 1], [0, 1], **GUIDE)
-    truth, n_rows = scored.y_true == code, dataset.stored.n_samples
-    drawn = [
-        axes.plot(*curves.reliability(truth, values, n_rows), **series(at))[0]
-        for at, values in enumerate(risks.values())
-    ]
-    canvas.add_legend(figure, list(zip(drawn, risks, strict=True)))
-    caption = (
-        "Points under the dotted line overstate the risk. Each fold's scores are recalibrated on the other "
-        "folds', in the way that binfeat predict recalibrates."
-    )
-    return dataset.figures.add("calibration", figure, "Calibration curve", caption)
-
-
-def _decision(dataset: DatasetResults, chosen: Chosen, code: int, risk: np.ndarray) -> Picture:
-    truth, cutoff = chosen.delivered.y_true == code, chosen.risk_model.cutoff
-    share = truth.mean()
-    # Beyond the highest risks, every curve is the same as acting on none.
-    thresholds = np.linspace(
-        0, min(0.95, max(2 * share, 1.1 * (cutoff or 0), 1.1 * np.quantile(risk, 0.99))), 100
-    )
-    names = ["Act on the winner's recalibrated risk", "Act on all", "Act on none"]
-    figure, axes = _square(
-        f"Decision curve, {_of_class(dataset, code)}", "Risk at which to act", "Net benefit", names
-    )
-    drawn = [
-        *axes.plot(thresholds, curves.net_benefit(truth, risk, thresholds), markevery=0.2, **series(0)),
-        *axes.plot(
-            thresholds, curves.net_benefit(truth, np.ones(len(risk)), thresholds), "--", color=canvas.RED
-        ),
-        axes.axhline(0, **GUIDE),
-    ]
-    axes.set(xlim=(0, thresholds[-1]), ylim=(-0.15 * share, 1.08 * share))
-    axes.locator_params(nbins=5)
-    canvas.add_legend(figure, list(zip(drawn, names, strict=True)))
-    caption = "The model is of use at the thresholds where its line lies above both others."
-    if cutoff:
-        axes.axvline(cutoff, **GUIDE)
-        caption += f" The upright line is the cut-off of binfeat predict, {cutoff:.3g}."
-    return dataset.figures.add("decision", figure, "Decision curve", caption)
+def _named(line: _Line, abbreviation: str, which: int) -> str:
+    area = curves.mean_areas(line.scored, line.code)[which]
+    return line.name if np.isnan(area) else f"{line.name} ({abbreviation} {area:.3f})"

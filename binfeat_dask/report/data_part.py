@@ -22,12 +22,13 @@ def class_sizes(dataset: DatasetResults) -> dict[str, int]:
 
 
 def data_part(dataset: DatasetResults) -> Part:
-    stored = dataset.stored
-    facts = {"Rows": f"{stored.n_samples:,}"}
-    for label, size in class_sizes(dataset).items():
-        role = " (positive)" * (label == stored.positive)
-        facts[f"Class {label}{role}"] = f"{size:,} ({size / stored.n_samples:.1%})"
-    facts["Folds"] = f"{stored.folds}, in {count(stored.repeats, 'repeat')}"
+    stored, facts = dataset.stored, {}
+    # Otherwise the flow of rows has these.
+    if not (dataset.data and dataset.data.flows):
+        facts["Rows"] = f"{stored.n_samples:,}"
+        for label, size in class_sizes(dataset).items():
+            role = " (positive)" * (label == stored.positive)
+            facts[f"Class {label}{role}"] = f"{size:,} ({size / stored.n_samples:.1%})"
     blocks: list[Block] = []
     if dataset.plan is None:
         what = "the columns, what was set aside, and all that needs new fits"
@@ -44,7 +45,7 @@ def data_part(dataset: DatasetResults) -> Part:
                 PageTable.of("set-aside", caption, aside.head(_MOST_ROWS), is_folded=len(aside) > 8)
             )
     table = PageTable("data", "", [], [False, False], [list(fact) for fact in facts.items()])
-    return Part("Data", [table, *blocks])
+    return Part("Columns and cleaning", [table, *blocks], ("7", "9a"))
 
 
 def _first_of(table: pd.DataFrame) -> str:
@@ -66,7 +67,6 @@ def _facts(data: Dataset) -> dict[str, str]:
         "Rows that repeat another": found["n_repeated_rows"],
         "Equal rows whose classes differ": found["n_rows_with_conflicting_labels"],
         "Derived lineages" if data.groups_derived else "Groups": found["n_groups"],
-        "Further rows held out": data.holdout and len(data.holdout.y),
     }
     return facts | {name: f"{number:,}" for name, number in counts.items() if number}
 
@@ -88,7 +88,7 @@ def cells_part(dataset: DatasetResults, status: pd.Series) -> Part:
     ).to_pandas()
     title = "Failed and adjusted cells"
     if notes.empty:
-        return Part(title, [Text([said, "No method had to adjust its settings."])])
+        return Part(title, [Text([said])] if status["done"] < status["total"] else [])
     first = notes.head(_MOST_ROWS)
     first = first.assign(note=first["note"].map(dataset.redactor.note))
     caption = f"What went wrong, or what a method changed in order to run{_first_of(notes)}."

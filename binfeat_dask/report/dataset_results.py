@@ -1,15 +1,22 @@
 """All that the report's parts need to know of one dataset."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import pandas as pd
 
 from binfeat_dask.analysis.choice import Chosen
+from binfeat_dask.analysis.model_validation import outcome_name
 from binfeat_dask.analysis.stored_summary import SummaryWithVerdicts
 from binfeat_dask.analysis.summary import labels_of
 from binfeat_dask.analysis.verdict import Verdict
+from binfeat_dask.data.codebook import Codebook
+from binfeat_dask.data.conditions import Condition
+from binfeat_dask.data.dataset import Dataset
+from binfeat_dask.data.spec import DataSpec
 from binfeat_dask.errors import InputError
+from binfeat_dask.experiment.follow_ups import holdout_folder
 from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.metrics.registry import in_words
 from binfeat_dask.model.ensemble import ENSEMBLE
@@ -17,6 +24,7 @@ from binfeat_dask.report.blocks import Text, omitted
 from binfeat_dask.report.canvas import FigureWriter
 from binfeat_dask.report.privacy import Redactor
 from binfeat_dask.steps.cutoff import Rule
+from binfeat_dask.store.data import stored_codebook, stored_job
 from binfeat_dask.store.manifest import StoredDataset
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.workflows.reload import reload_plan
@@ -66,6 +74,55 @@ class DatasetResults:
     @property
     def stored(self) -> StoredDataset:
         return self.reader.manifest.datasets[self.name]
+
+    @cached_property
+    def spec(self) -> DataSpec:
+        return stored_job(self.reader, self.name)[0].datasets[self.name]
+
+    @cached_property
+    def data(self) -> Dataset | None:
+        """With its held-out rows only if they are still those that were scored."""
+        if self.plan is None:
+            return None
+        data = self.plan.dataset
+        if data.holdout is None or holdout_folder(self.name, data) == self.stored.holdout:
+            return data
+        return replace(data, holdout=None, flows=data.flows[:1])
+
+    @property
+    def holdout_test(self) -> Condition | None:
+        return None if self.spec.holdout_file() else Condition.parse(self.spec.holdout or "")
+
+    @cached_property
+    def codebook(self) -> Codebook:
+        """Empty for a store of the first release whose data is gone."""
+        kept = stored_codebook(self.reader.folder, self.name, self.stored.data_hash)
+        return kept.codebook if kept else self.data.codebook if self.data else Codebook()
+
+    @cached_property
+    def is_of_patients(self) -> bool:
+        """As far as can be told."""
+        is_built_in = self.spec.path is None and not stored_job(self.reader, self.name)[1]
+        return self.codebook.may_be_of_patients and not is_built_in
+
+    @property
+    def has_repeated_people(self) -> bool:
+        return self.stored.group_meaning not in ("", "lineages", "scaffolds") and not self.verdict.has_sites
+
+    @property
+    def noun(self) -> str:
+        """What its rows are."""
+        is_repeated = self.stored.group_meaning == "subjects"
+        return "samples" if not self.is_of_patients else "records" if is_repeated else "patients"
+
+    def class_name(self, label: str) -> str:
+        return outcome_name(self.codebook.target or self.spec.target or "", label)
+
+    @property
+    def outcome(self) -> str:
+        """With the label that its file gives its column."""
+        positive, target = self.stored.positive, self.codebook.target or self.spec.target or "the class"
+        return self.codebook.with_description(target if positive is None else self.class_name(positive))
 
     @property
     def metric(self) -> str:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from binfeat_dask.analysis.dropping import SURE
+from binfeat_dask.analysis.model_validation import Validation
 from binfeat_dask.data.wording import count
 from binfeat_dask.methods.registry import MAP_LIBRARIES, METHODS, NONE, library_of
 from binfeat_dask.metrics.registry import in_words
@@ -10,6 +11,8 @@ from binfeat_dask.report.blocks import Part, Text, capital, listed
 from binfeat_dask.report.citations import PAPERS
 from binfeat_dask.report.data_part import class_sizes
 from binfeat_dask.report.dataset_results import DatasetResults
+from binfeat_dask.report.rows_part import how_held_out, how_split, sample_size
+from binfeat_dask.report.validation_part import validation_methods
 from binfeat_dask.steps.pipeline import BASELINE
 from binfeat_dask.store.manifest import Manifest, StoredStep
 from binfeat_dask.store.schemas import PIPELINE
@@ -22,37 +25,53 @@ _SETTINGS = {
 }
 
 
-def methods_part(datasets: list[DatasetResults], average: str, shown: set[str]) -> Part:
+def methods_part(
+    datasets: list[DatasetResults], found: list[Validation], average: str, shown: set[str]
+) -> Part:
     """`shown` names the tables in the report, so that only what was done is described."""
     manifest = datasets[0].reader.manifest
     paragraphs = [
-        [*map(_of_data, datasets), *_of_grid(datasets, manifest)],
-        [*_of_scoring(datasets, average, shown), _of_software(manifest)],
+        [sentence for dataset in datasets for sentence in _of_data(dataset)],
+        _of_grid(datasets, manifest),
+        _of_scoring(datasets, average),
+        [*(validation_methods(found) if found else ()), *_of_tables(shown), _of_software(manifest)],
     ]
+    return with_references(paragraphs, ("8a", "11", "12a", "12b", "12c", "12e", "12g", "13", "15"))
+
+
+def with_references(paragraphs: list[list[str]], tripod: tuple[str, ...]) -> Part:
     text = " ".join(sentence for paragraph in paragraphs for sentence in paragraph)
     references = [f"{paper}. {title}" for paper, title in PAPERS.items() if paper in text]
     references.sort(key=str.casefold)
-    return Part("Methods", [*map(Text, paragraphs), Text(references, "references")])
+    return Part("Methods", [*map(Text, paragraphs), Text(references, "references")], tripod)
 
 
-def _of_data(dataset: DatasetResults) -> str:
-    stored, verdict = dataset.stored, dataset.verdict
-    facts = [count(stored.n_samples, "row")]
-    if dataset.plan:
-        facts[0] += f" and {count(len(dataset.plan.dataset.columns), 'feature')}"
-    facts += [f"{size:,} in class {label}" for label, size in class_sizes(dataset).items()]
-    positive = f"; positive class {stored.positive}" * (stored.positive is not None)
-    repeated = f", repeated {stored.repeats} times" * (stored.repeats > 1)
-    said = (
-        f"Dataset {dataset.name} ({', '.join(facts)}{positive}) was split by stratified {stored.folds}-fold "
-        f"cross-validation{repeated} with seed {stored.seed}"
+def _of_data(dataset: DatasetResults) -> list[str]:
+    stored, verdict, data = dataset.stored, dataset.verdict, dataset.data
+    sizes = listed(
+        [f"{size:,} with {dataset.class_name(label)}" for label, size in class_sizes(dataset).items()]
+        or ["not yet stored"]
     )
-    if verdict.n_groups:
-        is_derived = dataset.plan and dataset.plan.dataset.groups_derived
-        what = "lineages derived from the features" if is_derived else "groups"
-        said += f", keeping each of {verdict.n_groups:,} {what} within one fold"
+    columns = f" and {count(len(data.columns), 'candidate predictor')}" if data else ""
+    sentences = [
+        f"Dataset {dataset.name} had {count(stored.n_samples, 'row')} ({sizes}){columns}.",
+        f"The outcome was {dataset.outcome}.",
+    ]
+    if data and data.flows and (left_out := data.flows[0].left_out):
+        reasons = [f"{number:,} ({dataset.redactor.message(reason)})" for reason, number in left_out.items()]
+        sentences.append(f"Further rows had been left out: {listed(reasons)}.")
     if stored.holdout:
-        said += "; further rows were held out of the whole grid, to score the winner alone"
+        n_held = f"{len(data.holdout.y):,}" if data and data.holdout else "Further"
+        sentences.append(
+            f"{n_held} rows {how_held_out(dataset)} were held out of every fit and choice, to be scored "
+            "by the final model with its recalibration and cut-off unchanged."
+        )
+    if size := sample_size(dataset):
+        sentences.append(
+            f"For {count(size.n_parameters, 'parameter')}, the criteria of Riley et al. 2020 ask for "
+            f"{size.n_rows_needed:,} rows, at a Nagelkerke R² of 0.15."
+        )
+    said = f"Pipelines were tested by {how_split(dataset)}, with seed {stored.seed}"
     if verdict.n_stopped:
         said += (
             f"; {verdict.n_stopped:,} of its pipelines were dropped early and not ranked, since on a sample "
@@ -61,7 +80,14 @@ def _of_data(dataset: DatasetResults) -> str:
         )
     if verdict.n_incomplete:
         said += f"; {verdict.n_incomplete:,} of its pipelines had failed or missing folds and were not ranked"
-    return f"{said}."
+    sentences.append(f"{said}.")
+    if chosen := dataset.chosen:
+        model = f"an ensemble of {len(verdict.members)} pipelines" if chosen.blend else chosen.name
+        how = "named by the authors" if verdict.named else "chosen as below"
+        sentences.append(
+            f"The final model, {how} and fitted on all {stored.n_samples:,} rows, is {model}. {verdict.call}"
+        )
+    return sentences
 
 
 def _of_grid(datasets: list[DatasetResults], manifest: Manifest) -> list[str]:
@@ -113,7 +139,7 @@ def _of_method(manifest: Manifest, method: str, steps: list[StoredStep]) -> str:
     return f"{entry.in_words} ({'; '.join(details)})"
 
 
-def _of_scoring(datasets: list[DatasetResults], average: str, shown: set[str]) -> list[str]:
+def _of_scoring(datasets: list[DatasetResults], average: str) -> list[str]:
     verdicts = [dataset.verdict for dataset in datasets]
     sentences = [
         (
@@ -121,6 +147,10 @@ def _of_scoring(datasets: list[DatasetResults], average: str, shown: set[str]) -
             f"Pipelines were ranked by {datasets[0].metric}, and ties by the Brier score. Confusion counts "
             "were pooled over a repeat's folds; AUC, average precision and the Brier score were averaged "
             "over folds.",
+        ),
+        (
+            any(verdict.has_sites for verdict in verdicts),
+            "With sites, AUC and average precision were instead means over sites, weighted by their cases.",
         ),
         (
             any(dataset.stored.positive is None for dataset in datasets),
@@ -139,16 +169,25 @@ def _of_scoring(datasets: list[DatasetResults], average: str, shown: set[str]) -
             "(Tsamardinos et al. 2018), with a 95% interval from the resamples' variance.",
         ),
         (
-            any(verdict.control for verdict in verdicts),
+            any(verdict.control and not verdict.single for verdict in verdicts),
             "The same resamples compared it with the best pipeline that has no extractor and no oversampler.",
         ),
         (
-            "winner" in shown,
-            "Its scores were recalibrated into risks by logistic regression, and each fold's calibration and "
-            "cut-off were learned from the other folds, for its table and its decision curve (Vickers and "
-            "Elkin 2006). Shares and the AUC have Clopper–Pearson intervals on the effective number of rows.",
+            any(verdict.single for verdict in verdicts),
+            "The same resamples compared the ensemble with the best single pipeline.",
         ),
-        *((bool(call), call) for call in dict.fromkeys(verdict.call for verdict in verdicts)),
+        (
+            any(verdict.winner for verdict in verdicts),
+            "The final model's scores were recalibrated into risks by logistic regression on its out-of-fold "
+            "scores, which undoes any oversampling or weighting. In cross-validation, each fold's "
+            "recalibration and cut-off were learned from the other folds.",
+        ),
+    ]
+    return [sentence for applies, sentence in sentences if applies]
+
+
+def _of_tables(shown: set[str]) -> list[str]:
+    sentences = [
         (
             "importance" in shown,
             "The importance of a column is the AUC lost on permuting it in the test rows.",

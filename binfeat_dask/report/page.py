@@ -1,6 +1,7 @@
 """Putting the report together, and writing it."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,11 +10,13 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from threadpoolctl import threadpool_limits
 
+from binfeat_dask.analysis.model_validation import Validation
+from binfeat_dask.analysis.predictions import PredictedRows
 from binfeat_dask.errors import InputError
 from binfeat_dask.report.answer import Answer, answer, overview
-from binfeat_dask.report.blocks import PageTable, Part
+from binfeat_dask.report.blocks import Gallery, PageTable, Part, Text
 from binfeat_dask.report.canvas import FigureWriter, drawing
-from binfeat_dask.report.curve_figures import curves_part
+from binfeat_dask.report.curve_figures import CurveFigures
 from binfeat_dask.report.data_part import cells_part, data_part
 from binfeat_dask.report.dataset_results import DatasetResults
 from binfeat_dask.report.effects_part import across_datasets, effects_part
@@ -22,21 +25,23 @@ from binfeat_dask.report.methods_text import methods_part
 from binfeat_dask.report.model_part import model_part
 from binfeat_dask.report.panel_part import features_part, panel_part
 from binfeat_dask.report.ranking_part import heat_maps_part, ranking_part
+from binfeat_dask.report.rows_part import characteristics_part, flow_part
 from binfeat_dask.report.selection_part import Selections, selection_part
-from binfeat_dask.report.validation_part import performance
+from binfeat_dask.report.tripod import tripod_part
+from binfeat_dask.report.validation_part import validation_parts
 from binfeat_dask.steps.cutoff import Rule
 from binfeat_dask.store.atomic import replacing
 from binfeat_dask.text import printable
 from binfeat_dask.workflows.progress import RunLog
 from binfeat_dask.workflows.results import Results
-from binfeat_dask.workflows.winner import holdout_sentences
+from binfeat_dask.workflows.validating import SubgroupChoice, validations
 
 REPORT = "report.html"
 
 
 @dataclass(frozen=True)
 class Chapter:
-    dataset: DatasetResults
+    name: str
     answer: Answer
     parts: list[Part]
 
@@ -47,7 +52,7 @@ class _Request:
     by: str | None
     average: str
     rule: Rule | None
-    subgroup: str | Sequence[Any] | None
+    subgroup: SubgroupChoice
     figures: Path | None
     importance: bool
 
@@ -59,7 +64,7 @@ def write_report(
     pipeline: str | None = None,
     by: str | None = None,
     average: str = "macro",
-    subgroup: str | Sequence[Any] | None = None,
+    subgroup: SubgroupChoice = None,
     cutoff: float | str | None = None,
     min_sensitivity: float | None = None,
     figures: str | Path | None = None,
@@ -72,20 +77,24 @@ def write_report(
     for every figure as SVG and PDF. `importance` fits each winner again on every fold, the first time.
     """
     path, folder = Path(path or results.folder / REPORT), Path(figures) if figures else None
+    request = _Request(
+        pipeline, by, average, Rule.asked(cutoff, min_sensitivity), subgroup, folder, importance
+    )
+    return write_page(path, folder, lambda: _contents(results, request, RunLog(quiet)))
+
+
+def write_page(path: Path, figures: Path | None, contents: Callable[[], dict[str, Any]]) -> Path:
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise InputError(f"the report is one HTML file, so it cannot be {path}. Name one such as {REPORT}.")
-    rule = Rule.asked(cutoff, min_sensitivity)
-    request = _Request(pipeline, by, average, rule, subgroup, folder, importance)
     try:
-        for needed in filter(None, (path.parent, folder)):
+        for needed in filter(None, (path.parent, figures)):
             needed.mkdir(parents=True, exist_ok=True)
         # Opened first, so that a place that cannot be written is refused before the work.
         # On sums this small, more threads only wait for each other.
         with replacing(path) as file, drawing(), threadpool_limits(1):
-            contents = _contents(results, request, RunLog(quiet))
-            file.write(_render(contents).encode())
+            file.write(_render(contents()).encode())
     except OSError as error:
-        raise InputError(f"cannot write the report: {error}. Name another --out or --figures.") from error
+        raise InputError(f"cannot write the report: {error}. Name another place for it.") from error
     return path
 
 
@@ -106,18 +115,22 @@ def _contents(results: Results, request: _Request, log: RunLog) -> dict[str, Any
     # Comparing and refitting both run mostly outside the interpreter, so each can have a core.
     with ThreadPoolExecutor(1) as beside:
         comparing = beside.submit(results.compare, by=by, average=average)
-        of_model = [_parts(dataset, results, request, log) for dataset in datasets]
+        found = [_validations(dataset, request.subgroup) for dataset in datasets]
+        of_model = [_parts(*pair, results, request, log) for pair in zip(datasets, found, strict=True)]
     comparison, chapters = comparing.result(), []
     log.say("Drawing the figures.")
-    for dataset, parts in zip(datasets, of_model, strict=True):
-        if chosen := dataset.chosen:
-            parts += [heat_maps_part(dataset), ranking_part(dataset), effects_part(dataset, comparison)]
-            parts += [selection_part(dataset, selections), map_part(dataset)]
+    for dataset, own, parts in zip(datasets, found, of_model, strict=True):
+        if own:
+            parts += [_verdict_part(dataset, own[0]), heat_maps_part(dataset), ranking_part(dataset)]
+            parts += [
+                effects_part(dataset, comparison),
+                selection_part(dataset, selections),
+                map_part(dataset),
+            ]
         else:
             parts.append(ranking_part(dataset))
         parts.append(cells_part(dataset, status.loc[dataset.name]))
-        first = answer(dataset, holdout_sentences(chosen) if chosen else [])
-        chapters.append(Chapter(dataset, first, [part for part in parts if part.blocks]))
+        chapters.append(Chapter(dataset.name, answer(dataset, own), [part for part in parts if part.blocks]))
 
     opening = None
     if len(datasets) > 1:
@@ -131,28 +144,65 @@ def _contents(results: Results, request: _Request, log: RunLog) -> dict[str, Any
         )
     every_part = [*filter(None, [opening]), *(part for chapter in chapters for part in chapter.parts)]
     tables = {block.name for part in every_part for block in part.blocks if isinstance(block, PageTable)}
+    closing = [methods_part(datasets, [one for own in found for one in own], average, tables)]
+    if any(dataset.is_of_patients and dataset.chosen for dataset in datasets):
+        closing.append(tripod_part([Part("The opening", tripod=("2", "8a")), *every_part, *closing]))
+    title = reader.manifest.runs[-1]["job"]["name"]
     return {
-        "title": reader.manifest.runs[-1]["job"]["name"],
+        "title": title,
         "status": status.sum(),
         "opening": opening,
         "chapters": chapters,
-        "methods": methods_part(datasets, average, tables),
+        "closing": closing,
     }
 
 
-def _parts(dataset: DatasetResults, results: Results, request: _Request, log: RunLog) -> list[Part]:
+def _validations(dataset: DatasetResults, subgroup: SubgroupChoice) -> list[Validation]:
+    if dataset.chosen is None:
+        return []
+    can_be_read = dataset.plan or not isinstance(subgroup, str)
+    found = validations(dataset.verdict, dataset.chosen, subgroup if can_be_read else None)
+    return [*map(dataset.redactor.anonymous, found)]
+
+
+def _parts(dataset: DatasetResults, found: list[Validation], results: Results, request: _Request, log: RunLog) -> list[Part]:
     """Those on the data and the delivered model, which come before the comparison of pipelines."""
+    of_data = [flow_part(dataset), characteristics_part(dataset), data_part(dataset)]
     if not (chosen := dataset.chosen):
-        return [data_part(dataset)]
+        return of_data
     log.say(f"{dataset.name}: examining the winner.")
+    about = (
+        f"The model is {chosen.name}. {dataset.verdict.call} Unlike the AUC to expect, figures of "
+        "cross-validation are not corrected for the luck of being chosen."
+    )
+    lacking = [dataset.without("the subgroups", "they need the data.")]
     return [
-        data_part(dataset),
-        Part("Validation", performance(dataset, chosen, request.subgroup)),
-        curves_part(dataset, chosen),
+        *of_data,
+        *validation_parts(found, dataset.figures, about),
+        Part("Subgroups", [*lacking] if request.subgroup is not None and not found[0].subgroups else []),
         model_part(dataset, chosen, request.importance),
         panel_part(dataset, results),
         features_part(dataset),
     ]
+
+
+def _verdict_part(dataset: DatasetResults, crossed: Validation) -> Part:
+    verdict, rivals = dataset.verdict, {}
+    simpler = (
+        ("Best single pipeline", verdict.single)
+        if verdict.single
+        else ("Best plain control", verdict.control)
+    )
+    for role, rival in (simpler, ("Baseline", verdict.baseline)):
+        if rival and rival.outcome != "same":
+            rivals[role] = PredictedRows.read(dataset.reader, dataset.name).out_of_fold(
+                rival.scored_as, False
+            )
+    curves = CurveFigures(crossed, dataset.figures, rivals)
+    pictures = [*([curves.roc("roc-rivals")] if rivals and crossed.positive else ()), curves.precision()]
+    key = "A pipeline's name is extractor+oversampler+classifier. A plain control is a classifier alone."
+    said = Text(verdict.sentences[len(verdict.doubts) :], "list")
+    return Part("Comparison of pipelines", [said, Text([key], "caption"), Gallery(pictures)], ("12c",))
 
 
 def _render(contents: dict[str, Any]) -> str:
@@ -163,4 +213,5 @@ def _render(contents: dict[str, Any]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.tests["figure"] = re.compile(r"[+-]?[\d.]+ \(\S+ to \S+\)").fullmatch
     return printable(environment.get_template("page.html").render(contents))

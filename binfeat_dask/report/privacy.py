@@ -2,12 +2,19 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
-from binfeat_dask.data.conditions import Condition
+import numpy as np
+import pandas as pd
+
+from binfeat_dask.analysis.model_validation import Validation
+from binfeat_dask.data.conditions import ORDERINGS, Condition
 from binfeat_dask.data.dataset import Dataset
-from binfeat_dask.data.wording import some
+from binfeat_dask.data.identifiers import named_like_id, names_a_person
+from binfeat_dask.data.subgroups import GROUPS
+from binfeat_dask.data.wording import count, some
+from binfeat_dask.errors import InputError
 from binfeat_dask.store.data import stored_job
 from binfeat_dask.store.reader import Reader
 
@@ -20,6 +27,38 @@ _RUN_OF_HIDDEN = re.compile(rf"{re.escape(HIDDEN)}(, {re.escape(HIDDEN)})+")
 _FOLDERS = re.compile(r"(?<![\w.])(?:[A-Za-z]:)?[/\\](?:[^\s/\\]+[/\\])+")
 # As ids these would be taken for every small count and article.
 _COMMONPLACE = re.compile(r"\d{0,4}|.")
+# Groups of any other name could be patients, however many rows each has.
+_PLACE = re.compile(
+    r"(?<![a-z])(site|cent(er|re)|hosp(ital)?|clinic|ward|unit|country|region|cohort)s?(id)?(?![a-z])"
+)
+
+
+def _is_of_many(test: Condition) -> bool:
+    """A range, such as a span of years, or a place names no patient."""
+    return not named_like_id(test.column) if test.sign in ORDERINGS else _is_a_place(test.column)
+
+
+def _is_a_place(column: str) -> bool:
+    return bool(_PLACE.search(column.casefold())) and not names_a_person(column)
+
+
+def withholding(sizes: pd.DataFrame, noun: str) -> tuple[pd.DataFrame, str]:
+    """The lines whose `rows` and `cases` may be shown, and a sentence if some may not."""
+    counts = np.column_stack([sizes["cases"], sizes["rows"] - sizes["cases"]]).astype(int)
+    is_small = ((counts > 0) & (counts < FEWEST_SHOWN)).any(axis=1) | (counts.sum(axis=1) < 2 * FEWEST_SHOWN)
+    if not is_small.any():
+        return sizes, ""
+    # Or their counts would follow from the totals.
+    rounded = (sizes[~is_small] / FEWEST_SHOWN).round().astype(int) * FEWEST_SHOWN
+    return rounded, (
+        f" The figures of {count(is_small.sum(), noun)} are withheld, as they rest on under {FEWEST_SHOWN} "
+        f"cases or others; counts are rounded to {FEWEST_SHOWN}."
+    )
+
+
+def _numbered(names: Iterable[str], noun: str) -> dict[str, str]:
+    distinct = sorted(set(names) - {""})
+    return {name: f"{noun} {at:0{len(str(len(distinct)))}}" for at, name in enumerate(distinct, 1)}
 
 
 @dataclass(frozen=True)
@@ -29,7 +68,7 @@ class Redactor:
     groups: frozenset[str]
     # Names of columns and classes, as messages quote them.
     harmless: frozenset[str]
-    # Tests of --where on columns that are not features, with what to say instead.
+    # Tests of --where and --holdout that may name a patient, with what to say instead.
     tests: dict[str, str]
 
     @classmethod
@@ -42,11 +81,14 @@ class Redactor:
             names += [*data.columns, *data.set_aside, data.codebook.target, *data.codebook.labels]
         tests = {
             str(test): f"a test on {test.column} holds"
-            for test in filter(None, map(Condition.parse, spec.where))
-            if not data or test.column not in data.columns
+            for test in filter(None, map(Condition.parse, [*spec.where, spec.holdout or ""]))
+            if not ((data and test.column in data.columns) or _is_of_many(test))
         }
-        harmless = frozenset(quoted for text in names for quoted in (repr(text), some([text])))
-        return cls(ids, frozenset() if data and data.groups_derived else groups, harmless, tests)
+        return cls(ids, frozenset() if data and data.groups_derived else groups, cls.quoted(names), tests)
+
+    @staticmethod
+    def quoted(names: list[str]) -> frozenset[str]:
+        return frozenset(quoted for text in names for quoted in (repr(text), some([text])))
 
     def message(self, text: str) -> str:
         """One of ours about the data. These quote its values, also of rows that the store never saw."""
@@ -68,6 +110,29 @@ class Redactor:
             if not _COMMONPLACE.fullmatch(name) and repr(name) not in self.harmless:
                 text = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", HIDDEN, text)
         return _RUN_OF_HIDDEN.sub(HIDDEN, _FOLDERS.sub("", text))
+
+    def anonymous(self, found: Validation) -> Validation:
+        """With numbers in place of the names of sites and subgroups that may be patients."""
+        group_column = found.grouped_by
+        are_places = _is_a_place(group_column)
+        subgroups = dict(found.subgroups)
+        for item, names in found.subgroups.items():
+            if test := Condition.parse(item):
+                if names_a_person(test.column) or self.note(item) != item:
+                    raise InputError(
+                        f"--subgroup '{item}' names a patient, and a report does not. Leave it out."
+                    )
+            elif not (are_places and item in (GROUPS, group_column)) and (
+                names_a_person(item) or item in (GROUPS, group_column) or self.identifies(names)
+            ):
+                numbers = _numbered(names, "subgroup")
+                subgroups[item] = np.array([numbers.get(name, "") for name in names], object)
+        sites = (
+            found.site_names
+            if are_places or found.scored.site is None
+            else _numbered(found.site_names, "site").values()
+        )
+        return replace(found, subgroups=subgroups, site_names=list(sites))
 
     def identifies(self, values: Iterable[str]) -> bool:
         """Whether these are most of the ids or of the groups. A column of 1 and 2 is not the row numbers."""

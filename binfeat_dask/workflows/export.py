@@ -28,7 +28,8 @@ from binfeat_dask.store.manifest import Manifest
 from binfeat_dask.workflows.kept import as_judged, fitted
 from binfeat_dask.workflows.progress import RunLog
 from binfeat_dask.workflows.results import Results
-from binfeat_dask.workflows.winner import holdout_sentences, warn_if_unfinished
+from binfeat_dask.workflows.validating import validations
+from binfeat_dask.workflows.winner import warn_if_unfinished
 
 _WITH_ROWS = "--with-rows, and then guard the file as you do the data"
 
@@ -181,7 +182,7 @@ def _about(
             f"Cross-validated, its call has sensitivity {verdict.sensitivity.text()} and specificity "
             f"{verdict.specificity.text()}."
         )
-    said += holdout_sentences(chosen) if chosen.on_holdout() else []
+    said += [line for held in validations(verdict, chosen)[1:] for line in held.summary(chosen.name)]
     said.append("Check it on your own labelled rows, with binfeat predict --target, before you rely on it.")
     held = (
         "may hold training rows and ids: guard it as the data" if with_rows else "holds no training row or id"

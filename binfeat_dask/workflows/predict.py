@@ -8,19 +8,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from binfeat_dask.data.new_rows import NewRows
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.job import Job
 from binfeat_dask.model.file import load_model
-from binfeat_dask.model.risk import OutOfFold
 from binfeat_dask.model.standalone import StandaloneModel
 from binfeat_dask.steps.cutoff import Rule
 from binfeat_dask.text import printable
 
 if TYPE_CHECKING:
+    from binfeat_dask.analysis.model_validation import Validation
     from binfeat_dask.workflows.results import Results
 
-_OF_TRAINING = ("positive", "drop", "keep", "groups", "where", "holdout", "baseline")
+_OF_TRAINING = ("positive", "drop", "keep", "where", "holdout", "baseline")
 
 
 @dataclass(frozen=True)
@@ -28,8 +27,17 @@ class Prediction:
     # For each new row: `id`, `predicted`, `risk`, `raised_by` and `lowered_by` if they were asked for, a
     # `note` if any row has one, and `label` if it is given.
     rows: pd.DataFrame
-    # As the winner's table, over the labelled rows; None if there are none.
-    performance: pd.DataFrame | None
+    model: StandaloneModel
+    # The file's name, and what was noticed in reading it.
+    source: str
+    warnings: tuple[str, ...]
+    # Over the labelled rows, if there are any.
+    validation: "Validation | None" = None
+
+    @property
+    def performance(self) -> pd.DataFrame | None:
+        """As the winner's table."""
+        return self.validation and self.validation.table("performance")
 
 
 def predict(
@@ -42,6 +50,7 @@ def predict(
     cutoff: float | str | None = None,
     min_sensitivity: float | None = None,
     shift_intercept: float | None = None,
+    subgroup: str | None = None,
     explain: bool = False,
     quiet: bool = False,
     **data: Any,
@@ -70,16 +79,32 @@ def predict(
         from binfeat_dask.workflows.kept import from_store
 
         model, lead, trained = from_store(results, pipeline, dataset, by, cutoff, min_sensitivity, quiet)
+    kept_shift = model.risk_model.shift
     model = replace(model, risk_model=model.risk_model.shifted(shift_intercept))
     new, book = model.read(spec), model.codebook
     positive = f"risk is that of {book.positive}" if book.positive else "each class has its risk"
-    say(*model.card.doubts, f"{lead}; {positive}.", *model.notes, *new.notices)
+    warnings = new.notices
     if trained and (n_seen := len(trained.intersection(new.ids or ()))):
-        say(f"Warning: {n_seen:,} ids are also in the training data. A sample seen before scores too well.")
-
+        warnings += (
+            f"Warning: {n_seen:,} ids are also in the training data. A sample seen before scores too well.",
+        )
     y_pred, risks = model.answer(new.X)
     y_pred = np.where(new.is_empty, -1, y_pred)
     risks = np.where(new.is_empty[:, None], np.nan, risks)
+    found = None
+    if new.y is not None and ((new.y >= 0) & ~new.is_empty).any():
+        # Scoring alone does without these imports.
+        from binfeat_dask.workflows.labelled_rows import validate_new_rows
+
+        found, notices = validate_new_rows(model, new, y_pred, risks, subgroup)
+        found, warnings = replace(found, kept_shift=kept_shift), (*warnings, *notices)
+    elif subgroup or spec.groups or spec.score:
+        raise InputError(
+            "--subgroup, --groups and --score need rows with labels. Name their column with --target."
+        )
+    say(*(found.alarms if found else ()), *model.card.doubts, f"{lead}; {positive}.", *model.notes, *warnings)
+    say(*(found.sentences if found else ()))
+
     labels = np.array([*book.classes, None])
     rows = pd.DataFrame({"id": new.ids or np.arange(len(y_pred)) + 1, "predicted": labels[y_pred]})
     for code, label in enumerate(book.classes):
@@ -90,23 +115,5 @@ def predict(
         rows = rows.join(model.explainer.table(new.X).mask(pd.Series(new.is_empty), "", axis=0))
     if any(new.notes):
         rows["note"] = new.notes
-    if new.y is None or not ((new.y >= 0) & ~new.is_empty).any():
-        return Prediction(rows, None)
-    return Prediction(rows.assign(label=labels[new.y]), _measured(model, new, rows["id"], y_pred, risks))
-
-
-def _measured(
-    model: StandaloneModel, new: NewRows, ids: pd.Series, y_pred: np.ndarray, risks: np.ndarray
-) -> pd.DataFrame:
-    # Scoring alone does without these imports.
-    from binfeat_dask.analysis.performance import performance_table
-
-    assert new.y is not None
-    known, book = np.flatnonzero((new.y >= 0) & ~new.is_empty), model.codebook
-    once = np.zeros(len(known), int)
-    # Rows with one id are of one subject, and count once in an interval.
-    unit = pd.factorize(ids, use_na_sentinel=False)[0][known]
-    is_grouped = len(set(unit)) < len(unit)
-    scored = OutOfFold(known, once, once, unit, new.y[known], y_pred[known], risks[known], True, is_grouped)
-    table = performance_table(scored, book.classes, book.positive, model.card.names_positive)
-    return table.drop(columns="subgroup")
+    rows = rows.assign(label=labels[new.y]) if found else rows
+    return Prediction(rows, model, Path(file).name, warnings, found)

@@ -37,7 +37,7 @@ def test_the_ranking_the_verdict_and_the_table_compare_within_sites(shared_folds
     each = said.groupby(["fold", "site"]).apply(
         lambda own: pd.Series({"auc": roc_auc_score(own["died"], own["score"]), "n": own["died"].sum()})
     )
-    within = each.groupby("fold").apply(lambda own: np.average(own["auc"], weights=own["n"])).mean()
+    within = np.average(each["auc"], weights=each["n"])
     across = said.groupby("fold").apply(lambda own: roc_auc_score(own["died"], own["score"])).mean()
     assert across < within - 0.05
     ranking = shared_folds.summary().set_index("classifier")["roc_auc"]

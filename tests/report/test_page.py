@@ -21,6 +21,16 @@ def decimals(values):
     return ["" if pd.isna(value) else f"{value:.3f}" for value in values]
 
 
+def in_report(table):
+    """The winner's table as the report has it: each measure's value, sorted, for each kind of test."""
+    return [sorted(decimals(part["value"])) for _, part in table.groupby("tested_on")]
+
+
+def values(report, nth=0):
+    columns = (cells for heading, cells in report.table("winner", nth).items() if "rows" in heading)
+    return [sorted(cell.partition(" ")[0] for cell in cells) for cells in columns]
+
+
 @pytest.fixture(scope="module")
 def ward(client, tmp_path_factory):
     """Patients who come twice, with awkward names, selectors, a baseline and held-out rows."""
@@ -54,11 +64,14 @@ def report(ward, view):
     return view(ward.folder / "report.html")
 
 
-def test_it_starts_with_the_verdict(ward, report):
+def test_it_starts_with_the_answer_and_then_compares_the_pipelines(ward, report):
     (verdict,) = ward.verdicts()
-    first = report.page.locator(".answer")
-    assert all(sentence in first.text_content() for sentence in verdict.sentences)
+    first, titles = report.page.locator(".answer"), report.page.locator("h3").all_text_contents()
+    assert first.locator(".headline").text_content() == f"Predicting y = {CLASS}"
+    assert all(sentence in report.text for sentence in verdict.sentences)
+    assert titles.index("Validation") < titles.index("Comparison of pipelines")
     assert "held-out rows" in first.text_content()
+    assert first.locator(".people i").count() == 100
     assert first.locator(".figure").first.text_content() == f"{verdict.corrected.value:.3f}"
     assert first.locator(".tiles").evaluate("tiles => tiles.getBoundingClientRect().bottom < innerHeight")
 
@@ -70,7 +83,7 @@ def test_its_numbers_are_the_summarys(ward, report):
     )
     for heading, column in [("Balanced accuracy", "balanced_accuracy"), ("AUC", "roc_auc"), ("F1", "f1")]:
         assert ranking[heading] == decimals(summary[column])
-    assert report.table("winner")["Value"] == decimals(winner_table(ward)["value"])
+    assert values(report) == in_report(winner_table(ward))
     assert report.table("subgroups")["Subgroup"] == ["(missing)", "east", "north", "south"]
     in_order = summary.set_index(["classifier", "extractor", "oversampler"])["roc_auc"]["logistic"]
     places = [(e, o) for e in ("none", "chi2(k=1)", "chi2(k=3)") for o in ("none", "smote")]
@@ -94,7 +107,9 @@ def test_a_column_sorts_both_ways_with_blanks_last(report):
 
 def test_every_figure_can_be_saved(ward, report):
     kinds = "importance heat-map-logistic heat-map-naive_bayes roc precision-recall calibration decision "
-    kinds += "effects interaction sizes-logistic sizes-naive_bayes stability fold"
+    kinds += "effects interaction sizes-logistic sizes-naive_bayes stability roc-rivals "
+    kinds += "roc-holdout calibration-holdout decision-holdout"
+    kinds += " fold" * (ward.verdicts()[0].winner[1] == "smote")
     assert set(report.figures) == {f"ward-{kind}" for kind in kinds.split()}
     for name, texts in report.figures.items():
         file = ward.folder.parent / "figures" / name
@@ -109,7 +124,8 @@ def test_every_figure_can_be_saved(ward, report):
 def test_users_text_stays_text(report):
     assert COLUMN in report.figures["ward-importance"]
     assert COLUMN in report.table("features")["Feature"]
-    assert f"ROC, class {CLASS}" in report.figures["ward-roc"]
+    assert f"y = {CLASS} (n = 41)" in report.table("characteristics")
+    assert COLUMN in report.table("characteristics")["Characteristic"]
     assert CLASS in report.page.locator("#methods").text_content()
     assert report.page.locator("img").count() == 0
 
@@ -120,7 +136,7 @@ def test_it_holds_no_ids_even_by_subgroup(ward, view, tmp_path):
     report = view(write_report(ward, tmp_path / "by.html", subgroup="groups", importance=False, quiet=True))
     assert not any(start in report.source for start in ("SAMPLE0", "PERSON0", str(ward.folder.parent)))
     assert "Left out 1 sample with no value of 'y': [hidden]." in report.text
-    assert report.table("subgroups")["Subgroup"][0] == "subgroup 1"
+    assert "The figures of 81 subgroups are withheld" in report.text
     assert "ward-importance" not in report.figures
 
 
@@ -129,7 +145,7 @@ def test_the_methods_describe_this_run_and_no_other(report):
     for fact in (
         "3-fold",
         "keeping 1 and 3 features",
-        "81 groups",
+        "81 subjects",
         f"scikit-learn {version('scikit-learn')}",
     ):
         assert fact in methods
@@ -146,7 +162,7 @@ def test_without_the_data_it_says_what_it_left_out(ward, view, tmp_path):
     finally:
         moved.rename(data)
     left_out = " ".join(report.page.locator(".omitted").all_text_contents())
-    assert all(what in left_out for what in ("training data", "subgroups", "relies on", "training fold"))
+    assert all(what in left_out for what in ("training data", "subgroups", "relies on"))
     assert "ward-roc" in report.figures
     assert not any(text in report.source for text in ("SAMPLE0", "PERSON0", str(data.parent)))
 
@@ -158,7 +174,7 @@ def test_the_command_prints_the_path_and_takes_a_least_sensitivity(stored, view,
     done = command("report", results.folder, *options)
     assert (done.returncode, done.stdout) == (0, f"{tmp_path / 'a/b.html'}\n")
     report = view(tmp_path / "a/b.html")
-    assert report.table("winner")["Value"] == decimals(expected["value"])
+    assert values(report) == in_report(expected)
     assert "Brier score to expect" in report.text
 
 
@@ -184,9 +200,9 @@ def test_several_datasets_several_classes_and_failed_cells(stored, view):
     report = view(write_report(results, by="accuracy+f1", average="micro", importance=False, quiet=True))
     verdicts = results.verdicts("accuracy+f1", "micro")
     assert report.table("overview")["Expect on new data"] == decimals(v.corrected.value for v in verdicts)
-    assert {"class 0", "class 1", "class 2"} < set(report.figures["a_b-roc-2"])
+    assert {"class 0", "class 1", "class 2"} < {text[:7] for text in report.figures["a_b-roc-2"]}
     expected = winner_table(results, dataset="a b", by="accuracy+f1", average="micro")
-    assert report.table("winner", 1)["Value"] == decimals(expected["value"])
+    assert values(report, 1) == in_report(expected)
     notes = report.table("notes")
     assert (notes["Outcome"], notes["Cells"]) == (["failed"], ["3"])
     assert "Negative values" in notes["Note"][0]

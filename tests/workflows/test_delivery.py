@@ -186,7 +186,7 @@ def test_a_model_no_better_than_chance_says_so_first_everywhere(stored, tmp_path
         assert command(*arguments).stderr.strip().startswith("This model is no better than chance")
     assert "about the prevalence" in " ".join(results.pipeline().notes_)
     page = write_report(results, pipeline="none+none+logistic", importance=False, quiet=True).read_text()
-    assert 'headline">This model is no better' in page and "The named pipeline is" in page
+    assert 'alarm">This model is no better' in page and "The named pipeline is" in page
 
 
 def test_copies_of_rows_are_not_called_groups(stored):

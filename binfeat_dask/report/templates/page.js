@@ -6,7 +6,7 @@ function compare(one, other) {
   return Number.isNaN(a - b) ? inWords.compare(one, other) : a - b;
 }
 
-for (const table of document.querySelectorAll("table")) {
+for (const table of document.querySelectorAll(".scroll:not(.fixed) table")) {
   const body = table.tBodies[0];
   // Ties keep the order that the table came in.
   const rows = [...body.rows];

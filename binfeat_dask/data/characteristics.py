@@ -1,0 +1,120 @@
+"""A paper's first table: each column by class, with the share missing. No small count can be read from it."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from binfeat_dask.data.codebook import Entry, Kind
+from binfeat_dask.data.dataset import Dataset
+from binfeat_dask.data.table import as_floats
+
+WITHHELD = "–"
+_MOST_CLASSES, _MOST_LEVELS = 6, 12
+
+
+class _Rows(NamedTuple):
+    X: np.ndarray
+    # A code for each row's person, whose repeated rows count once toward the fewest that may be shown.
+    person: np.ndarray
+
+    def n_people(self, among: np.ndarray) -> int:
+        return len(np.unique(self.person[among]))
+
+
+def characteristics(
+    data: Dataset, positions: Sequence[int], class_names: Sequence[str], fewest: int, are_people: bool
+) -> pd.DataFrame:
+    """As text, for the columns at these positions. `are_people` says whether the groups are persons."""
+
+    def rows(part: Dataset, among: np.ndarray | slice = slice(None)) -> _Rows:
+        person = part.group_codes if are_people else np.arange(len(part.y))
+        return _Rows(as_floats(part.X[:, positions][among]), person[among])
+
+    classes = {name: rows(data, data.y == code) for code, name in enumerate(class_names)}
+    # Each set adds up to a known total, so it is shown or withheld as one.
+    sets = [{"All": rows(data)}, classes if len(classes) <= _MOST_CLASSES else {}]
+    sets += [{"Held out": rows(data.holdout)}] if data.holdout else []
+    parts, book, lines = [part for one in sets for part in one.values()], data.codebook, []
+    for at, name in enumerate(data.columns[position] for position in positions):
+        entry = book.entry(name)
+        title = f"{book.descriptions[name]} ({name})" if name in book.descriptions else name
+        missing = [_missing(part, at, fewest) for one in sets[::2] for part in one.values()]
+        if data.kinds[positions[at]] == Kind.NUMBER:
+            lines.append([title, *(_quartiles(part, at, entry, fewest) for part in parts), *missing])
+            continue
+        found = list(_levels([[*one.values()] for one in sets], at, entry, fewest))
+        if entry.kind == Kind.BINARY:
+            has_words = len(entry.levels) == 2 and entry.form == "plain"
+            lines.append([title + f": {entry.levels[-1]}" if has_words else title, *found[1][1:], *missing])
+        else:
+            lines.append([title, *[""] * len(parts), *missing])
+            lines += [[f"\u2003{level}", *cells, *[""] * len(missing)] for level, *cells in found]
+    header = [f"{name} (n = {len(part.X):,})" for one in sets for name, part in one.items()]
+    return pd.DataFrame(
+        lines, columns=["Characteristic", *header, *["Missing", "Missing, held out"][: len(sets) - 1]]
+    )
+
+
+def _missing(part: _Rows, at: int, fewest: int) -> str:
+    gaps = np.isnan(part.X[:, at])
+    return f"<{fewest}" if 0 < part.n_people(gaps) < fewest else f"{gaps.mean():.1%}" if gaps.any() else "0"
+
+
+def _quartiles(part: _Rows, at: int, entry: Entry, fewest: int) -> str:
+    known = ~np.isnan(part.X[:, at])
+    if part.n_people(known) < 2 * fewest:
+        return WITHHELD
+    values = np.quantile(part.X[known, at], [0.5, 0.25, 0.75])
+    if entry.form == "days":
+        middle, low, high = map(str, values.astype("datetime64[D]").astype("datetime64[M]"))
+    else:
+        middle, low, high = (f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}" for value in values)
+    return f"{middle} ({low} to {high})"
+
+
+def _levels(sets: list[list[_Rows]], at: int, entry: Entry, fewest: int) -> Iterator[list[str]]:
+    """A line for each level. A rare one's name could point to a patient, so those are joined."""
+    whole, names = sets[0][0], ("0", "1") if entry.kind == Kind.BINARY else entry.levels
+    codes = {name: [code] for code, name in enumerate(names)}
+    if entry.kind == Kind.CATEGORY:
+        sizes = {name: whole.n_people(whole.X[:, at] == code) for name, (code,) in codes.items()}
+        common = [name for name in sorted(sizes, key=lambda name: -sizes[name]) if sizes[name] >= fewest]
+        n_rare = sum(size for size in sizes.values() if size < fewest)
+        common = common[: min(_MOST_LEVELS, len(common) - (0 < n_rare < fewest))]
+        codes = {name: code for name, code in codes.items() if name in common}
+        others = [code for code, name in enumerate((*names, None)) if name not in codes]
+        if any(np.isin(part.X[:, at], others).any() for one in sets for part in one):
+            codes["(other levels)"] = others
+    lines, withheld = [[name] for name in codes], np.zeros(len(codes), bool)
+    for number, parts in enumerate(sets):
+        masks = [[np.isin(part.X[:, at], own) for part in parts] for own in codes.values()]
+        people = np.array([[*map(_Rows.n_people, parts, each)] for each in masks], int).reshape(
+            len(codes), len(parts)
+        )
+        # The classes add up to all rows, so they withhold at least what those do.
+        withheld = _withheld(people, fewest, withheld & (number == 1))
+        for line, each, is_withheld in zip(lines, masks, withheld, strict=True):
+            for part, mask in zip(parts, each, strict=True):
+                share = mask.sum() / max((~np.isnan(part.X[:, at])).sum(), 1)
+                line.append(WITHHELD if is_withheld else f"{mask.sum():,} ({share:.1%})")
+    yield from lines
+
+
+def _withheld(counts: np.ndarray, fewest: int, already: np.ndarray) -> np.ndarray:
+    """The levels with a small count, and enough others that subtraction gives none of those away.
+
+    >>> _withheld(np.array([[40, 9], [30, 2], [20, 8]]), 5, np.zeros(3, bool)).tolist()
+    [False, True, True]
+    """
+
+    def is_small(some: np.ndarray) -> Any:
+        return ((some > 0) & (some < fewest)).any(axis=-1)
+
+    withheld = already | is_small(counts)
+    while 0 < withheld.sum() < len(counts) and (
+        withheld.sum() == 1 or is_small(counts[withheld].sum(axis=0))
+    ):
+        withheld[np.where(withheld, np.inf, counts.sum(axis=1)).argmin()] = True
+    return withheld

@@ -1,0 +1,48 @@
+"""The report of `predict --target`: a model's validation on a new file."""
+
+from pathlib import Path
+from typing import Any
+
+from binfeat_dask.errors import InputError
+from binfeat_dask.report.answer import Answer, meaning, score_tiles, validation_tiles
+from binfeat_dask.report.canvas import FigureWriter
+from binfeat_dask.report.methods_text import with_references
+from binfeat_dask.report.page import Chapter, write_page
+from binfeat_dask.report.privacy import Redactor
+from binfeat_dask.report.validation_part import validation_methods, validation_parts
+from binfeat_dask.workflows.predict import Prediction
+
+
+def write_validation(prediction: Prediction, path: str | Path, *, figures: str | Path | None = None) -> Path:
+    """Write the tables and figures of a prediction that was given a `target`, as one HTML file."""
+    if prediction.validation is None:
+        raise InputError("no row has a label to measure against. Name their column with --target.")
+    folder = Path(figures) if figures else None
+    return write_page(Path(path), folder, lambda: _contents(prediction, folder))
+
+
+def _contents(prediction: Prediction, folder: Path | None) -> dict[str, Any]:
+    assert prediction.validation
+    model, rows, title = prediction.model, prediction.rows, prediction.source
+    book = model.codebook
+    redactor = Redactor(frozenset(map(str, rows["id"])), frozenset(), Redactor.quoted([*book.columns]), {})
+    found = redactor.anonymous(prediction.validation)
+    n_left_out = len(rows) - found.n_rows
+    flow = f"Of {len(rows):,} rows in {title}, {found.n_rows:,} were compared with their outcome"
+    flow += f"; {n_left_out:,} had no outcome, or none of the model's values." if n_left_out else "."
+    call, *notes = map(redactor.note, model.notes)
+    about = f"The model is {model.card.name}. {call}"
+    answer = Answer(
+        [*found.alarms, *model.card.doubts],
+        f"Validating the prediction of {book.with_description(found.outcome)}",
+        flow,
+        [*validation_tiles(found), *score_tiles(found)],
+        *meaning(found, "patients" if book.may_be_of_patients else "samples"),
+        [*map(redactor.message, prediction.warnings)],
+        [*found.remarks, *notes],
+    )
+    parts = validation_parts([found], FigureWriter(Path(title).stem, folder, set()), about)
+    done = [flow, about, "It was not refitted.", *notes]
+    methods = with_references([done, validation_methods([found])], ())
+    chapter = Chapter(title, answer, [part for part in parts if part.blocks])
+    return {"title": title, "status": None, "opening": None, "chapters": [chapter], "closing": [methods]}

@@ -1,0 +1,77 @@
+"""The table of characteristics, and the reading of existing scores."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from binfeat_dask import InputError
+from binfeat_dask.data.characteristics import characteristics
+
+N = np.arange(120)
+TABLE = pd.DataFrame(
+    {
+        "age": np.where(N % 10 == 1, np.nan, 30 + N * 37 % 61 + N / 200),
+        "smoker": N % 3 % 2,
+        "rare": (N % 2 == 1) | (N < 8),
+        "ward": np.where(N == 7, "Palliative 7", np.array(["a", "b", "b", "c", "a"])[N % 5]),
+        "died": (N % 4 == 0) * 1,
+    }
+)
+
+
+def table_of(data, are_people=False):
+    table = characteristics(data, list(range(len(data.columns))), "01", 5, are_people)
+    return {name.strip(): cells for name, *cells in table.to_numpy().tolist()}
+
+
+def test_its_figures_are_those_of_pandas(read):
+    lines, dead = table_of(read(TABLE.to_csv(index=False), target="died")), TABLE[TABLE["died"] == 1]
+    assert lines["age"][2:] == ["{:.3g} ({:.3g} to {:.3g})".format(*dead["age"].quantile([0.5, 0.25, 0.75])), "10.0%"]
+    assert lines["smoker"] == ["40 (33.3%)", "30 (33.3%)", "10 (33.3%)", "0"]
+
+
+def test_no_small_count_is_shown_or_follows_by_subtraction(read):
+    lines = table_of(read(TABLE.to_csv(index=False), target="died"))
+    assert lines["rare"][:3] == ["64 (53.3%)", "–", "–"]
+    assert not {"Palliative 7", "c"} & {*lines}
+    assert lines["(other levels)"][0] == "25 (20.8%)"
+
+
+def test_one_patients_many_rows_are_one_patient(read):
+    data = read(TABLE.assign(hiv=N < 12, patient=N // 12).to_csv(index=False), target="died", groups="patient")
+    assert (table_of(data)["hiv"][0], table_of(data, are_people=True)["hiv"][0]) == ("12 (10.0%)", "–")
+
+
+RISK = 0.1 + 0.3 * TABLE["died"] + N / 400
+
+
+@pytest.mark.parametrize(
+    ("written", "option", "expected", "is_risk"),
+    [
+        (RISK, "old", RISK, True),
+        (1 - RISK, "old", RISK, True),
+        ((100 * RISK).map("{:.4f}%".format), "old", RISK, True),
+        (100 * RISK, "old=percent", RISK, True),
+        (100 * RISK, "old", 100 * RISK, False),
+        ((100 - 100 * RISK).mask(N == 3, -999), "old", (100 * RISK - 100).mask(N == 3), False),
+    ],
+)
+def test_a_score_is_set_aside_and_read_so_that_higher_is_likelier(read, written, option, expected, is_risk):
+    data = read(TABLE.assign(old=written).to_csv(index=False), target="died", score=[option])
+    np.testing.assert_allclose(data.scores["old"], expected)
+    assert (data.codebook.scores["old"].is_risk, data.set_aside["old"]) == (is_risk, "existing score")
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("aeg", "Did you mean 'age'"),
+        ("age=risk", "outside that range"),
+        ("age=odds", "the scale 'odds'"),
+        ("ward", "has no numbers"),
+        ("died", "names the target"),
+    ],
+)
+def test_a_score_that_cannot_be_compared_is_refused(read, option, message):
+    with pytest.raises(InputError, match=message):
+        read(TABLE.to_csv(index=False), target="died", score=[option])
