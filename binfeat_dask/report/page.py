@@ -165,7 +165,9 @@ def _validations(dataset: DatasetResults, subgroup: SubgroupChoice) -> list[Vali
     return [*map(dataset.redactor.anonymous, found)]
 
 
-def _parts(dataset: DatasetResults, found: list[Validation], results: Results, request: _Request, log: RunLog) -> list[Part]:
+def _parts(
+    dataset: DatasetResults, found: list[Validation], results: Results, request: _Request, log: RunLog
+) -> list[Part]:
     """Those on the data and the delivered model, which come before the comparison of pipelines."""
     of_data = [flow_part(dataset), characteristics_part(dataset), data_part(dataset)]
     if not (chosen := dataset.chosen):

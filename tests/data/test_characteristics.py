@@ -26,7 +26,10 @@ def table_of(data, are_people=False):
 
 def test_its_figures_are_those_of_pandas(read):
     lines, dead = table_of(read(TABLE.to_csv(index=False), target="died")), TABLE[TABLE["died"] == 1]
-    assert lines["age"][2:] == ["{:.3g} ({:.3g} to {:.3g})".format(*dead["age"].quantile([0.5, 0.25, 0.75])), "10.0%"]
+    assert lines["age"][2:] == [
+        "{:.3g} ({:.3g} to {:.3g})".format(*dead["age"].quantile([0.5, 0.25, 0.75])),
+        "10.0%",
+    ]
     assert lines["smoker"] == ["40 (33.3%)", "30 (33.3%)", "10 (33.3%)", "0"]
 
 
@@ -38,7 +41,9 @@ def test_no_small_count_is_shown_or_follows_by_subtraction(read):
 
 
 def test_one_patients_many_rows_are_one_patient(read):
-    data = read(TABLE.assign(hiv=N < 12, patient=N // 12).to_csv(index=False), target="died", groups="patient")
+    data = read(
+        TABLE.assign(hiv=N < 12, patient=N // 12).to_csv(index=False), target="died", groups="patient"
+    )
     assert (table_of(data)["hiv"][0], table_of(data, are_people=True)["hiv"][0]) == ("12 (10.0%)", "–")
 
 
