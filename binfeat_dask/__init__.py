@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from binfeat_dask.experiment.job import Job
     from binfeat_dask.model.classifier import PipelineClassifier
     from binfeat_dask.model.file import load_model
-    from binfeat_dask.report.page import write_report
+    from binfeat_dask.report.page import figures, write_report
     from binfeat_dask.workflows.audit import audit
     from binfeat_dask.workflows.export import export
     from binfeat_dask.workflows.panel import panel
@@ -29,6 +29,7 @@ __all__ = [
     "audit",
     "dry_run",
     "export",
+    "figures",
     "load_model",
     "panel",
     "predict",
@@ -45,6 +46,7 @@ __getattr__ = lazy_exports(
         "audit": "workflows.audit",
         "dry_run": "workflows.run",
         "export": "workflows.export",
+        "figures": "report.page",
         "load_model": "model.file",
         "panel": "workflows.panel",
         "predict": "workflows.predict",
@@ -53,3 +55,7 @@ __getattr__ = lazy_exports(
         "write_report": "report.page",
     },
 )
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -48,9 +48,9 @@ def summary(
     top: Top = None,
     average: Annotated[Literal["macro", "micro"], typer.Option(help="With more than two classes.")] = "macro",
     layout: Annotated[
-        Literal["ranked", "sizes", "winner", "importance", "equation"] | None,
+        Literal["ranked", "outcomes", "sizes", "winner", "importance", "equation"] | None,
         typer.Option(
-            help="The ranking; selectors against k; the winner's table, its main columns or its equation."
+            help="The ranking; a line an outcome; selectors by k; the winner's table, columns or equation."
         ),
     ] = None,
     pipeline: Named = None,
@@ -66,7 +66,7 @@ def summary(
     results = binfeat_dask.Results(folder)
     of_winner = (subgroup, cutoff, min_sensitivity) != (None, None, None)
     layout = layout or ("winner" if of_winner or pipeline else "ranked")
-    if (of_winner and layout != "winner") or (pipeline and layout in ("ranked", "sizes")):
+    if (of_winner and layout != "winner") or (pipeline and layout in ("ranked", "outcomes", "sizes")):
         raise InputError(f"those options are not for the layout {layout!r}. Leave --layout out.")
     chosen: dict[str, Any] = {"dataset": dataset, "by": by, "average": average}
     if layout == "winner":
@@ -74,6 +74,9 @@ def summary(
             results, pipeline, subgroup=subgroup, cutoff=cutoff, min_sensitivity=min_sensitivity, **chosen
         )
         winner_view.show_winner(table, form)
+    elif layout == "outcomes":
+        lines = results.outcomes(by, average)
+        views.print_table(lines[lines["dataset"] == dataset] if dataset else lines, form)
     elif layout == "importance":
         winner_view.show_importance(results.importance(pipeline, **chosen), top, form)
     elif layout == "equation":

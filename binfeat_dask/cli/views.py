@@ -7,10 +7,13 @@ from contextlib import redirect_stdout
 from typing import Any
 
 import pandas as pd
+from pydantic import BaseModel
 
 from binfeat_dask.analysis.feature_wording import for_reading
+from binfeat_dask.analysis.overview import outcome_lines, skipped_outcomes
 from binfeat_dask.analysis.stored_summary import CORRECTED
 from binfeat_dask.analysis.summary import RANKING_KEY, best, remarks
+from binfeat_dask.analysis.verdict import Verdict
 from binfeat_dask.cli.options import Format
 from binfeat_dask.cli.output import print_json, print_table, tell
 from binfeat_dask.errors import InputError
@@ -23,6 +26,7 @@ from binfeat_dask.workflows.winner import holdout_sentences
 
 _COLUMNS_ON_SCREEN = 150
 _TOP_ON_SCREEN = 10
+_MOST_RANKINGS_ON_SCREEN = 20
 _WIDEST_TEXT = 110
 _BESIDE_CALLS, _BESIDE_SCORES = ("sensitivity", "specificity", "roc_auc"), ("roc_auc", "average_precision")
 
@@ -61,6 +65,12 @@ def show_summary(
             best(summary, most) if (most := _top(top, form)) else summary,
             Reader(results.folder),
         )
+        if form == Format.TABLE and dataset is None and len(lines := outcome_lines(reader, judged)) > 1:
+            tell(f"\nEach winner's {by}: as found, and corrected, with its 95% interval")
+            print_table(lines, form)
+            if len(judged) > _MOST_RANKINGS_ON_SCREEN and top is None:
+                tell("binfeat summary --dataset NAME gives one's ranking and verdict, and --top N all.")
+                summary, judged = summary[:0], []
         for verdict in judged:
             held = holdout_sentences(verdict.chosen(reader)) if verdict.winner else []
             verdicts[verdict.dataset], doubts[verdict.dataset] = verdict.sentences + held, verdict.doubts
@@ -90,6 +100,8 @@ def show_summary(
     else:
         if "positive" not in summary:
             summary.insert(1, "positive", summary["dataset"].map(positives))
+        if form == Format.JSON and layout == "ranked":
+            summary = _with_verdicts(summary, results, judged, verdicts, dataset is None)
         print_table(summary, form)
         for name, sentences in verdicts.items():
             tell_sentences(sentences, f"{name}:")
@@ -112,6 +124,34 @@ def first_rows(table: pd.DataFrame, keys: list[str], most: int) -> tuple[pd.Data
     shown = table.groupby(keys, sort=False).head(most) if most else table
     said = f"This is {len(shown):,} of the table's {len(table):,} rows. --top 0 shows all."
     return shown, [said] * (len(shown) < len(table))
+
+
+def _with_verdicts(
+    summary: pd.DataFrame, results: Results, judged: list[Verdict], said: dict[str, list[str]], is_whole: bool
+) -> pd.DataFrame:
+    """Each dataset's first row also holds all that a person is told, and a skipped outcome has a row."""
+    manifest, notices = Reader(results.folder).manifest, results.notices
+    about = {
+        verdict.dataset: {
+            "verdict": {"sentences": said[verdict.dataset], **_named(verdict)},
+            "notices": notices[verdict.dataset],
+            "warnings": manifest.datasets[verdict.dataset].warnings,
+            "adjustments": verdict.adjustments,
+        }
+        for verdict in judged
+    }
+    rows = [row | about.pop(row["dataset"], {}) for row in summary.to_dict("records")]
+    for name, reason in skipped_outcomes(manifest).items() if is_whole else ():
+        rows.append({"dataset": name, "status": "skipped", "notices": [reason]})
+    return pd.DataFrame(rows, dtype=object)
+
+
+def _named(value: Any) -> Any:
+    """So that an estimate's ends have their names."""
+    fields = dict(value) if isinstance(value, BaseModel) else getattr(value, "_asdict", lambda: value)()
+    if not isinstance(fields, dict):
+        return value
+    return {name: _named(field) for name, field in fields.items() if name != "candidates"}
 
 
 def show_features(results: Results, part: str | None, top: int | None, form: Format) -> None:

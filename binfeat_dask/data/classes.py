@@ -201,7 +201,7 @@ def reported_categories(book: Codebook, sources: Sources, rows: np.ndarray) -> s
 
 
 def default_target(sources: Sources) -> str:
-    if sources.labels is None and sources.table.genomic:
+    if sources.labels is None and sources.table.genomic and not sources.table.target:
         raise InputError("a gene or variant table holds no classes. Name their file with --labels.")
     if sources.labels is None and sources.table.target:
         return sources.table.target

@@ -5,6 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from binfeat_dask.data.strength import bit_counts
+from binfeat_dask.packed import PackedBits
 
 _PATTERNS_PROBED = 15
 
@@ -44,7 +45,7 @@ def _surprise(X: np.ndarray, is_counted: np.ndarray) -> np.ndarray:
         of_zero, of_one = (
             -np.log(n.clip(min=1) / (zeros + ones).clip(min=1)).astype("f4") for n in (zeros, ones)
         )
-        blocks = np.array_split(X, X.size // 4_000_000 + 1)
+        blocks = X.row_blocks() if isinstance(X, PackedBits) else np.array_split(X, X.size // 4_000_000 + 1)
         return np.concatenate([(block == 0) @ of_zero + (block == 1) @ of_one for block in blocks])
     surprise = np.zeros(len(X))
     for column in X.T:

@@ -11,6 +11,7 @@ import numpy as np
 
 from binfeat_dask.data.codebook import Codebook, Kind
 from binfeat_dask.data.susceptibility import Categories
+from binfeat_dask.packed import PackedBits, in_usual_form
 
 __all__ = ["MISSING_BIT", "Dataset", "Kind"]
 
@@ -26,6 +27,7 @@ class Flow(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Dataset:
     # int8 with MISSING_BIT for gaps when every column is 0/1; otherwise float64 with NaN.
+    # If it is int8 and wide, `PackedBits` stand in for it.
     X: np.ndarray
     # Indices into `classes`.
     y: np.ndarray
@@ -66,7 +68,7 @@ class Dataset:
         kinds = tuple(entry.kind for entry in entries)
         levels = {at: entry.levels for at, entry in enumerate(entries) if entry.kind == Kind.CATEGORY}
         return cls(
-            X,
+            in_usual_form(X),
             y,
             codebook.classes,
             codebook.positive,
@@ -109,5 +111,6 @@ class Dataset:
         described = [self.classes, self.positive, self.columns, self.kinds, sorted(self.levels.items())]
         digest = hashlib.sha256(json.dumps([*described, self.ids, self.groups]).encode())
         digest.update(self.y.astype("<i8").data)
-        digest.update(np.ascontiguousarray(self.X).data)
+        for block in self.X.row_blocks() if isinstance(self.X, PackedBits) else [self.X]:
+            digest.update(np.ascontiguousarray(block).data)
         return digest.hexdigest()

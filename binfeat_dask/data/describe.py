@@ -14,6 +14,7 @@ from binfeat_dask.data.sample_size import SampleSize
 from binfeat_dask.data.sealing import is_sealed
 from binfeat_dask.data.strength import NEARLY_DETERMINES, bit_counts, column_strengths
 from binfeat_dask.data.wording import some
+from binfeat_dask.packed import PackedBits
 
 _MOST_RANKED = 10
 
@@ -22,7 +23,9 @@ def describe(dataset: Dataset) -> dict[str, Any]:
     """Each value is a scalar, a list of strings, a flat dict or a list of flat dicts."""
     X, columns = dataset.X, dataset.columns
     gaps, constant = _gaps_and_constants(X)
-    equal_columns = [same for same in equal_rows(X.T) if not constant[same[0]]]
+    equal_columns = [
+        same for same in equal_rows(X.patterns if isinstance(X, PackedBits) else X.T) if not constant[same[0]]
+    ]
     repeats = equal_rows(X)
     strengths = column_strengths(dataset)
     size = SampleSize.of(dataset.codebook, dataset.class_counts)

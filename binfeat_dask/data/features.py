@@ -23,6 +23,7 @@ from binfeat_dask.data.table import Table, as_bits, as_floats
 from binfeat_dask.data.targets import column_of
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError
+from binfeat_dask.packed import PackedBits, is_wide
 
 DROPPED, OUTCOME = "dropped", "outcome"
 _COLUMNS_AT_ONCE = 512
@@ -199,11 +200,14 @@ def gather_matrix(
     compact: bool,
 ) -> np.ndarray:
     """The table's bits at `positions`, with `parsed` in place of some columns. Position -1 gives zeros."""
-    limits.check_shape(len(rows), len(positions), bits=compact)
-    X = np.empty((len(rows), len(positions)), np.int8 if compact else np.float64)
-    for start in range(0, len(positions), _COLUMNS_AT_ONCE):
-        block = table.bits[:, positions[start : start + _COLUMNS_AT_ONCE]][rows]
-        X[:, start : start + _COLUMNS_AT_ONCE] = block if compact else as_floats(block)
+    limits.check_shape(len(rows), len(positions), bits=compact, packed=True)
+    if compact and is_wide(len(rows), len(positions)):
+        X = PackedBits.of(table.bits).take(positions)[rows]
+    else:
+        X = np.empty((len(rows), len(positions)), np.int8 if compact else np.float64)
+        for start in range(0, len(positions), _COLUMNS_AT_ONCE):
+            block = table.bits[:, positions[start : start + _COLUMNS_AT_ONCE]][rows]
+            X[:, start : start + _COLUMNS_AT_ONCE] = block if compact else as_floats(block)
     X[:, np.flatnonzero(np.less(positions, 0))] = 0
     for at, values in parsed.items():
         X[:, at] = as_bits(values) if compact else values
@@ -229,8 +233,7 @@ def check_usable(features: Features) -> list[str]:
             f"no feature varies between the rows ({some(features.columns)}), so there is nothing to learn."
         )
         raise InputError(" ".join([cause, "Check --drop, --where and --missing.", *features.notices()]))
-    has_gaps = X.dtype != np.int8 or X.min() < 0
-    n_gaps = ((X < 0) if X.dtype == np.int8 else np.isnan(X)).sum(axis=0) if has_gaps else np.zeros(0)
+    n_gaps = bit_counts(X, np.ones(n_rows, bool))[0] if X.dtype == np.int8 else np.isnan(X).sum(axis=0)
     if sparse := [
         features.columns[at] for at in np.argsort(-n_gaps, kind="stable") if n_gaps[at] > n_rows / 2
     ]:

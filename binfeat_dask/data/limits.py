@@ -1,11 +1,15 @@
 """How large a table may be. Readers check before they allocate."""
 
 from binfeat_dask.errors import InputError
+from binfeat_dask.packed import is_wide
 
 MOST_ROWS = 5_000_000
 MOST_COLUMNS = 2_000_000
 # A 0/1 cell takes one byte and any other eight.
 MOST_BIT_CELLS = 1_000_000_000
+# A wide 0/1 table from a sparse format is packed as it is read, at one bit a cell.
+MOST_PACKED_CELLS = 5_000_000_000
+MOST_LISTED_ONES = 1_000_000_000
 MOST_NUMBER_CELLS = 100_000_000
 # With a column for each level of each category.
 MOST_ENCODED_CELLS = 200_000_000
@@ -20,11 +24,12 @@ def check(size: float, limit: int, what: str) -> None:
         raise InputError(f"it is past the limit of {limit:,} {what}. Use fewer samples or features.")
 
 
-def check_shape(n_rows: int, n_columns: int, *, bits: bool = True) -> None:
+def check_shape(n_rows: int, n_columns: int, *, bits: bool = True, packed: bool = False) -> None:
     shape = f"({n_rows:,} × {n_columns:,})"
     check(n_rows, MOST_ROWS, f"rows {shape}")
     check(n_columns, MOST_COLUMNS, f"columns {shape}")
     if bits:
-        check(n_rows * n_columns, MOST_BIT_CELLS, f"cells {shape}")
+        most = MOST_PACKED_CELLS if packed and is_wide(n_rows, n_columns) else MOST_BIT_CELLS
+        check(n_rows * n_columns, most, f"cells {shape}")
     else:
         check(n_rows * n_columns, MOST_NUMBER_CELLS, f"cells for a table that is not all 0/1 {shape}")

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from binfeat_dask.data.strength import bit_counts
 from binfeat_dask.errors import InputError
 
 # Distances take memory by the square of the rows.
@@ -57,10 +58,10 @@ def derive_lineages(bits: np.ndarray) -> np.ndarray | None:
 
 
 def _varying(bits: np.ndarray, random: np.random.RandomState) -> np.ndarray:
-    varying = np.flatnonzero((bits.max(axis=0) == 1) & (bits.view(np.uint8).min(axis=0) == 0))
+    varying = np.flatnonzero(bit_counts(bits, np.ones(len(bits), bool))[1:].all(axis=0))
     if len(varying) > _MOST_COLUMNS:
         varying = np.sort(random.choice(varying, _MOST_COLUMNS, replace=False))
-    chosen = bits.take(varying, axis=1)
+    chosen = np.asarray(bits.take(varying, axis=1))
     ones = chosen == 1
     if chosen.min(initial=0) < 0:
         # A gap takes its column's commoner value, so that poor coverage does not look like kinship.

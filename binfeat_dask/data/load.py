@@ -24,14 +24,16 @@ from binfeat_dask.data.sources import Sources, read_shared
 from binfeat_dask.data.spec import DataSpec
 from binfeat_dask.data.strength import column_strengths, leak_warnings, telling_columns
 from binfeat_dask.data.subgroups import GROUPS, Subgroups, column_of, read_subgroup, subgroup_items
-from binfeat_dask.data.table import Table, from_frame, from_python
+from binfeat_dask.data.table import Table, from_frame, from_python, with_names
 from binfeat_dask.data.targets import with_cells
 from binfeat_dask.errors import InputError, suggest
 
 
-def load(name: str, spec: DataSpec, X: Any = None, y: Any = None, groups: Any = None) -> Dataset:
+def load(
+    name: str, spec: DataSpec, X: Any = None, y: Any = None, groups: Any = None, columns: Any = None
+) -> Dataset:
     """Read a file, a built-in set, or a frame or matrix `X` with labels in `y` or in `spec.target`."""
-    whole, given_groups = read_sources(name, spec, X, y, groups)
+    whole, given_groups = read_sources(name, spec, X, y, groups, columns)
     training = training_part(whole)
     target = read_target(training, by_minority=X is None and spec.path is None)
     return _with_holdout(_infer(training, target, given_groups), whole, training, target.rows, given_groups)
@@ -102,10 +104,16 @@ def load_column(
 
 
 def read_sources(
-    name: str, spec: DataSpec, X: Any = None, y: Any = None, groups: Any = None, book: Codebook | None = None
+    name: str,
+    spec: DataSpec,
+    X: Any = None,
+    y: Any = None,
+    groups: Any = None,
+    columns: Any = None,
+    book: Codebook | None = None,
 ) -> tuple[Sources, pd.Series | None]:
     if X is not None:
-        table = once((id(X), id(y)), spec, lambda: _with_labels(from_python(X), X, y, spec))
+        table = once((id(X), id(y)), spec, lambda: _with_labels(_in_memory(X, columns), X, y, spec))
         spec = spec.model_copy(update={"target": spec.target or table.target})
     elif spec.path is not None:
         table = read_shared(spec.path, spec)
@@ -202,6 +210,11 @@ def _per_row(values: Any, what: str, X: Any, n_rows: int) -> pd.Series:
                 f"Give {what}.loc[X.index] to match by index, or {what}.to_numpy() to match by position."
             )
     return pd.Series(np.asarray(values, dtype=object).ravel()).infer_objects()
+
+
+def _in_memory(X: Any, columns: Any) -> Table:
+    table = from_python(X)
+    return with_names(table, columns) if columns is not None or hasattr(X, "tocsr") else table
 
 
 def _with_labels(table: Table, X: Any, y: Any, spec: DataSpec) -> Table:

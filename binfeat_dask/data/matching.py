@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 
 from binfeat_dask.data.codebook import Codebook
+from binfeat_dask.data.formats.plink import PLINK
 from binfeat_dask.data.table import Table
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError
@@ -69,14 +70,19 @@ def doubt_about_names(
     """Why a gene or variant table does not seem to name its columns as the training table did, if so."""
     if not book.genomic or (-1 not in positions and len(table.names) == len(positions)):
         return None
+    relied_on = set(used or book.columns)
+    absent = [name for name, at in zip(book.columns, positions, strict=True) if at < 0 and name in relied_on]
+    if absent and PLINK in (book.style, table.style):
+        return (
+            f"it lacks {some(absent)}, and PLINK's files list every variant. If they count the other allele, "
+            "write them with the training file's, as PLINK's --a1-allele and --recode-allele do."
+        )
     found, known = set(positions), set(map(_canonical, book.set_aside))
     unknown = [
         name for at, name in enumerate(table.names) if at not in found and _canonical(name) not in known
     ]
     if not unknown:
         return None
-    relied_on = set(used or book.columns)
-    absent = [name for name, at in zip(book.columns, positions, strict=True) if at < 0 and name in relied_on]
     if book.genomic == "variants" or all(map(_VARIANT.fullmatch, book.columns[:100])):
         return _other_reference(book, unknown, absent, found != {-1})
     stems = {stem: name for name in unknown for stem in _stems(name)}

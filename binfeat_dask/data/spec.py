@@ -18,6 +18,10 @@ FileFormat = Literal[
     "rtab",
     "roary",
     "vcf",
+    "unitigs",
+    "bed",
+    "raw",
+    "mtx",
     "sav",
     "dta",
     "sas7bdat",
@@ -123,6 +127,9 @@ class DataSpec(BaseModel):
         title="NAME",
         description="The data file's format, if its name and first lines do not tell.",
     )
+    column_names: Path | None = Field(
+        default=None, title="FILE", description="The names of a sparse matrix's columns, one a line."
+    )
     separator: str | None = Field(
         default=None,
         title="CHAR",
@@ -165,7 +172,7 @@ class DataSpec(BaseModel):
         holdout = self.holdout
         if holdout and (file := self.holdout_file(folder)):
             holdout = str(file)
-        files = {"path": self.path, "labels": self.labels}
+        files = {"path": self.path, "labels": self.labels, "column_names": self.column_names}
         resolved = {field: file and folder / file.expanduser() for field, file in files.items()}
         return self.model_copy(update={**resolved, "groups": groups, "holdout": holdout})
 

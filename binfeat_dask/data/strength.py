@@ -6,6 +6,7 @@ import numpy as np
 
 from binfeat_dask.data.dataset import Dataset, Kind
 from binfeat_dask.data.wording import count, some
+from binfeat_dask.packed import PackedBits
 
 NEARLY_DETERMINES = 0.95
 _TELLING, _MOST_TELLING = 0.6, 50
@@ -24,6 +25,8 @@ class Strengths:
 
 def bit_counts(bits: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """How many gaps, zeros and ones each column has in the chosen rows: 3 × columns."""
+    if isinstance(bits, PackedBits):
+        return bits.counts(chosen)
     counts = np.zeros((3, bits.shape[1]), np.int64)
     rows, step = np.flatnonzero(chosen), _CELLS_AT_ONCE // max(bits.shape[1], 1) + 1
     for start in range(0, len(rows), step):

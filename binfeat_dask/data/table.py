@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, islice
-from typing import Any, Literal
+from typing import Any, Literal, cast
 from unicodedata import normalize
 
 import numpy as np
@@ -19,6 +19,7 @@ from binfeat_dask.data.levels import texts_of
 from binfeat_dask.data.numbers import marks_shown, plain_numbers
 from binfeat_dask.data.wording import some
 from binfeat_dask.errors import InputError
+from binfeat_dask.packed import PackedBits, above, beside, column_spans, is_wide
 
 UNNAMED = "unnamed_"
 _NOT_A_BIT = 2
@@ -46,8 +47,8 @@ class Expected:
 @dataclass(eq=False)
 class Table:
     names: tuple[str, ...]
-    # int8, rows × all columns. Where a column is in `others`, its entries here mean nothing.
-    bits: np.ndarray
+    # int8 or packed, rows × all columns. Where a column is in `others`, its entries here mean nothing.
+    bits: Any
     # The columns that are not plain 0/1, by position.
     others: Mapping[int, pd.Series] = field(default_factory=dict)
     # Given when the format keeps sample ids apart from the columns.
@@ -146,7 +147,7 @@ class Table:
         return next((twin for twin in twins if not self.cells(name).equals(self.cells(twin))), None)
 
     def with_columns(self, names: Sequence[str], bits: np.ndarray) -> "Table":
-        return replace(self, names=(*self.names, *names), bits=np.hstack([self.bits, bits]))
+        return replace(self, names=(*self.names, *names), bits=beside(self.bits, bits))
 
     def take(self, rows: np.ndarray) -> "Table":
         """The table as it would have been read with only these rows in it."""
@@ -187,6 +188,8 @@ def as_floats(X: np.ndarray) -> np.ndarray:
 
 def stacked(upper: np.ndarray, lower: np.ndarray) -> np.ndarray:
     """As bits only if both are."""
+    if isinstance(upper, PackedBits) and lower.dtype == np.int8:
+        return cast(np.ndarray, above(upper, lower))
     return np.vstack([upper, lower] if upper.dtype == lower.dtype else [as_floats(upper), as_floats(lower)])
 
 
@@ -302,7 +305,9 @@ def from_python(X: Any) -> Table:
 
 def from_frame(frame: pd.DataFrame) -> Table:
     dtype, *others = set(frame.dtypes) or {None}
-    if isinstance(dtype, np.dtype) and dtype.kind in "biuf" and not others:
+    if isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 and not others:
+        table = from_matrix(frame.sparse.to_coo(), tidy_names(frame.columns))
+    elif isinstance(dtype, np.dtype) and dtype.kind in "biuf" and not others:
         table = from_matrix(frame.to_numpy(), tidy_names(frame.columns))
     else:
         table = from_columns(list(frame.columns), len(frame), (cells for _, cells in frame.items()))
@@ -317,10 +322,13 @@ def from_matrix(matrix: Any, names: Sequence[str] | None = None) -> Table:
     if matrix.ndim != 2:
         raise InputError(f"X has shape {matrix.shape}. Give a table of samples × features.")
     n_rows, n_columns = matrix.shape
-    limits.check_shape(n_rows, n_columns)
-    names = tuple(names or numbered(n_columns))
     sparse = hasattr(matrix, "tocsr")
-    if matrix.dtype.kind in "biuf":
+    limits.check_shape(n_rows, n_columns, packed=sparse)
+    names = tuple(names or numbered(n_columns))
+    if sparse and is_wide(n_rows, n_columns) and matrix.dtype.kind in "biuf":
+        if (packed := _packed(matrix.tocsc())) is not None:
+            return Table(names, packed)
+    elif matrix.dtype.kind in "biuf":
         rows = matrix.tocsr() if sparse else matrix
         bits = np.empty(matrix.shape, np.int8)
         step = _CELLS_AT_ONCE // max(n_columns, 1) + 1
@@ -333,3 +341,31 @@ def from_matrix(matrix: Any, names: Sequence[str] | None = None) -> Table:
             return Table(names, bits)
     limits.check_shape(n_rows, n_columns, bits=False)
     return from_columns(names, n_rows, (matrix.toarray() if sparse else matrix).T)
+
+
+def _packed(by_column: Any) -> PackedBits | None:
+    """None unless it is all 0/1."""
+    n_rows, n_columns = by_column.shape
+    packed = PackedBits.of_blocks((n_rows, n_columns), ())
+    for span in column_spans(n_rows, n_columns):
+        part = by_column[:, span]
+        part.sum_duplicates()
+        if (bits := as_bits(part.data)) is None:
+            return None
+        part.data = bits
+        packed[:, span] = part.toarray()
+    return packed
+
+
+def with_names(table: Table, names: Sequence[object] | None) -> Table:
+    """For a sparse matrix, which has none of its own."""
+    n_columns = len(table.names)
+    if names is None:
+        notice = "Its columns have no names, so they are numbered from 1: column '157' is X[:, 156]."
+        return replace(table, notices=(*table.notices, notice))
+    if len(names) != n_columns:
+        raise InputError(
+            f"there are {len(names):,} names for its {n_columns:,} columns. Give one name a column, "
+            "and a matrix with a row for each sample."
+        )
+    return replace(table, names=tidy_names(names))

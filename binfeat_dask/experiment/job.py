@@ -147,17 +147,19 @@ class Job(BaseModel):
         return cls.from_arrays(frame, None, target=target, **options)
 
     @classmethod
-    def from_arrays(cls, X: Any, y: Any, *, name: str = "data", groups: Any = None, **options: Any) -> Self:
+    def from_arrays(
+        cls, X: Any, y: Any, *, name: str = "data", groups: Any = None, columns: Any = None, **options: Any
+    ) -> Self:
         """An array, a sparse matrix or a DataFrame, and its labels. `groups` may give one value a row.
 
-        `y` may be a DataFrame with a column for each outcome.
+        `y` may be a DataFrame with a column for each outcome, and `columns` may name those of `X`.
         """
         if isinstance(y, pd.DataFrame) and y.shape[1] > 1:
             options = {"target": list(y.columns), "outcomes": list(y.columns)} | options
         if isinstance(groups, str | Path):
             options["groups"], groups = str(groups), None
         job = cls._assemble({"name": name, "datasets": {name: {}}}, options)
-        job._in_memory[name] = {"X": X, "y": y, "groups": groups}
+        job._in_memory[name] = {"X": X, "y": y, "groups": groups, "columns": columns}
         return job
 
     @classmethod

@@ -8,6 +8,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from binfeat_dask.methods.parameters import check_parameters
+from binfeat_dask.packed import PackedBits
+
+
+def takes_packed(estimator: Any) -> bool:
+    """Any other estimator gets a packed table unpacked."""
+    return getattr(estimator, "takes_packed", False)
 
 
 def checked_training(
@@ -15,7 +21,10 @@ def checked_training(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Check the parameters, and give C-ordered rows, in the first of `dtypes` if in none, and labels."""
     check_parameters(estimator)
-    X, y = validate_data(estimator, X, y, dtype=list(dtypes), order="C", ensure_all_finite=finite)
+    is_packed = isinstance(X, PackedBits) and takes_packed(estimator)
+    X, y = validate_data(
+        estimator, X, y, skip_check_array=is_packed, dtype=list(dtypes), order="C", ensure_all_finite=finite
+    )
     check_classification_targets(y)
     return X, y
 
@@ -23,6 +32,8 @@ def checked_training(
 def checked_rows(estimator: Any, X: Any, *, finite: bool | str = True) -> np.ndarray:
     """New rows for a fitted estimator, as C-ordered float64."""
     check_is_fitted(estimator)
+    if isinstance(X, PackedBits) and takes_packed(estimator):
+        return validate_data(estimator, X, skip_check_array=True, reset=False)
     return validate_data(estimator, X, dtype=np.float64, order="C", ensure_all_finite=finite, reset=False)
 
 

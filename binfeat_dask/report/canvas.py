@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -101,17 +102,29 @@ def drawing() -> Iterator[None]:
         yield
 
 
+def _as_svg(figure: Figure) -> str:
+    drawn = io.StringIO()
+    with drawing():
+        figure.savefig(drawn, format="svg", metadata=_NO_METADATA)
+    return drawn.getvalue()
+
+
 class FigureWriter:
     """Turns one dataset's figures into pictures for the page, and into files if there is a folder."""
 
-    def __init__(self, dataset: str, folder: Path | None, taken: set[str]) -> None:
+    def __init__(
+        self, dataset: str, folder: Path | None, taken: set[str], drawn: dict[str, Figure] | None = None
+    ) -> None:
+        self._drawn = drawn
         self._dataset, self._folder, self._taken = dataset, folder, taken
 
     def add(self, name: str, figure: Figure, title: str, caption: str = "") -> Picture:
         name = self._unique(f"{self._dataset}-{name}")
-        drawn = io.StringIO()
-        figure.savefig(drawn, format="svg", metadata=_NO_METADATA)
-        svg = drawn.getvalue()
+        svg = _as_svg(figure)
+        if self._drawn is not None:
+            # Without this, a notebook shows it only once pyplot has drawn something.
+            vars(figure)["_repr_svg_"] = partial(_as_svg, figure)
+            self._drawn[name] = figure
         if self._folder:
             with replacing(self._folder / f"{name}.svg") as file:
                 file.write(svg.encode())

@@ -8,13 +8,22 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
+<<<<<<< Updated upstream
 from binfeat_dask.analysis.model_validation import Validation
 from binfeat_dask.analysis.predictions import PredictedRows
 from binfeat_dask.errors import InputError
 from binfeat_dask.report.answer import Answer, answer, overview
 from binfeat_dask.report.blocks import Gallery, PageTable, Part, Text
+=======
+from binfeat_dask.analysis.overview import skipped_outcomes
+from binfeat_dask.data.once import reading_once
+from binfeat_dask.errors import InputError
+from binfeat_dask.report.answer import Answer, answer, overview
+from binfeat_dask.report.blocks import PageTable, Part, Text
+>>>>>>> Stashed changes
 from binfeat_dask.report.canvas import FigureWriter, drawing
 from binfeat_dask.report.curve_figures import CurveFigures
 from binfeat_dask.report.data_part import cells_part, data_part
@@ -55,6 +64,9 @@ class _Request:
     subgroup: SubgroupChoice
     figures: Path | None
     importance: bool
+    dataset: str | None = None
+    # Gathers the figures, if they are wanted as objects.
+    drawn: dict[str, Figure] | None = None
 
 
 def write_report(
@@ -98,17 +110,38 @@ def write_page(path: Path, figures: Path | None, contents: Callable[[], dict[str
     return path
 
 
+def figures(
+    results: Results,
+    dataset: str | None = None,
+    *,
+    pipeline: str | None = None,
+    by: str | None = None,
+    importance: bool = False,
+) -> dict[str, Figure]:
+    """The report's figures as matplotlib's objects, under the names of their files. None is written."""
+    drawn: dict[str, Figure] = {}
+    with drawing(), threadpool_limits(1):
+        request = _Request(pipeline, by, "macro", None, None, None, importance, dataset, drawn)
+        _contents(results, request, RunLog(quiet=True))
+    return drawn
+
+
+@reading_once()
 def _contents(results: Results, request: _Request, log: RunLog) -> dict[str, Any]:
     by, average = request.by, request.average
     results, reader = results.holding(request.pipeline)
     judgement, status = (
-        results.judgement(by, average, pipeline=request.pipeline),
+        results.judgement(by, average, dataset=request.dataset, pipeline=request.pipeline),
         results.status().set_index("dataset"),
     )
     taken, selections = set[str](), Selections(results)
     datasets = [
         DatasetResults.read(
-            reader, judgement, verdict, request.rule, FigureWriter(verdict.dataset, request.figures, taken)
+            reader,
+            judgement,
+            verdict,
+            request.rule,
+            FigureWriter(verdict.dataset, request.figures, taken, request.drawn),
         )
         for verdict in judgement.verdicts
     ]
@@ -133,14 +166,19 @@ def _contents(results: Results, request: _Request, log: RunLog) -> dict[str, Any
         chapters.append(Chapter(dataset.name, answer(dataset, own), [part for part in parts if part.blocks]))
 
     opening = None
-    if len(datasets) > 1:
+    skipped = [f"{name} is skipped: {why}" for name, why in skipped_outcomes(reader.manifest).items()]
+    if len(datasets) > 1 or skipped:
         caption = (
             f"By {datasets[0].metric}. The best of many pipelines is partly lucky, so expect the corrected "
             "figure. A plain control has no extractor and no oversampler."
         )
         opening = Part(
             "The answers",
-            [PageTable.of("overview", caption, overview(datasets)), *across_datasets(comparison)],
+            [
+                PageTable.of("overview", caption, overview(datasets)),
+                *[Text(skipped, "list")] * bool(skipped),
+                *across_datasets(comparison),
+            ],
         )
     every_part = [*filter(None, [opening]), *(part for chapter in chapters for part in chapter.parts)]
     tables = {block.name for part in every_part for block in part.blocks if isinstance(block, PageTable)}

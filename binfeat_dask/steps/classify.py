@@ -10,6 +10,7 @@ import numpy as np
 
 from binfeat_dask.methods.adjustments import AdjustedWarning, Kind
 from binfeat_dask.metrics.scores import measure
+from binfeat_dask.packed import PackedBits
 from binfeat_dask.steps.cutoff import Cutoff, class_shares
 from binfeat_dask.steps.outcome import adjusting
 from binfeat_dask.steps.resample import resampled_rows
@@ -126,6 +127,8 @@ def _score(
 
 
 def _pose(step: Step, fold: Fold, resampling: Resampling | None) -> _Problem:
+    from binfeat_dask.methods.validation import takes_packed
+
     X, y, encode = fold.X_train, fold.y_train.copy(), fold.columns.encode
     weights = None if resampling is None or resampling.weights is None else resampling.weights.copy()
     if resampling and step.method.needs_units:
@@ -136,6 +139,9 @@ def _pose(step: Step, fold: Fold, resampling: Resampling | None) -> _Problem:
         X, y = resampled_rows(X, y, resampling)
     if step.method.takes_codes:
         return _Problem(X, y, weights, fold.X_test, fold.columns.n_levels)
+    # Encoding would leave 0 and 1 as they are. A plug-in only inherits the trait.
+    if isinstance(X, PackedBits) and takes_packed(step.method.estimator) and not step.method.plug_in:
+        return _Problem(X, y, weights, fold.X_test, None)
     return _Problem(encode(X), y, weights, encode(fold.X_test), None)
 
 

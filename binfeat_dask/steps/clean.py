@@ -6,7 +6,9 @@ from statistics import NormalDist
 import numpy as np
 
 from binfeat_dask.data.dataset import MISSING_BIT, Dataset, Kind
+from binfeat_dask.data.strength import bit_counts
 from binfeat_dask.methods import adjustments
+from binfeat_dask.packed import PackedBits, beside
 from binfeat_dask.steps.encoding import Columns
 from binfeat_dask.steps.steering import UNSTEERED, Steering
 from binfeat_dask.steps.transforms import Cleaning, is_gap
@@ -23,8 +25,13 @@ _TELLING_DIFFERENCE = 0.1
 
 def marked_columns(X: np.ndarray) -> list[list[int]]:
     """For each indicator that these training rows call for, the columns that are missing in just its rows."""
-    gaps, alike = is_gap(X), dict[bytes, list[int]]()
-    shares = gaps.mean(axis=0)
+    alike = dict[bytes, list[int]]()
+    if not isinstance(X, PackedBits):
+        shares = (gaps := is_gap(X)).mean(axis=0)
+    elif X.gaps is None:
+        return []
+    else:
+        gaps, shares = X.gaps.T, X.counts(np.ones(len(X), bool))[0] / len(X)
     for column in np.flatnonzero((shares > _FEW_GAPS) & (shares < 1)).tolist():
         alike.setdefault(gaps[:, column].tobytes(), []).append(column)
     return list(alike.values())
@@ -59,17 +66,22 @@ def clean(
     marks = is_gap(train.take(marked, axis=1))
     levels: dict[int, np.ndarray] = {}
     if train.dtype == np.int8:
-        is_binary, fillings = np.ones(train.shape[1], bool), _fill_bits(train)
-        patterns = np.packbits(train, axis=0)
+        _, zeros, ones = bit_counts(train, np.ones(len(train), bool))
+        is_binary, fillings = np.ones(train.shape[1], bool), (ones > zeros).astype(np.int8)
+        varying = np.flatnonzero(np.minimum(zeros, ones))
+        if isinstance(train, PackedBits):
+            patterns = (train := train.filled(fillings)).ones.T
+        else:
+            np.copyto(train, fillings, where=train == MISSING_BIT)
+            patterns = np.packbits(train, axis=0)
     else:
         is_category = np.array([kind == Kind.CATEGORY for kind in dataset.kinds])
         is_binary, fillings = _fill_numbers(train, is_category)
         for column in np.flatnonzero(is_category).tolist():
             levels[column], train[:, column] = np.unique(train[:, column], return_inverse=True)
-        patterns = train
+        patterns, varying = train, np.flatnonzero(train.min(axis=0) != train.max(axis=0))
     n_levels = np.zeros(train.shape[1], int)
     n_levels[list(levels)] = [len(seen) for seen in levels.values()]
-    varying = np.flatnonzero(train.min(axis=0) != train.max(axis=0))
     varying = np.append(np.intersect1d(varying, forced), np.setdiff1d(varying, np.append(forced, barred)))
     merged: dict[tuple[int, bytes], list[int]] = {}
     by_column = np.ascontiguousarray(patterns.T)
@@ -79,7 +91,7 @@ def clean(
     names = tuple(tuple(dataset.columns[column] for column in equal) for equal in (*merged.values(), *alike))
     train, n_levels, is_binary = train.take(kept, axis=1), n_levels[kept], is_binary[kept]
     if marked:
-        train, n_levels = np.hstack([train, marks]), np.pad(n_levels, (0, len(marked)))
+        train, n_levels = beside(train, marks), np.pad(n_levels, (0, len(marked)))
         is_binary = np.pad(is_binary, (0, len(marked)), constant_values=True)
     center, scale = np.zeros(len(names)), np.ones(len(names))
     for column in np.flatnonzero((n_levels == 0) & ~is_binary).tolist():
@@ -98,15 +110,6 @@ def clean(
         (cleaning,) if keeps_models else None,
         n_forced=int(np.isin(kept, forced).sum()),
     )
-
-
-def _fill_bits(train: np.ndarray) -> np.ndarray:
-    n_gaps = (train == MISSING_BIT).sum(axis=0, dtype=np.int32) if train.min() == MISSING_BIT else 0
-    n_ones = train.sum(axis=0, dtype=np.int32) - MISSING_BIT * n_gaps
-    modes = (2 * n_ones > len(train) - n_gaps).astype(np.int8)
-    if np.any(n_gaps):
-        np.copyto(train, modes, where=train == MISSING_BIT)
-    return modes
 
 
 def _fill_numbers(train: np.ndarray, is_category: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from binfeat_dask.data.dataset import MISSING_BIT
+from binfeat_dask.packed import PackedBits, beside
 from binfeat_dask.steps.encoding import Columns
 
 
@@ -20,11 +21,12 @@ class Cleaning:
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         marks, X = is_gap(X.take(self.marked, axis=1)), X.take(self.kept, axis=1)
-        X = np.where(is_gap(X), self.fillings[self.kept], X)
+        fillings = self.fillings[self.kept]
+        X = X.filled(fillings) if isinstance(X, PackedBits) else np.where(is_gap(X), fillings, X)
         for position in np.flatnonzero(np.isin(self.kept, list(self.levels))) if self.levels else ():
             seen, values = self.levels[self.kept[position]], X[:, position]
             X[:, position] = np.where(np.isin(values, seen), np.searchsorted(seen, values), len(seen))
-        return np.hstack([X, marks]) if self.marked else X
+        return beside(X, marks) if self.marked else X
 
 
 @dataclass(frozen=True, eq=False)

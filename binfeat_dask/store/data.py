@@ -16,6 +16,7 @@ from binfeat_dask.data.dataset import Dataset, Flow
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.identity import digest
 from binfeat_dask.experiment.job import Job
+from binfeat_dask.packed import PackedBits
 from binfeat_dask.steps.pipeline import baseline_label
 from binfeat_dask.store.atomic import replacing, write_table
 from binfeat_dask.store.moving import relocated
@@ -51,7 +52,8 @@ def keep_dataset(folder: Path, name: str, dataset: Dataset, *, with_values: bool
         if with_values and not (path := _values_path(folder, part.content_hash)).exists():
             path.parent.mkdir(exist_ok=True)
             with replacing(path) as file:
-                np.savez(file, X=part.X, y=part.y)
+                X: Any = part.X
+                np.savez(file, y=part.y, **{"packed": X.patterns} if isinstance(X, PackedBits) else {"X": X})
     for part in (part for part in (dataset, dataset.holdout) if part and part.scores):
         (folder / _SCORES).mkdir(exist_ok=True)
         write_table(folder / _SCORES / f"{digest(name, part.content_hash)}.parquet", pa.table(part.scores))
@@ -95,7 +97,8 @@ def kept_dataset(folder: Path, name: str, content_hash: str) -> Dataset:
     stored, path = stored_codebook(folder, name, content_hash), _values_path(folder, content_hash)
     try:
         with path.open("rb") as file, np.load(file) as arrays:
-            X, y = arrays["X"], arrays["y"]
+            y = arrays["y"]
+            X: Any = PackedBits.of_patterns(arrays["packed"], len(y)) if "packed" in arrays else arrays["X"]
             stored = stored or _migrated(json.loads(arrays["outline"].tobytes()))
     except Exception as error:
         raise InputError(

@@ -12,6 +12,7 @@ from binfeat_dask.analysis.choice import Chosen
 from binfeat_dask.analysis.comparison import Comparison, compare_store
 from binfeat_dask.analysis.judging import on_random_folds, without_gaps
 from binfeat_dask.analysis.names import pipeline_name
+from binfeat_dask.analysis.overview import outcome_lines, skipped_outcomes
 from binfeat_dask.analysis.panel_size import PanelChoice, find_panel
 from binfeat_dask.analysis.stored_summary import SummaryWithVerdicts, judge_store, keep, recall, state_of
 from binfeat_dask.analysis.summary import best, by_size, is_micro, ranking_metric, summarize
@@ -19,9 +20,11 @@ from binfeat_dask.analysis.verdict import Verdict
 from binfeat_dask.errors import DataWarning, InputError, suggest
 from binfeat_dask.experiment.follow_ups import AUDIT, RANDOM_FOLDS, WITHOUT_GAPS
 from binfeat_dask.steps.cutoff import Rule
+from binfeat_dask.store.data import stored_codebook
 from binfeat_dask.store.manifest import MANIFEST
 from binfeat_dask.store.reader import PANEL, Reader
 from binfeat_dask.store.schemas import SCHEMAS
+from binfeat_dask.workflows.display import RankingTable, results_page
 
 if TYPE_CHECKING:
     from binfeat_dask.model.classifier import PipelineClassifier
@@ -44,6 +47,9 @@ class Results:
     def __repr__(self) -> str:
         return f"Results({str(self.folder)!r})"
 
+    def _repr_html_(self) -> str:
+        return results_page(self.outcomes(), self.verdicts(), self.warnings)
+
     def _reader(self, dataset: str | None = None) -> Reader:
         reader = Reader(self.folder, PANEL if self._panel else "")
         if reader.manifest.purpose == AUDIT:
@@ -51,6 +57,8 @@ class Results:
                 f"{self.folder} holds an audit's leaky scores, which are never ranked or used to predict. "
                 "Run binfeat audit again to see them."
             )
+        if dataset is not None and (reason := skipped_outcomes(reader.manifest).get(dataset)):
+            raise InputError(f"{dataset!r} was skipped: {reason}")
         if dataset is not None and dataset not in reader.manifest.datasets:
             raise InputError(f"there is no dataset {dataset!r}. {suggest(dataset, reader.manifest.datasets)}")
         return reader
@@ -88,6 +96,13 @@ class Results:
         """What a reader of the scores should know about the data."""
         datasets = self._reader().manifest.datasets
         return [f"{name}: {warning}" for name, dataset in datasets.items() for warning in dataset.warnings]
+
+    @property
+    def notices(self) -> dict[str, list[str]]:
+        """For each dataset, what the run said of how it was read."""
+        datasets = self._reader().manifest.datasets
+        kept = {name: stored_codebook(self.folder, name, one.data_hash) for name, one in datasets.items()}
+        return {name: list(one.notices if one else ()) for name, one in kept.items()}
 
     @property
     def by(self) -> str:
@@ -136,7 +151,12 @@ class Results:
                 summary[summary["dataset"] == dataset] if dataset else summary, reader.manifest, by
             )
         summary = self.judgement(by, average, dataset=dataset).summary
-        return best(summary, top).reset_index(drop=True) if top else summary
+        summary = best(summary, top).reset_index(drop=True) if top else summary
+        return RankingTable.of(summary, ranking_metric(self._reader().manifest, by))
+
+    def outcomes(self, by: str | None = None, average: str = "macro") -> pd.DataFrame:
+        """A line for each dataset's winner, and for each outcome that was skipped."""
+        return outcome_lines(self._reader(), self.verdicts(by, average))
 
     def verdicts(self, by: str | None = None, average: str = "macro") -> list[Verdict]:
         """For each dataset: the winner, what to expect of it, and whether plain pipelines do as well."""

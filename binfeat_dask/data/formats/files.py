@@ -22,6 +22,7 @@ _OPENERS: dict[str, Callable[..., Any]] = {
     ".xz": lzma.open,
 }
 COMPRESSIONS = (*_OPENERS, ".zip")
+MATRIX_MARKET = "%%MatrixMarket"
 EMPTY = "it is empty. Check that it was saved completely."
 _CHUNK = 1 << 20
 _HEAD_LINES = 200
@@ -44,7 +45,7 @@ class TextFile:
 
 
 @contextmanager
-def _decompressed(path: Path) -> Iterator[IO[bytes]]:
+def decompressed(path: Path) -> Iterator[IO[bytes]]:
     suffix = path.suffix.lower()
     if suffix != ".zip":
         with _OPENERS.get(suffix, open)(path, "rb") as file:
@@ -59,7 +60,7 @@ def _decompressed(path: Path) -> Iterator[IO[bytes]]:
 
 
 def _pieces(path: Path, encoding: str, longest: int) -> Iterator[str]:
-    with _decompressed(path) as file:
+    with decompressed(path) as file:
         text = io.TextIOWrapper(file, encoding)
         while piece := text.readline(longest):
             # Each of several files that were joined end to end may start with a byte-order mark.
@@ -77,7 +78,9 @@ def open_text(path: Path, encoding: str | None) -> TextFile:
             size += len(line)
             limits.check(len(line), limits.MOST_LINE_BYTES, "bytes in one line")
             limits.check(size, limits.MOST_FILE_BYTES, "bytes once decompressed")
-            limits.check(n_lines, limits.MOST_ROWS, "lines")
+            # Matrix Market has a line for each value.
+            is_listing = bool(head) and head[0].startswith(MATRIX_MARKET)
+            limits.check(n_lines, limits.MOST_LISTED_ONES if is_listing else limits.MOST_ROWS, "lines")
             if "\0" in line:
                 raise InputError(f"line {n_lines} holds binary data. {_NOT_TEXT}")
             if len(head) < (_HEAD_LINES if size < 4 * _CHUNK else 3) and line.strip():
@@ -97,7 +100,7 @@ def open_binary(path: Path) -> IO[bytes]:
         raise InputError(EMPTY)
     if path.suffix.lower() not in COMPRESSIONS:
         return path.open("rb")
-    with _decompressed(path) as opened:
+    with decompressed(path) as opened:
         size = 0
         while chunk := opened.read(_CHUNK):
             size += len(chunk)

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from binfeat_dask.data import limits
-from binfeat_dask.data.formats.files import TextFile, check_archive
+from binfeat_dask.data.formats.files import TextFile, check_archive, decompressed
 from binfeat_dask.data.identifiers import INDEX
 from binfeat_dask.data.table import Table, from_columns, from_matrix, tidy_names
 from binfeat_dask.errors import InputError
@@ -65,6 +65,16 @@ def read_npz(file: IO[bytes]) -> Table:
     return from_matrix(matrix)
 
 
+def read_matrix_market(file: TextFile) -> Table:
+    from scipy.io import mminfo, mmread
+
+    with decompressed(file.path) as stream:
+        n_rows, n_columns, n_values, layout, *_ = mminfo(io.BytesIO("".join(file.head).encode()))
+        limits.check_shape(n_rows, n_columns, bits=layout == "coordinate", packed=True)
+        limits.check(n_values, limits.MOST_LISTED_ONES, "stored values")
+        return from_matrix(mmread(stream))
+
+
 def read_libsvm(file: TextFile) -> Table:
     from scipy import sparse
     from sklearn.datasets import load_svmlight_file
@@ -76,7 +86,7 @@ def read_libsvm(file: TextFile) -> Table:
         text.write(line.encode())
     text.seek(0)
     matrix, labels, queries = load_svmlight_file(text, zero_based=True, query_id=True)
-    limits.check_shape(*matrix.shape)
+    limits.check_shape(matrix.shape[0], matrix.shape[1], packed=True)
     # Columns are named by the index as written, so that two files agree whatever they count from.
     first = 0 if (matrix.indices == 0).any() else 1
     names = list(map(str, range(first, matrix.shape[1])))

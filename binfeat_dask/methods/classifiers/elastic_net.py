@@ -1,16 +1,15 @@
 """Penalised logistic regression, fitted from the strongest penalty down."""
 
-import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import enet_path
 
 from binfeat_dask.methods.adjustments import Kind, announce
 from binfeat_dask.methods.classifiers.path import PathClassifier
+from binfeat_dask.methods.numerics.bit_sums import row_sums
+from binfeat_dask.methods.numerics.designs import DenseDesign, PackedDesign
 from binfeat_dask.methods.numerics.effects import Sum
 from binfeat_dask.methods.numerics.projection import project
 from binfeat_dask.methods.numerics.terms import Terms
@@ -18,6 +17,7 @@ from binfeat_dask.methods.parameters import FLAG, reals
 from binfeat_dask.methods.stages import Stage
 from binfeat_dask.methods.stages.columnwise import Curves
 from binfeat_dask.methods.stages.scoring import Linear
+from binfeat_dask.packed import PackedBits
 
 _MOST_STEPS = 50
 # A Newton step that gains less deviance than this is the last.
@@ -58,7 +58,7 @@ class ElasticNetClassifier(PathClassifier):
     ['ill', 'well', 'ill']
     """
 
-    predicts_likeliest = True
+    predicts_likeliest = takes_packed = True
     parameter_rules = {"penalty": [reals("(0, 1]")], "l1_ratio": [reals("(0, 1]")], "smooth": [FLAG]}
 
     def __init__(self, *, penalty: float = 0.125, l1_ratio: float = 0.15, smooth: bool = True) -> None:
@@ -68,21 +68,23 @@ class ElasticNetClassifier(PathClassifier):
 
     def _fit_path(self, path: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Iterator[Equation]:
         terms = Terms.learn(X, weights, scores=True, ramps=self.smooth)
-        X, shares = np.asfortranarray(terms(X)), weights / weights.sum()
-        mean = shares @ X
-        X -= mean
-        scale = np.einsum("i,ij,ij->j", shares, X, X).clip(1e-12) ** 0.25
-        X /= scale
-        strongest = np.abs((weights * (y - shares @ y)) @ X).max(initial=0)
+        shares = weights / weights.sum()
+        design = (
+            PackedDesign(X, shares)
+            if isinstance(X, PackedBits)
+            else DenseDesign(terms(X), shares, self.l1_ratio)
+        )
+        mean, scale = design.mean, design.scale
+        strongest = np.abs(design.gradient(weights * (y - shares @ y))).max(initial=0)
         # Each solution starts from the last rung of one fixed ladder, whatever other penalties are wanted.
-        rungs = [(np.zeros(X.shape[1]), float(logit(shares @ y)), True)]
+        rungs = [(np.zeros(len(scale)), float(logit(shares @ y)), True)]
         for member in path:
             depth = int(-np.log2(member.penalty))
             while len(rungs) <= depth:
-                rungs.append(self._solve(X, y, weights, strongest / 2 ** len(rungs), *rungs[-1][:2]))
+                rungs.append(self._solve(design, y, weights, strongest / 2 ** len(rungs), *rungs[-1][:2]))
             found = rungs[depth]
             if member.penalty < 2.0**-depth:
-                found = self._solve(X, y, weights, strongest * member.penalty, *found[:2])
+                found = self._solve(design, y, weights, strongest * member.penalty, *found[:2])
             coefficients, intercept, has_converged = found
             if not has_converged:
                 announce(
@@ -93,7 +95,7 @@ class ElasticNetClassifier(PathClassifier):
 
     def _solve(
         self,
-        X: np.ndarray,
+        design: DenseDesign | PackedDesign,
         y: np.ndarray,
         weights: np.ndarray,
         l1: float,
@@ -107,27 +109,15 @@ class ElasticNetClassifier(PathClassifier):
             penalty = l1 * np.abs(coefficients).sum() + l2 * coefficients @ coefficients / 2
             return weights @ np.logaddexp(0, (1 - 2 * y) * odds) + penalty
 
-        coefficients, odds = start, X @ start + intercept
+        coefficients, odds = start, design.odds(start) + intercept
         for _ in range(_MOST_STEPS):
             risks = expit(odds)
             errors, curvature = weights * (y - risks), weights * (risks * (1 - risks)).clip(1e-4)
-            (active,) = np.nonzero((coefficients != 0) | (np.abs(errors @ X) > l1))
-            columns, wanted, shares = X.T[active].T, odds + errors / curvature, curvature / curvature.sum()
-            mean, root, step = shares @ columns, np.sqrt(curvature), -coefficients
-            if len(active):
-                # A rough step does no harm, since this loop judges convergence.
-                with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                    step[active] += enet_path(
-                        np.asfortranarray((columns - mean) * root[:, None]),
-                        (wanted - shares @ wanted) * root,
-                        l1_ratio=self.l1_ratio,
-                        alphas=[(l1 + l2) / len(y)],
-                        coef_init=coefficients[active],
-                        precompute=False,
-                        check_input=False,
-                    )[1][:, 0]
-            shift = errors.sum() / curvature.sum() - mean @ step[active]
-            change, before = columns @ step[active] + shift, loss(coefficients, odds)
+            (active,) = np.nonzero((coefficients != 0) | (np.abs(design.gradient(errors)) > l1))
+            step, before = np.zeros(len(start)), loss(coefficients, odds)
+            step[active], shift, change = design.step(
+                active, coefficients[active], odds, errors, curvature, l1, l2
+            )
             # A full step overshoots where a column is nearly that of a rare class.
             while loss(coefficients + step, odds + change) > before:
                 step, shift, change = step / 2, shift / 2, change / 2
@@ -142,7 +132,12 @@ class ElasticNetClassifier(PathClassifier):
 
     def _log_odds(self, model: Equation, X: np.ndarray) -> np.ndarray:
         terms, coefficients, intercept = model
-        return project(terms(X), 0 * coefficients, coefficients[:, None].copy())[:, 0] + intercept
+        if isinstance(X := terms(X), PackedBits):
+            return row_sums(X.ones, coefficients, len(X)) + intercept
+        return (
+            project(X.astype(float, copy=False), 0 * coefficients, coefficients[:, None].copy())[:, 0]
+            + intercept
+        )
 
     def _stages(self, model: Equation) -> list[Stage]:
         return [Curves.of(*model.terms), Linear.of(model.coefficients, model.intercept)]

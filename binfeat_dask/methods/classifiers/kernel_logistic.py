@@ -10,6 +10,7 @@ from scipy.special import expit, logit
 
 from binfeat_dask.methods.adjustments import Kind, announce
 from binfeat_dask.methods.classifiers.path import PathClassifier
+from binfeat_dask.methods.numerics.bit_sums import add_shared, column_sums
 from binfeat_dask.methods.numerics.effects import Sum
 from binfeat_dask.methods.numerics.terms import Terms
 from binfeat_dask.methods.parameters import FLAG, POSITIVE, words
@@ -17,6 +18,7 @@ from binfeat_dask.methods.stages import Stage
 from binfeat_dask.methods.stages.columnwise import Curves
 from binfeat_dask.methods.stages.likeness import Expansion, Likeness, Reference
 from binfeat_dask.methods.stages.scoring import Linear
+from binfeat_dask.packed import PackedBits
 
 _MOST_STEPS, _MOST_INNER_STEPS, _TOLERANCE = 50, 200, 1e-4
 # The prior variance of the intercept, around the log-odds of the prevalence.
@@ -57,7 +59,7 @@ class KernelLogisticClassifier(PathClassifier):
     ['a', 'a', 'b', 'b']
     """
 
-    predicts_likeliest = True
+    predicts_likeliest = takes_packed = True
     parameter_rules = {
         "kernel": [words("tanimoto", "rbf", "linear")],
         "weighting": [words("rarity", "relevance")],
@@ -76,13 +78,23 @@ class KernelLogisticClassifier(PathClassifier):
     def _fit_path(self, path: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Iterator[Expansion]:
         terms, shares = Terms.learn(X, weights, scores=False, ramps=True), weights / weights.sum()
         X, prevalence = terms(X), shares @ y
-        variances = (np.einsum("i,ij,ij->j", shares, X, X) - (shares @ X) ** 2).clip(1e-12)
+        if isinstance(X, PackedBits):
+            squares = means = column_sums(X.ones, shares)
+            covariances = column_sums(X.ones, shares * (y - prevalence))
+        else:
+            squares, means = np.einsum("i,ij,ij->j", shares, X, X), shares @ X
+            covariances = (shares * (y - prevalence)) @ X
+        variances = (squares - means**2).clip(1e-12)
         squared = 1 / (np.sqrt(variances) + _LEAST_SPREAD)
         if self.weighting == "relevance":
-            squared *= ((shares * (y - prevalence)) @ X) ** 2 / variances
-        columns = np.multiply(X.T, squared[:, None], order="C")
-        X *= np.sqrt(squared)
-        products = X @ X.T
+            squared *= covariances**2 / variances
+        if isinstance(X, PackedBits):
+            columns, products = X.ones, np.zeros((len(X), len(X)))
+            add_shared(columns, columns, squared, products)
+        else:
+            columns = np.multiply(X.T, squared[:, None], order="C")
+            X *= np.sqrt(squared)
+            products = X @ X.T
         lengths = products.diagonal().copy()
         distance, faint = 2 * squared @ variances or 1, 1e-3 * shares @ lengths or 1
         reference = Reference(terms, squared, columns, lengths, distance, faint)
@@ -110,7 +122,7 @@ class KernelLogisticClassifier(PathClassifier):
         """Each model's log-odds as a sum over the columns, which they are under the linear kernel."""
         if self.kernel != "linear":
             return None
-        return [(start, rows.terms.effects(rows.columns @ weights)) for rows, weights, start in self.models_]
+        return [(start, rows.terms.effects(rows.slopes(weights))) for rows, weights, start in self.models_]
 
     def _log_odds(self, model: Expansion, X: np.ndarray) -> np.ndarray:
         return model.log_odds(self.kernel, X)
@@ -118,7 +130,7 @@ class KernelLogisticClassifier(PathClassifier):
     def _stages(self, model: Expansion) -> list[Stage]:
         rows, coefficients, intercept = model
         if self.kernel == "linear":
-            return [Curves.of(*rows.terms), Linear.of(rows.columns @ coefficients, intercept)]
+            return [Curves.of(*rows.terms), Linear.of(rows.slopes(coefficients), intercept)]
         arrays = rows.squared_weights, rows.columns, rows.squared_lengths
         likeness = Likeness(
             self.kernel, *arrays, rows.mean_squared_distance, rows.faint, coefficients, intercept

@@ -7,10 +7,12 @@ import lightgbm
 import numpy as np
 
 from binfeat_dask.methods.classifiers.path import PathClassifier
+from binfeat_dask.methods.numerics.bit_sums import column_sums
 from binfeat_dask.methods.parameters import COUNT, FLAG, POSITIVE, SEED, integers, reals
 from binfeat_dask.methods.stages import Stage
 from binfeat_dask.methods.stages.branching import Forest, Fork
 from binfeat_dask.methods.validation import draw_seed
+from binfeat_dask.packed import PackedBits
 
 _FIXED = {
     "objective": "binary",
@@ -68,7 +70,7 @@ class LightBoostingClassifier(PathClassifier):
     ['a', 'b']
     """
 
-    predicts_likeliest = True
+    predicts_likeliest = takes_packed = True
     parameter_rules = {
         "rounds": [COUNT],
         "learning_rate": [POSITIVE],
@@ -111,20 +113,24 @@ class LightBoostingClassifier(PathClassifier):
             "bagging_fraction": self.subsample,
             "seed": draw_seed(self.random_state),
         }
-        rows = lightgbm.Dataset(X.take(columns, axis=1), y, weight=weights)
+        rows = lightgbm.Dataset(np.asarray(X.take(columns, axis=1), float), y, weight=weights)
         booster = lightgbm.train(settings, rows, max(member.rounds for member in path))
         return (Trees(columns, booster) for _ in path)
 
     def _screen(self, X: np.ndarray, y: np.ndarray, shares: np.ndarray) -> np.ndarray:
         """A number's effect may turn, and so escape a correlation. A 0/1 column's cannot."""
-        centred = X - shares @ X
-        variances = np.einsum("i,ij,ij->j", shares, centred, centred)
-        relevance = ((shares * y) @ centred) ** 2 / variances.clip(1e-300)
-        is_bit = ((X == 0) | (X == 1)).all(axis=0)
+        if isinstance(X, PackedBits):
+            means, is_bit = column_sums(X.ones, shares), np.ones(X.shape[1], bool)
+            covariances = column_sums(X.ones, shares * (y - shares @ y))
+            variances = np.where(means < 1 - 1e-9, means * (1 - means), np.inf)
+        else:
+            centred, is_bit = X - shares @ X, ((X == 0) | (X == 1)).all(axis=0)
+            covariances, variances = (shares * y) @ centred, np.einsum("i,ij,ij->j", shares, centred, centred)
+        relevance = covariances**2 / variances.clip(1e-300)
         return np.sort(np.lexsort((-relevance.round(12), is_bit))[: self.max_columns])
 
     def _log_odds(self, model: Trees, X: np.ndarray) -> np.ndarray:
-        rows = X.take(model.columns, axis=1)
+        rows = np.asarray(X.take(model.columns, axis=1), float)
         return np.asarray(
             model.booster.predict(rows, num_iteration=self.rounds, raw_score=True, num_threads=1)
         )

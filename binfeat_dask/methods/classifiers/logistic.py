@@ -1,12 +1,13 @@
 """scikit-learn's logistic regression, given the iterations that it needs."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.validation import check_is_fitted
 
+from binfeat_dask.methods.numerics.bit_sums import row_sums, rows_of_ones
 from binfeat_dask.methods.numerics.projection import project
 from binfeat_dask.methods.parameters import (
     CLASS_WEIGHTS,
@@ -18,6 +19,7 @@ from binfeat_dask.methods.parameters import (
 from binfeat_dask.methods.stages import Stage
 from binfeat_dask.methods.stages.scoring import Linear, Link
 from binfeat_dask.methods.validation import checked_rows
+from binfeat_dask.packed import PackedBits
 
 
 class LogisticClassifier(LogisticRegression):
@@ -44,6 +46,7 @@ class LogisticClassifier(LogisticRegression):
     [0, 1]
     """
 
+    takes_packed = True
     parameter_rules = {
         "C": [reals("(0, inf]")],
         "l1_ratio": [reals("[0, 1]"), None],
@@ -75,6 +78,12 @@ class LogisticClassifier(LogisticRegression):
             random_state=random_state,
         )
 
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        if isinstance(X, PackedBits):
+            rows, starts = rows_of_ones(X.ones, np.arange(X.shape[1]))
+            X = sparse.csc_matrix((np.ones(len(rows), bool), rows, starts), X.shape).tocsr().astype(float)
+        return super().fit(X, y, sample_weight)
+
     def decision_function(self, X: Any) -> np.ndarray:
         """Summed row by row, so that equal rows tie exactly, as ranking metrics need them to."""
         check_is_fitted(self)
@@ -82,7 +91,11 @@ class LogisticClassifier(LogisticRegression):
             return super().decision_function(X)
         X = checked_rows(self, X)
         weights = np.ascontiguousarray(self.coef_.T, np.float64)
-        scores = project(X, np.zeros(X.shape[1]), weights) + self.intercept_
+        if isinstance(X, PackedBits):
+            scores = np.column_stack([row_sums(X.ones, own.copy(), len(X)) for own in weights.T])
+        else:
+            scores = project(X, np.zeros(X.shape[1]), weights)
+        scores += self.intercept_
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def stages(self) -> list[Stage]:

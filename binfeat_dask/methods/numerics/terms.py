@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from binfeat_dask.methods.numerics.effects import Effect
+from binfeat_dask.packed import PackedBits
 
 _N_RAMPS = 4
 # A number with no more values than this is a grade, and has a ramp between each two.
@@ -26,6 +27,8 @@ class Terms(NamedTuple):
         """A number's normal score is halved, to vary as an even 0/1 column does (Gelman 2008). Its ramps
         each rise from 0 to 1 across a quarter of the rows, so that their weighted sum is a linear spline.
         """
+        if isinstance(X, PackedBits):
+            return cls(np.arange(X.shape[1]), [])
         is_bit, curves = ((X == 0) | (X == 1)).all(axis=0), []
         for column in np.flatnonzero(~is_bit).tolist():
             values, positions = np.unique(X[:, column], return_inverse=True)

@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from binfeat_dask.compiled import kernel
+from binfeat_dask.methods.numerics.bit_sums import column_sums
 from binfeat_dask.methods.selectors.ranking_selector import Training
+from binfeat_dask.packed import PackedBits
 
 
 class Tables(NamedTuple):
@@ -25,7 +27,10 @@ def tabulate(training: Training) -> Tables:
     known, missing = np.zeros((n_classes, n_levels.sum())), np.zeros((n_classes, X.shape[1]))
     if X.dtype == np.int8:
         ones = np.zeros_like(missing)
-        _add_ones(X, labels, weights, ones)
+        if isinstance(X, PackedBits):
+            ones[:] = [column_sums(X.ones, weights * (labels == label)) for label in range(n_classes)]
+        else:
+            _add_ones(X, labels, weights, ones)
         known[:, 0::2], known[:, 1::2] = np.bincount(labels, weights)[:, None] - ones, ones
     elif n_levels.any():
         _add_levels(

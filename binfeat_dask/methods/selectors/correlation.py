@@ -34,7 +34,7 @@ class CorrelationSelector(RankingSelector):
     [0.0, 1.0]
     """
 
-    _sees_infinities = True
+    takes_packed = _sees_infinities = True
 
     def _rank(self, training: Training) -> tuple[np.ndarray, np.ndarray]:
         if np.ptp(training.weights):

@@ -10,6 +10,8 @@ from binfeat_dask.methods.selectors.ranking_selector import RankingSelector, Tra
 class IndependenceSelector(RankingSelector):
     """Compares each column's table of level by class with what independence would give."""
 
+    takes_packed = True
+
     def _rank(self, training: Training) -> tuple[np.ndarray, np.ndarray]:
         tables = tabulate(discretized(training))
         level_weights, class_weights = (

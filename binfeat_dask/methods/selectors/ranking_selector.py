@@ -12,6 +12,7 @@ from binfeat_dask.compiled import kernel
 from binfeat_dask.methods.adjustments import Kind, announce, at_most
 from binfeat_dask.methods.parameters import COUNT, SEQUENCE
 from binfeat_dask.methods.validation import checked_levels, checked_training, row_weights
+from binfeat_dask.packed import PackedBits
 
 
 class Training(NamedTuple):
@@ -116,6 +117,8 @@ def unit_scaled(X: np.ndarray, n_levels: np.ndarray) -> np.ndarray:
 
 
 def _code_levels(X: np.ndarray, n_levels: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    if isinstance(X, PackedBits):
+        return X, np.full(X.shape[1], 2)
     if (n_levels is None or (n_levels == 2).all()) and X.min() >= 0 and X.max() <= 1:
         bits = X.astype(np.int8) if X.itemsize > 1 else X.view(np.int8)
         if X.itemsize == 1 or (bits == X).all():

@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from binfeat_dask.methods.numerics.bit_sums import add_shared, add_shared_by_rows, column_sums, row_sums
 from binfeat_dask.methods.numerics.projection import project
 from binfeat_dask.methods.numerics.terms import Terms
 from binfeat_dask.methods.stages import Stage
+from binfeat_dask.packed import PackedBits
 
 _BATCH_ROWS = 256
 
@@ -17,7 +19,7 @@ class Reference(NamedTuple):
 
     terms: Terms
     squared_weights: np.ndarray
-    # Terms × rows, each times its squared weight.
+    # Terms × rows, each times its squared weight; or else the words of a packed table, unweighted.
     columns: np.ndarray
     squared_lengths: np.ndarray
     # Between two training rows.
@@ -27,8 +29,22 @@ class Reference(NamedTuple):
 
     def products(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Of each row with each training row, and with itself."""
-        X = self.terms(X)
-        return project(X, np.zeros(X.shape[1]), self.columns), (X * X * self.squared_weights).sum(axis=1)
+        X, weights = self.terms(X), self.squared_weights
+        if self.columns.dtype != np.uint64:
+            X = np.asarray(X, float)
+            return project(X, np.zeros(X.shape[1]), self.columns), (X * X * weights).sum(axis=1)
+        products = np.zeros((len(X), len(self.squared_lengths)))
+        if isinstance(X, PackedBits):
+            add_shared(X.ones, self.columns, weights, products)
+            return products, row_sums(X.ones, weights, len(X))
+        add_shared_by_rows(X, self.columns, weights, products)
+        return products, (X * X * weights).sum(axis=1)
+
+    def slopes(self, coefficients: np.ndarray) -> np.ndarray:
+        """Of each term, under the linear kernel."""
+        if self.columns.dtype == np.uint64:
+            return column_sums(self.columns, coefficients) * self.squared_weights
+        return self.columns @ coefficients
 
     def kernel(self, name: str, products: np.ndarray, squared_lengths: np.ndarray) -> np.ndarray:
         if name == "linear":

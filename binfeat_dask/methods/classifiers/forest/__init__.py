@@ -14,6 +14,7 @@ from binfeat_dask.methods.classifiers.forest.trees import (
     make_work,
     rank_columns,
 )
+from binfeat_dask.methods.numerics.bit_sums import rows_of_ones
 from binfeat_dask.methods.numerics.tree_arrays import Trees
 from binfeat_dask.methods.numerics.votes import sum_votes
 from binfeat_dask.methods.parameters import (
@@ -26,6 +27,7 @@ from binfeat_dask.methods.stages import Stage
 from binfeat_dask.methods.stages.branching import Forest
 from binfeat_dask.methods.stages.scoring import Link
 from binfeat_dask.methods.validation import checked_rows, checked_training, draw_seed, row_weights
+from binfeat_dask.packed import PackedBits, pack
 
 # Trees are grown in blocks of about this many leaves, since a forest's size is not known beforehand.
 _BLOCK_LEAVES = 1 << 13
@@ -62,6 +64,7 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
 
     # Tells a caller that has the probabilities that `predict` would only repeat the work.
     predicts_likeliest = True
+    takes_packed = True
     parameter_rules = {
         "n_estimators": [COUNT],
         "max_features": [words("sqrt", "log2"), COUNT, reals("(0, 1]"), None],
@@ -126,7 +129,10 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         X = checked_rows(self, X)
-        return sum_votes(self.blocks_, X) / sum(len(block.roots) for block in self.blocks_)
+        parts = X.row_blocks() if isinstance(X, PackedBits) else [X]
+        return np.vstack([sum_votes(self.blocks_, part) for part in parts]) / sum(
+            len(block.roots) for block in self.blocks_
+        )
 
     def stages(self) -> list[Stage]:
         return [Forest.of(self.blocks_), Link("shares")]
@@ -140,22 +146,15 @@ def _tabulate(X: np.ndarray, labels: np.ndarray, weights: np.ndarray, n_classes:
     if not weights.all():
         X, labels, weights = X[weights > 0], labels[weights > 0], weights[weights > 0]
     seen: dict[bytes, int] = {}
-    patterns = np.array([seen.setdefault(row.tobytes(), len(seen)) for row in X])
+    rows = map(pack, X) if isinstance(X, PackedBits) else X
+    patterns = np.array([seen.setdefault(row.tobytes(), len(seen)) for row in rows])
     _, kept, merged_row = np.unique(patterns * n_classes + labels, return_index=True, return_inverse=True)
-    ranks = np.empty((X.shape[1], len(kept)), np.uint32)
-    values, offsets, has_crowded_ends = rank_columns(X[kept], ranks)
     # A field must hold a whole bootstrap.
     width = len(X).bit_length()
     packing = Packing(n_classes, width, 64 // width)
     planes, fields = np.divmod(labels[kept].astype(np.uint32), packing.n_fields)
-    flags = _flags(ranks, offsets)
     return MergedRows(
-        ranks,
-        values,
-        offsets,
-        has_crowded_ends,
-        flags,
-        *_rare_rows(ranks, is_useful=n_classes <= packing.n_fields and not len(flags)),
+        *(_packed_columns if isinstance(X, PackedBits) else _ranked_columns)(X[kept], packing),
         planes,
         fields * width,
         patterns[kept],
@@ -165,14 +164,35 @@ def _tabulate(X: np.ndarray, labels: np.ndarray, weights: np.ndarray, n_classes:
     )
 
 
-def _rare_rows(ranks: np.ndarray, is_useful: bool) -> tuple[np.ndarray, np.ndarray]:
+_Columns = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
+
+def _ranked_columns(X: Any, packing: Packing) -> _Columns:
+    ranks = np.empty(X.shape[::-1], np.uint32)
+    values, offsets, has_crowded_ends = rank_columns(X, ranks)
+    flags = _flags(ranks, offsets)
+    is_useful = packing.n_classes <= packing.n_fields and not len(flags)
+    is_sparse, spans = _rare_spans(np.count_nonzero(ranks, axis=1), len(X), is_useful)
+    rare_rows = (np.flatnonzero(ranks[is_sparse] > 0) % len(X)).astype(np.uint32)
+    return ranks, values, offsets, has_crowded_ends, flags, rare_rows, spans
+
+
+def _packed_columns(X: Any, packing: Packing) -> _Columns:
+    """They give the same trees as they would unpacked."""
+    n_rows, n_columns = X.shape
+    is_sparse, spans = _rare_spans(X.counts(np.ones(n_rows, bool))[2], n_rows, packing.n_classes == 2)
+    values, offsets = np.tile([0.0, 1.0], n_columns), 2 * np.arange(n_columns + 1)
+    rare_rows = rows_of_ones(X.ones, np.flatnonzero(is_sparse))[0]
+    return X.ones, values, offsets, np.ones(n_columns, bool), np.empty(0, np.uint64), rare_rows, spans
+
+
+def _rare_spans(counts: np.ndarray, n_rows: int, is_useful: bool) -> tuple[np.ndarray, np.ndarray]:
     """Spreading its loads costs a node two passes over its rows, which pays if many columns are sparse."""
-    n_rows, counts = ranks.shape[1], np.count_nonzero(ranks, axis=1)
     is_sparse = counts < n_rows * _SPARSE
     is_sparse &= is_useful and is_sparse.mean() > 0.5
     listed = counts * is_sparse
     spans = np.column_stack([np.cumsum(listed) - listed, np.where(is_sparse, counts, n_rows)])
-    return (np.flatnonzero(ranks[is_sparse] > 0) % n_rows).astype(np.uint32), spans
+    return is_sparse, spans
 
 
 def _flags(ranks: np.ndarray, offsets: np.ndarray) -> np.ndarray:

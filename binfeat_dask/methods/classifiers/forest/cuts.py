@@ -139,6 +139,14 @@ def _list_by_bitmap(loads: np.ndarray, count: Any, top: Any, turn: Any, scratch:
 
 
 @inner_kernel
+def rank_at(column: np.ndarray, row: Any) -> Any:
+    """A packed column has words with a bit for each row. The compiler keeps only one of the two ways."""
+    if column.itemsize == 8:
+        return (U(column[U(row) >> U(6)]) >> (U(row) & U(63))) & U(1)
+    return U(column[row])
+
+
+@inner_kernel
 def left_of_only_cut(
     ranks: np.ndarray, flags: np.ndarray, column: Any, rows: np.ndarray, loads: np.ndarray
 ) -> Any:
@@ -151,7 +159,7 @@ def left_of_only_cut(
     left = U(0)
     for i in range(U(len(rows))):
         # The compiler would make a branch of a comparison.
-        left += loads[i] * (U(1) - U(ranks[rows[i]]))
+        left += loads[i] * (U(1) - rank_at(ranks, rows[i]))
     return left
 
 

@@ -20,6 +20,7 @@ from binfeat_dask.methods.classifiers.forest.cuts import (
     left_of_only_cut,
     list_cuts,
     list_gathered,
+    rank_at,
     sum_at,
     two_class_score,
 )
@@ -33,7 +34,7 @@ _MOST_CUTS_WAITING = 256
 class MergedRows(NamedTuple):
     """The training rows, with equal rows of one class merged."""
 
-    ranks: np.ndarray  # (columns, merged rows)
+    ranks: np.ndarray  # (columns, merged rows), or the words of a packed table
     values: np.ndarray  # each column's distinct values, in order, end to end
     offsets: np.ndarray  # where each column starts in `values`
     has_crowded_ends: np.ndarray  # whether most of a column's rows hold its least or greatest value
@@ -223,7 +224,7 @@ def _partition(column: np.ndarray, low: Any, rows: np.ndarray, parted: np.ndarra
     front, back, gap = U(0), U(len(rows) - 1), LOW_BITS
     for i in range(U(len(rows))):
         row = rows[i]
-        rank = U(column[row])
+        rank = rank_at(column, row)
         parted[where(rank <= low, front, back)] = row
         front, back = front + U(rank <= low), back - U(rank > low)
         # For a row on the left this wraps around, to more than any rank.
@@ -268,7 +269,7 @@ def _grow_tree(table: MergedRows, limits: Any, state: Any, work: _Work, tree: Tr
 
 
 def make_work(table: MergedRows) -> _Work:
-    n_columns, n_rows = table.ranks.shape
+    n_columns, n_rows = len(table.ranks), len(table.patterns)
     n_classes, _, n_fields = table.packing
     n_planes, n_cuts = -(-n_classes // n_fields), n_rows + _MOST_CUTS_WAITING + 2 * LANES
     return _Work(
