@@ -11,19 +11,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
-<<<<<<< Updated upstream
 from binfeat_dask.analysis.model_validation import Validation
-from binfeat_dask.analysis.predictions import PredictedRows
-from binfeat_dask.errors import InputError
-from binfeat_dask.report.answer import Answer, answer, overview
-from binfeat_dask.report.blocks import Gallery, PageTable, Part, Text
-=======
 from binfeat_dask.analysis.overview import skipped_outcomes
+from binfeat_dask.analysis.predictions import PredictedRows
 from binfeat_dask.data.once import reading_once
 from binfeat_dask.errors import InputError
 from binfeat_dask.report.answer import Answer, answer, overview
-from binfeat_dask.report.blocks import PageTable, Part, Text
->>>>>>> Stashed changes
+from binfeat_dask.report.blocks import Gallery, PageTable, Part, Text
 from binfeat_dask.report.canvas import FigureWriter, drawing
 from binfeat_dask.report.curve_figures import CurveFigures
 from binfeat_dask.report.data_part import cells_part, data_part
