@@ -20,6 +20,7 @@ from binfeat_dask.analysis.performance import (
 )
 from binfeat_dask.analysis.sites import NEW_SITE, POOLED, site_table
 from binfeat_dask.data.conditions import Condition
+from binfeat_dask.data.susceptibility import Categories
 from binfeat_dask.errors import InputError, suggest
 from binfeat_dask.metrics.probabilities import logit
 from binfeat_dask.metrics.registry import in_words
@@ -86,6 +87,9 @@ class Validation:
     kept_shift: float = 0
     # Equal rows are kept in one fold, but a new one is no new group.
     are_copies: bool = False
+    # As in a store's manifest.
+    categories: Categories | None = None
+    is_screen: bool = False
 
     @cached_property
     def code(self) -> int:
@@ -130,7 +134,7 @@ class Validation:
     def performance(self) -> pd.DataFrame:
         """A line for each subgroup, class and measure."""
         about = (self.classes, self.positive, self.with_errors, self.subgroups)
-        return self._in_words(performance_table(self.scored, *about))
+        return self._in_words(performance_table(self.scored, *about, self.categories, self.is_screen))
 
     def table(self, name: str) -> pd.DataFrame:
         """One of the three, which must have something to show."""

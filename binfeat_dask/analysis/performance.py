@@ -1,5 +1,6 @@
 """A model's calls and risks in the figures that a paper reports, with 95% intervals."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ from binfeat_dask.analysis import intervals
 from binfeat_dask.analysis.curves import compared
 from binfeat_dask.analysis.intervals import Estimate, Question, Support, variance_of
 from binfeat_dask.data.conditions import Condition
+from binfeat_dask.data.susceptibility import NO_CATEGORY, Categories, merges_categories
 from binfeat_dask.metrics.probabilities import expit, logistic_line, logit, squared_errors
 from binfeat_dask.model.risk import OutOfFold
 
@@ -19,6 +21,7 @@ _COLUMNS = ["subgroup", "class", "measure", "value", "low", "high", "rows", "int
 _MOST_DEGREES = 10
 # A spread of log-odds under which all rows have one risk.
 _FLAT = 0.01
+_TOP_PERCENTS = (1, 5, 10)
 _UNDEFINED = Estimate(np.nan)
 # A measure's name, its estimate, the rows that it rests on, and what its interval is for.
 Line = tuple[str, Estimate, int, Question]
@@ -30,15 +33,28 @@ def performance_table(
     positive: str | None,
     with_errors: bool,
     subgroups: Mapping[str, np.ndarray] = {},
+    categories: Categories | None = None,
+    is_screen: bool = False,
 ) -> pd.DataFrame:
     """A line for each subgroup, class and measure. `subgroups` name each of the dataset's rows."""
     parts = [(EVERYONE, delivered), *subgroup_parts(delivered, subgroups)]
+    # A class such as "not R" may hide intermediates, whose errors are minor.
+    with_errors = with_errors and not categories and not merges_categories(classes)
+
+    def lines(part: OutOfFold) -> Iterator[tuple[str, Line]]:
+        for label in [positive] if positive else classes:
+            for line in measures(part, classes.index(label), delivered):
+                if with_errors or not line[0].endswith("_error"):
+                    yield label, line
+        for line in agreement(part, categories, delivered) if categories else ():
+            yield positive or "all", line
+        if is_screen and positive:
+            yield from ((positive, line) for line in top_of_list(part, classes.index(positive), delivered))
+
     records = [
         (subgroup, label, measure, *estimate, n_rows, question)
         for subgroup, part in parts
-        for label in ([positive] if positive else classes)
-        for measure, estimate, n_rows, question in measures(part, classes.index(label), delivered)
-        if with_errors or not measure.endswith("_error")
+        for label, (measure, estimate, n_rows, question) in lines(part)
     ]
     return pd.DataFrame(records, columns=_COLUMNS).astype(dict.fromkeys(["value", "low", "high"], float))
 
@@ -69,36 +85,71 @@ def rarer(truth: np.ndarray) -> np.ndarray:
     return truth if truth.mean() <= 0.5 else ~truth
 
 
+class _Lines:
+    """Makes the lines of one class in a part of the whole, with the intervals that its cases allow."""
+
+    def __init__(self, part: OutOfFold, code: int, whole: OutOfFold) -> None:
+        cases = rarer(part.y_true == code)
+        self.part, self._narrowed = by_rows_if_few_groups(part, cases)
+        self._of_risks = intervals.question(self.part, cases)
+        self._of_calls = intervals.question(self.part, cases, 0)
+        # Folds' models that learned from a handful of cases say little about the one that is delivered.
+        n_cases = min(np.bincount(whole.y_true == code))
+        if whole.fold.any() and n_cases < intervals.FEWEST_CASES * whole.n_repeats:
+            self._of_calls = Question.TOO_FEW_CASES
+
+    def line(
+        self, name: str, estimate: Estimate, among: np.ndarray, question: Question | None = None
+    ) -> Line:
+        if not (question := question or self._of_risks).has_interval:
+            estimate = Estimate(estimate.value)
+        else:
+            question = Question.UNDEFINED if estimate.low is None else self._narrowed or question
+        return name, estimate, len(np.unique(self.part.row[among])), question
+
+    def share(self, name: str, hit: np.ndarray, among: np.ndarray) -> Line:
+        return self.line(name, _share(self.part, hit, among), among, self._of_calls)
+
+
+def agreement(part: OutOfFold, categories: Categories, whole: OutOfFold) -> Iterator[Line]:
+    """Of the calls with the laboratory's S, I and R, as CLSI defines it. Other rows do not count."""
+    share = _Lines(part, categories.of_classes.index("R"), whole).share
+    truth, call = np.array([*categories.of_rows])[part.row], np.array([*categories.of_classes])[part.y_pred]
+    is_known = truth != NO_CATEGORY
+    yield share("categorical_agreement", call == truth, is_known)
+    yield share("very_major_error", call == "S", truth == "R")
+    yield share("major_error", call == "R", truth == "S")
+    yield share("minor_error", (call != NO_CATEGORY) & ((call == "I") != (truth == "I")), is_known)
+
+
+def top_of_list(part: OutOfFold, code: int, whole: OutOfFold) -> Iterator[Line]:
+    """What a screen would find among the highest risks. Rows that tie with the last of them count too."""
+    truth, risk, share = part.y_true == code, part.scores[:, code], _Lines(part, code, whole).share
+    for percent in _TOP_PERCENTS:
+        is_top = risk >= np.sort(risk)[-math.ceil(len(risk) * percent / 100)]
+        _, (value, low, high), n_rows, question = line = share(
+            f"precision_top_{percent}_percent", truth, is_top
+        )
+        times = 1 / truth.mean() if truth.any() else np.nan
+        enrichment = Estimate(value * times, low and low * times, high and high * times)
+        yield from (line, (f"enrichment_top_{percent}_percent", enrichment, n_rows, question))
+
+
 def measures(part: OutOfFold, code: int, whole: OutOfFold) -> Iterator[Line]:
     """For a part of the whole."""
     truth, called, risk = part.y_true == code, part.y_pred == code, part.scores[:, code]
-    cases, everyone = rarer(truth), np.ones(len(truth), bool)
-    part, narrowed = by_rows_if_few_groups(part, cases)
-    of_risks, of_calls = intervals.question(part, cases), intervals.question(part, cases, 0)
-    # Folds' models that learned from a handful of cases say little about the one that is delivered.
-    if whole.fold.any() and min(np.bincount(whole.y_true == code)) < intervals.FEWEST_CASES * whole.n_repeats:
-        of_calls = Question.TOO_FEW_CASES
-
-    def line(name: str, estimate: Estimate, among: np.ndarray, question: Question) -> Line:
-        if not question.has_interval:
-            estimate = Estimate(estimate.value)
-        else:
-            question = Question.UNDEFINED if estimate.low is None else narrowed or question
-        return name, estimate, len(np.unique(part.row[among])), question
-
-    def share(name: str, hit: np.ndarray, among: np.ndarray) -> Line:
-        return line(name, _share(part, hit, among), among, of_calls)
-
+    cases, everyone, lines = rarer(truth), np.ones(len(truth), bool), _Lines(part, code, whole)
+    part, line, share = lines.part, lines.line, lines.share
     yield share("sensitivity", called, truth)
     yield share("specificity", ~called, ~truth)
     yield share("positive_predictive_value", truth, called)
     yield share("negative_predictive_value", ~truth, ~called)
-    yield line("roc_auc", *_auc(part, truth, risk, cases), of_risks)
+    yield line("roc_auc", *_auc(part, truth, risk, cases))
     yield share("very_major_error", ~called, truth)
     yield share("major_error", called, ~truth)
-    yield line("observed_over_expected", _observed_over_expected(part, truth, risk), everyone, of_risks)
-    yield line("calibration_slope", _calibration_slope(part, truth, risk, cases), everyone, of_risks)
-    yield line("brier", _brier(part, truth, risk, cases), everyone, of_risks)
+    yield line("observed_over_expected", _observed_over_expected(part, truth, risk), everyone)
+    yield line("calibration_slope", _calibration_slope(part, truth, risk, cases), everyone)
+    yield line("brier", _brier(part, truth, risk, cases), everyone)
 
 
 def differences(ours: OutOfFold, theirs: OutOfFold, code: int) -> dict[str, tuple[Estimate, Question]]:

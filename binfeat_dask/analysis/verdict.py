@@ -10,7 +10,7 @@ from binfeat_dask.analysis.choice import Chosen
 from binfeat_dask.analysis.ensemble import Candidates
 from binfeat_dask.analysis.intervals import Estimate, Question
 from binfeat_dask.analysis.names import pipeline_name
-from binfeat_dask.analysis.performance import measures
+from binfeat_dask.analysis.performance import agreement, measures
 from binfeat_dask.analysis.predictions import Labels
 from binfeat_dask.metrics.registry import METRICS, OF_CALLS, in_words
 from binfeat_dask.model.ensemble import ENSEMBLE
@@ -109,6 +109,8 @@ class Verdict(BaseModel):
     sensitivity: Estimate | None = None
     specificity: Estimate | None = None
     calibration: Calibration | None = None
+    # With a laboratory's S, I and R: categorical agreement and the three kinds of error.
+    agreement: dict[str, float | None] = {}
     adjustments: list[str] = []
     # Where groups were kept whole: how many, and the winner's `by`, and its AUC, on each kind of fold.
     n_groups: int | None = None
@@ -264,6 +266,10 @@ class Verdict(BaseModel):
                 f" Cross-validated, that call has sensitivity {self.sensitivity.text()} and specificity "
                 f"{self.specificity.text()}."
             )
+        if rates := [
+            f"{in_words(name)} {rate:.1%}" for name, rate in self.agreement.items() if rate is not None
+        ]:
+            said.append(f"Against the laboratory's S, I and R, by CLSI's definitions: {', '.join(rates)}.")
         if self.calibration:
             label, *figures = self.calibration
             names = ("an observed over expected ratio", "a calibration slope")
@@ -334,11 +340,13 @@ class Verdict(BaseModel):
                 f"Cut-offs chosen on other folds reached a sensitivity of {reached.value:.3f}, not "
                 f"{least:g}, so do not count on it for new rows."
             )
+        against_laboratory = agreement(delivered, stored.categories, delivered) if stored.categories else ()
         update = {
             "call": chosen.risk_model.describe(stored.classes),
             "has_own_call": chosen.rule.cutoff == OWN,
             "calibration": Calibration(label, *figures),
             "adjustments": adjustments,
+            "agreement": {name: defined(figure.value) for name, figure, *_ in against_laboratory},
             "has_sites": delivered.site is not None,
         }
         of_calls = {name: found[name] for name in ("sensitivity", "specificity") if stored.positive}

@@ -96,7 +96,8 @@ def read_target(sources: Sources, *, by_minority: bool = False) -> Target:
         positive = str(test)
     else:
         positive = default_positive(classes.names, classes.counts(), by_minority=by_minority)
-    of_rows = categories_of(seen, spec.relabel) if seen else ""
+    reported = tested_levels(sources, name, rows) if seen and spec.relabel else seen
+    of_rows = categories_of(reported, spec.relabel) if reported else ""
     calls = class_categories(of_rows, classes.codes) if "R" in of_rows else ""
     labels = seen.names if seen else ()
     return Target(name, rows, classes, positive, text, labels, notices, of_rows * bool(calls), calls)

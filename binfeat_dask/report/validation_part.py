@@ -21,8 +21,12 @@ _MEANINGS = {
     "specificity": "share of the others that is cleared",
     "positive_predictive_value": "share of those flagged that are cases",
     "negative_predictive_value": "share of those cleared that are not",
-    "very_major_error": "share of the cases that is missed",
-    "major_error": "share of the others that is flagged",
+    "categorical_agreement": "share of all that is called as the laboratory reported it",
+    "very_major_error": "share of the resistant, or of the cases, that is missed",
+    "major_error": "share of the susceptible, or of the others, that is flagged",
+    "minor_error": "share of all where only the call or only the laboratory says intermediate",
+    **{f"precision_top_{top}_percent": "share of cases among the highest risks" for top in (1, 5, 10)},
+    **{f"enrichment_top_{top}_percent": "that share over the share of cases in all" for top in (1, 5, 10)},
 }
 _OF_SUBGROUPS = list(_MEANINGS)[:6]
 
@@ -96,6 +100,7 @@ def _scores(found: list[Validation]) -> list[Block]:
 def _subgroups(found: Validation) -> Block:
     sizes, withheld = withholding(found.subgroup_sizes, "subgroup")
     table = found.performance[found.performance["subgroup"].isin(sizes.index)]
+    table = table[table["measure"].isin(_OF_SUBGROUPS)]
     if table.empty:
         return Text([f"{found.place}:{withheld}"], "omitted")
     keys = ["subgroup", "class"]

@@ -7,11 +7,13 @@ import pandas as pd
 
 from binfeat_dask.analysis.intervals import FEWEST_GROUPS
 from binfeat_dask.analysis.model_validation import NEW_ROWS, ScoreValues, Validation
+from binfeat_dask.data.classes import reported_categories
 from binfeat_dask.data.existing_scores import infer_scores, read_scores, score_notices
 from binfeat_dask.data.groups import Groups, stated_groups
 from binfeat_dask.data.new_rows import NewRows
 from binfeat_dask.data.spec import AUTO
 from binfeat_dask.data.subgroups import read_subgroup, subgroup_items
+from binfeat_dask.data.susceptibility import NO_CATEGORY, Categories
 from binfeat_dask.errors import InputError
 from binfeat_dask.model.risk import OutOfFold, are_sites
 from binfeat_dask.model.standalone import StandaloneModel
@@ -53,6 +55,7 @@ def validate_new_rows(
         *(f"These rows lack the score {one!r}." for one in scores if one not in values),
     ]
     items = subgroup_items(subgroup, sources) if subgroup else []
+    reported = reported_categories(book, sources, known)
     found = Validation(
         NEW_ROWS,
         scored,
@@ -66,6 +69,8 @@ def validate_new_rows(
         next(iter(groups.columns), sources.spec.groups_column or ""),
         {name: ScoreValues(own, scores[name].is_risk) for name, own in values.items()},
         shift=model.risk_model.shift,
+        categories=Categories(reported, book.class_categories) if reported.strip(NO_CATEGORY) else None,
+        is_screen=bool(book.smiles),
     )
     return found, notices
 

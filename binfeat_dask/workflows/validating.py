@@ -50,6 +50,8 @@ def validations(verdict: Verdict, chosen: Chosen, subgroup: SubgroupChoice = Non
         if auc and corrected and not verdict.named and verdict.n_ranked > 1
         else 0,
         are_copies=stored.group_meaning == "copies",
+        categories=stored.categories,
+        is_screen=stored.is_screen,
     )
     if not (chosen.holdout and (held := chosen.on_holdout())):
         return [crossed]
@@ -64,6 +66,7 @@ def validations(verdict: Verdict, chosen: Chosen, subgroup: SubgroupChoice = Non
             score: one for score, one in crossed.existing.items() if len(one.values) > stored.n_samples
         },
         luck=0,
+        categories=chosen.holdout[0].manifest.datasets[name].categories,
     )
     return [crossed, on_holdout]
 
