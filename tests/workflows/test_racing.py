@@ -113,15 +113,15 @@ def test_it_saves_cells_and_keeps_the_winner_and_its_corrected_score(race, compl
     assert not dict(raced.candidates).keys() & Reader(race[0].folder).manifest.datasets["data"].stopped.keys()
 
 
-def test_a_race_that_is_killed_and_resumed_ends_as_an_undisturbed_one(race):
+@pytest.mark.parametrize("moment", [4, *(pytest.param(at, marks=pytest.mark.slow) for at in (0, 1, 2, 3))])
+def test_a_race_that_is_killed_and_resumed_ends_as_an_undisturbed_one(race, moment):
     results, killed = race
     assert results.summary()["stopped_after"].nunique() > 1
-    for folder in (killed[0], killed[1], killed[4]):
-        assert Results(folder).status()["remaining"].item() > 0
-        resumed = run_in(folder)
-        assert_same_results(resumed, results)
-        pd.testing.assert_frame_equal(*(one.summary().drop(columns="seconds") for one in (resumed, results)))
-        assert resumed.verdicts() == results.verdicts()
+    assert Results(killed[moment]).status()["remaining"].item() > 0
+    resumed = run_in(killed[moment])
+    assert_same_results(resumed, results)
+    pd.testing.assert_frame_equal(*(one.summary().drop(columns="seconds") for one in (resumed, results)))
+    assert resumed.verdicts() == results.verdicts()
 
 
 def test_a_stopped_pipeline_is_shown_as_such_with_its_scores_so_far(race, capsys):
@@ -139,8 +139,15 @@ def test_a_stopped_pipeline_is_shown_as_such_with_its_scores_so_far(race, capsys
     assert "One of them may be the best by F1" in shown.stderr and "Incomplete" not in shown.stderr
     winner_table(results)
     assert "Warning" not in capsys.readouterr().err
-    page = write_report(results, importance=False, quiet=True).read_text()
-    assert f"a race stopped {status.stopped}" in page and "after a sample of 210 rows" in page
+
+
+@pytest.mark.slow
+def test_the_report_shows_them_and_calls_the_run_finished(race):
+    page = write_report(race[0], importance=False, quiet=True).read_text()
+    assert (
+        f"a race stopped {race[0].status()['stopped'].item()}" in page
+        and "after a sample of 210 rows" in page
+    )
     assert "unfinished" not in page
 
 
@@ -162,6 +169,7 @@ def test_complete_gives_the_store_of_a_run_that_never_raced(complete, stored):
     assert "stopped" not in run_in(complete.folder).status()
 
 
+@pytest.mark.slow
 def test_a_named_pipeline_is_finished_and_the_others_stay_stopped(race, tmp_path):
     summary = run_in(copy_of(race[0], tmp_path).folder, "+".join(WORST)).summary()
     assert summary["status"][labels_of(summary).index(WORST)] == "complete"
