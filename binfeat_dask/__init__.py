@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from binfeat_dask.model.classifier import PipelineClassifier
     from binfeat_dask.model.file import load_model
     from binfeat_dask.report.page import figures, write_report
+    from binfeat_dask.report.validation_page import write_validation
     from binfeat_dask.workflows.audit import audit
     from binfeat_dask.workflows.export import export
     from binfeat_dask.workflows.panel import panel
@@ -36,6 +37,7 @@ __all__ = [
     "run",
     "winner_table",
     "write_report",
+    "write_validation",
 ]
 __getattr__ = lazy_exports(
     __name__,
@@ -53,6 +55,7 @@ __getattr__ = lazy_exports(
         "run": "workflows.run",
         "winner_table": "workflows.winner",
         "write_report": "report.page",
+        "write_validation": "report.validation_page",
     },
 )
 

@@ -139,11 +139,7 @@ def _failures(reader: Reader, name: str) -> list[str]:
 
 
 def _outcome(difference: Estimate | None, by: list[str]) -> str | None:
-    if difference is None or difference.low is None or difference.high is None:
-        return None
-    if difference.low <= 0 <= difference.high:
-        return "indistinguishable"
-    return "better" if difference.low * sign_of(by) > 0 else "worse"
+    return difference.outcome(sign_of(by)) if difference else None
 
 
 def on_random_folds(verdict: Verdict, reader: Reader, micro: bool) -> Verdict:

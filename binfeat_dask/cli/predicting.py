@@ -9,7 +9,7 @@ import typer
 
 import binfeat_dask
 from binfeat_dask.cli.options import Folder, Form, Format, with_data_options
-from binfeat_dask.cli.reading import By, Cutoff, MinSensitivity, Named, OfDataset
+from binfeat_dask.cli.reading import By, Cutoff, Figures, MinSensitivity, Named, OfDataset, Subgroup, joined
 from binfeat_dask.errors import InputError
 from binfeat_dask.text import printable
 
@@ -34,15 +34,23 @@ def predict(
     explain: Annotated[
         bool, typer.Option("--explain", help="Give the columns that raised and lowered each risk most.")
     ] = False,
+    subgroup: Subgroup = None,
     show: Annotated[
-        Literal["rows", "performance"], typer.Option(help="With --target: the table for standard output.")
+        Literal["rows", "performance", "sites", "scores"],
+        typer.Option(help="With --target: the table for standard output."),
     ] = "rows",
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="With --target: write the tables and figures as HTML.")
+    ] = None,
+    figures: Figures = None,
     form: Form = Format.TABLE,
     **data: Any,
 ) -> None:
     """Score new rows with the winner or an exported model. With --target, also measure it."""
     from binfeat_dask.cli.output import print_table, tell
 
+    if figures and not report:
+        raise InputError("--figures saves those of a report. Give --report FILE too.")
     prediction = binfeat_dask.predict(
         model,
         file,
@@ -52,16 +60,20 @@ def predict(
         cutoff=cutoff,
         min_sensitivity=min_sensitivity,
         shift_intercept=shift_intercept,
+        subgroup=joined(subgroup),
         explain=explain,
         **data,
     )
-    if show == "performance" and prediction.performance is None:
+    found = prediction.validation
+    if found is None and (show != "rows" or report):
         raise InputError("no row has a label to measure against. Name their column with --target.")
-    print_table(prediction.performance if show == "performance" else prediction.rows, form)
-    if show != "performance" and prediction.performance is not None:
+    if report:
+        tell(f"Wrote {binfeat_dask.write_validation(prediction, report, figures=figures)}.")
+    print_table(found.table(show) if found and show != "rows" else prediction.rows, form)
+    if found and show == "rows":
         tell("\nOn the labelled rows, with 95% intervals:")
         with redirect_stdout(sys.stderr):
-            print_table(prediction.performance, Format.TABLE)
+            print_table(found.table("performance"), Format.TABLE)
 
 
 def export(

@@ -1,5 +1,6 @@
 """The commands that start from a store."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
@@ -28,11 +29,19 @@ Top = Annotated[
 Named = Annotated[str | None, typer.Option(metavar="NAME", help="As in pca+smote+rf (default: the winner).")]
 OfDataset = Annotated[str | None, typer.Option(metavar="NAME", help="One of the store's datasets.")]
 Subgroup = Annotated[
-    str | None, typer.Option(metavar="COL", help="Break the winner's table down by a column, or by 'groups'.")
+    list[str] | None,
+    typer.Option(metavar="COL|TEST", help="Break the figures down by a column, 'age>=65' or 'groups'."),
+]
+Figures = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Also save every figure here, as SVG and PDF.")
 ]
 MinSensitivity = Annotated[
     float | None, typer.Option(metavar="S", help="Choose the cut-off that reaches this sensitivity.")
 ]
+
+
+def joined(subgroups: list[str] | None) -> str | None:
+    return ",".join(subgroups) if subgroups else None
 
 
 def status(folder: Folder, form: Form = Format.TABLE) -> None:
@@ -48,9 +57,10 @@ def summary(
     top: Top = None,
     average: Annotated[Literal["macro", "micro"], typer.Option(help="With more than two classes.")] = "macro",
     layout: Annotated[
-        Literal["ranked", "outcomes", "sizes", "winner", "importance", "equation"] | None,
+        Literal["ranked", "outcomes", "sizes", "winner", "sites", "scores", "importance", "equation"] | None,
         typer.Option(
-            help="The ranking; a line an outcome; selectors by k; the winner's table, columns or equation."
+            help="The ranking; a line an outcome; selectors by k; or the winner's table, sites, "
+            "comparison with existing scores, main columns or equation."
         ),
     ] = None,
     pipeline: Named = None,
@@ -66,14 +76,17 @@ def summary(
     results = binfeat_dask.Results(folder)
     of_winner = (subgroup, cutoff, min_sensitivity) != (None, None, None)
     layout = layout or ("winner" if of_winner or pipeline else "ranked")
-    if (of_winner and layout != "winner") or (pipeline and layout in ("ranked", "outcomes", "sizes")):
+    is_validation = layout in ("winner", "sites", "scores")
+    is_unfit = (of_winner and not is_validation) or (subgroup and layout != "winner")
+    if is_unfit or (pipeline and layout in ("ranked", "outcomes", "sizes")):
         raise InputError(f"those options are not for the layout {layout!r}. Leave --layout out.")
     chosen: dict[str, Any] = {"dataset": dataset, "by": by, "average": average}
-    if layout == "winner":
+    if is_validation:
+        chosen |= {"show": "performance" if layout == "winner" else layout, "subgroup": joined(subgroup)}
         table = binfeat_dask.winner_table(
-            results, pipeline, subgroup=subgroup, cutoff=cutoff, min_sensitivity=min_sensitivity, **chosen
+            results, pipeline, cutoff=cutoff, min_sensitivity=min_sensitivity, **chosen
         )
-        winner_view.show_winner(table, form)
+        winner_view.show_winner(table, layout, form)
     elif layout == "outcomes":
         lines = results.outcomes(by, average)
         views.print_table(lines[lines["dataset"] == dataset] if dataset else lines, form)

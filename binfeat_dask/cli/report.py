@@ -7,7 +7,7 @@ import typer
 
 import binfeat_dask
 from binfeat_dask.cli.options import Folder
-from binfeat_dask.cli.reading import By, Cutoff, MinSensitivity, Named, Subgroup
+from binfeat_dask.cli.reading import By, Cutoff, Figures, MinSensitivity, Named, Subgroup, joined
 
 
 def report(
@@ -21,9 +21,7 @@ def report(
     subgroup: Subgroup = None,
     cutoff: Cutoff = None,
     min_sensitivity: MinSensitivity = None,
-    figures: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Also save every figure here, as SVG and PDF.")
-    ] = None,
+    figures: Figures = None,
     importance: Annotated[
         bool, typer.Option(help="Show the columns that the winner relies on. The first time, it is refitted.")
     ] = True,
@@ -38,7 +36,7 @@ def report(
         by=by,
         cutoff=cutoff,
         average=average,
-        subgroup=subgroup,
+        subgroup=joined(subgroup),
         min_sensitivity=min_sensitivity,
         figures=figures,
         importance=importance,

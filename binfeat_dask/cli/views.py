@@ -22,7 +22,7 @@ from binfeat_dask.model.ensemble import ENSEMBLE
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.store.schemas import PIPELINE
 from binfeat_dask.workflows.results import Results
-from binfeat_dask.workflows.winner import holdout_sentences
+from binfeat_dask.workflows.validating import validation_sentences
 
 _COLUMNS_ON_SCREEN = 150
 _TOP_ON_SCREEN = 10
@@ -72,8 +72,9 @@ def show_summary(
                 tell("binfeat summary --dataset NAME gives one's ranking and verdict, and --top N all.")
                 summary, judged = summary[:0], []
         for verdict in judged:
-            held = holdout_sentences(verdict.chosen(reader)) if verdict.winner else []
-            verdicts[verdict.dataset], doubts[verdict.dataset] = verdict.sentences + held, verdict.doubts
+            alarms, after = validation_sentences(verdict, reader)
+            verdicts[verdict.dataset] = alarms + verdict.sentences + after
+            doubts[verdict.dataset] = alarms + verdict.doubts
     else:
         summary = results.summary(by, average=average, layout=layout, dataset=dataset)
     if form.is_for_people and layout == "ranked":

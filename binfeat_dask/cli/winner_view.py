@@ -8,6 +8,14 @@ from binfeat_dask.cli.views import first_rows, tell_sentences
 from binfeat_dask.workflows.importance import importance_key
 
 _MOST_FEATURES_ON_SCREEN = 20
+_KEYS = {
+    "winner": "These are the calls and risks of binfeat predict. low and high bound a 95% interval, and the "
+    "last column says what it is for. Cross-validated figures are not corrected for the luck of being "
+    "chosen.",
+    "sites": "low and high bound a 95% interval or, for a new site, a prediction interval. tau is the "
+    "standard deviation between sites: of the AUC's log-odds, of the ratio's logarithm, and of the slope.",
+    "scores": "The difference is the model's less the existing score's, with its 95% interval.",
+}
 
 
 def _by_pipeline(table: pd.DataFrame, form: Format, footnote: str) -> None:
@@ -24,13 +32,8 @@ def _by_pipeline(table: pd.DataFrame, form: Format, footnote: str) -> None:
     tell_sentences([footnote])
 
 
-def show_winner(table: pd.DataFrame, form: Format) -> None:
-    _by_pipeline(
-        table,
-        form,
-        "These are the calls and risks of binfeat predict. low and high bound a 95% interval, and the last "
-        "column says what it is for. Cross-validated figures are not corrected for the luck of being chosen.",
-    )
+def show_winner(table: pd.DataFrame, layout: str, form: Format) -> None:
+    _by_pipeline(table, form, _KEYS[layout])
 
 
 def show_importance(table: pd.DataFrame, top: int | None, form: Format) -> None:

@@ -13,10 +13,10 @@ from binfeat_dask.data.codebook import Codebook, remarks
 from binfeat_dask.data.dataset import Dataset
 from binfeat_dask.data.existing_scores import infer_scores, named_scores, read_scores, score_notices
 from binfeat_dask.data.features import Features, check_usable, read_baseline, read_features
-from binfeat_dask.data.filters import filter_rows, tested_levels
+from binfeat_dask.data.filters import filter_rows
 from binfeat_dask.data.flow import flow_of
 from binfeat_dask.data.formats.vcf import FAILED_FILTER
-from binfeat_dask.data.groups import NO_GROUP, Groups, find_groups, stated_groups
+from binfeat_dask.data.groups import Groups, find_groups, stated_groups
 from binfeat_dask.data.holdout import held_sources, read_holdout, training_part
 from binfeat_dask.data.new_rows import Coder
 from binfeat_dask.data.once import once
@@ -86,21 +86,6 @@ def load_subgroups(name: str, spec: DataSpec, dataset: Dataset, text: str) -> Su
         if column_of(item, whole) in sources.names or (item == GROUPS and held.groups):
             found[item] = np.append(names, read_subgroup(item, sources, held.origin, held.groups))
     return found
-
-
-def load_column(
-    name: str, spec: DataSpec, column: str, X: Any = None, y: Any = None, groups: Any = None
-) -> tuple[str | None, ...]:
-    """A column of the data or labels file, or "groups", as text for each row of what `load` gives."""
-    whole, given_groups = read_sources(name, spec, X, y, groups)
-    training = training_part(whole)
-    target = read_target(training)
-    if column == "groups" and column not in training.names:
-        if (names := _infer(training, target, given_groups).groups) is None:
-            raise InputError("it has no groups, and no column named 'groups'. Name one of its columns.")
-        return tuple(None if group == NO_GROUP else group for group in names)
-    training.require(column, "--subgroup")
-    return tuple(text or None for text in tested_levels(training, column, target.rows).texts())
 
 
 def read_sources(

@@ -32,7 +32,8 @@ from binfeat_dask.workflows.printed_model import equation_of
 from binfeat_dask.workflows.progress import RunLog
 from binfeat_dask.workflows.reload import reload_plan
 from binfeat_dask.workflows.results import Results
-from binfeat_dask.workflows.winner import holdout_sentences, warn_if_unfinished
+from binfeat_dask.workflows.validating import validation_sentences
+from binfeat_dask.workflows.winner import warn_if_unfinished
 
 _SIZES, _LARGEST_SIZE, _ITEMS_ON_A_CARD = (1, 2, 3, 5, 8, 13, 21, 34), 200, 8
 _LEAST_CORRELATION, _MOST_STAND_INS = 0.7, 5
@@ -101,8 +102,9 @@ def panel(
     choice.write(reader)
     sentences, equation = choice.sentences, None
     if chosen:
-        ((_, model),) = results.chosen(PANEL, name)
-        sentences, equation = sentences + holdout_sentences(model), equation_of(model)
+        ((of_panel, model),) = results.chosen(PANEL, name)
+        alarms, after = validation_sentences(of_panel, model.reader)
+        sentences, equation = alarms + sentences + after, equation_of(model)
     is_enough = bool(chosen and chosen.most_loss is not None and chosen.most_loss < MARGIN)
     tables = choice.by_size, choice.by_column
     return Panel(chosen.size if chosen else None, is_enough, sentences, *tables, equation, choice.corrected)

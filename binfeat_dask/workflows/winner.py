@@ -5,10 +5,9 @@ import pandas as pd
 
 from binfeat_dask.analysis.choice import Chosen
 from binfeat_dask.analysis.verdict import Verdict
-from binfeat_dask.workflows import validating
 from binfeat_dask.workflows.progress import RunLog
 from binfeat_dask.workflows.results import Results
-from binfeat_dask.workflows.validating import SubgroupChoice, validations
+from binfeat_dask.workflows.validating import SubgroupChoice, holdout_sentences, validations
 
 
 def winner_table(
@@ -51,15 +50,10 @@ def _table_of(verdict: Verdict, chosen: Chosen, show: str, subgroup: SubgroupCho
         *verdict.adjustments,
         *verdict.of_gaps,
         *found[0].sentences,
-        *validating.holdout_sentences(chosen, found),
+        *holdout_sentences(chosen, found),
     ]
     table = table.assign(cutoff=chosen.risk_model.cutoff or np.nan, note=" ".join(notes))
     return table.reset_index([0, 1, 2]).reset_index(drop=True)
-
-
-def holdout_sentences(chosen: Chosen) -> list[str]:
-    blank = Verdict(dataset=chosen.dataset, by="", n_pipelines=0)
-    return validating.holdout_sentences(chosen, validations(blank, chosen)) if chosen.holdout else []
 
 
 def warn_if_unfinished(results: Results, names: list[str], log: RunLog) -> None:

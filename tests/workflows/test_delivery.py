@@ -11,7 +11,6 @@ from sklearn.metrics import recall_score, roc_auc_score
 import binfeat_dask
 from binfeat_dask import InputError, Job, Results, winner_table, write_report
 from binfeat_dask.metrics.registry import METRICS, Metric
-from binfeat_dask.workflows.winner import holdout_sentences
 from tests.analysis.stores import AXES, fill, labelled_predictions
 from tests.support import bits, command, small_job
 
@@ -235,7 +234,7 @@ def test_a_named_pipeline_is_scored_on_the_holdout_as_predict_delivers_it(client
     model = results.pipeline("none+none+knn")
     assert held["sensitivity"] == recall_score(y[200:], model.predict(table[200:]))
     assert held["brier"] == pytest.approx(np.mean((model.predict_proba(table[200:])[:, 1] - y[200:]) ** 2))
-    assert "On the 100 held-out rows" in " ".join(holdout_sentences(results.chosen("none+none+knn")[0][1]))
+    assert "On the 100 held-out rows" in figures(results, pipeline="none+none+knn")["note"].iloc[0]
 
 
 def test_an_earlier_store_ranks_by_a_new_metric(stored, monkeypatch):
