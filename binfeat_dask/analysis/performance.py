@@ -180,6 +180,9 @@ def differences(ours: OutOfFold, theirs: OutOfFold, code: int) -> dict[str, tupl
 def _variance(part: OutOfFold, influence: np.ndarray, weight: np.ndarray) -> float:
     """Between units or, if more, between folds, whose models differ as the delivered one will."""
     between_units = variance_of(influence, part.unit, weight)
+    if part.site is not None:
+        # A few sites may agree by chance, more closely than their rows allow.
+        between_units = max(between_units, variance_of(influence, part.row, weight))
     if len(np.unique(part.fold[weight > 0])) < 2:
         return between_units
     return max(between_units, variance_of(influence, part.split, weight) * part.n_repeats)

@@ -109,7 +109,7 @@ def _heat_map(
         width,
         _CELL_HEIGHT * len(rows),
         left=canvas.width_of(rows) + 0.4,
-        bottom=0.1,
+        bottom=0.1 if len(rows) > 1 else 0.3,
         top=rise + 0.75,
         right=max(0, canvas.width_of([title], 10) - width, run - _CELL_WIDTH / 2) + 0.1,
     )

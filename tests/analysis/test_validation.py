@@ -94,6 +94,12 @@ def test_the_sites_and_their_pooling_equal_rms_and_metafor():
         assert found == pytest.approx(figures, abs=1e-5)
 
 
+def test_sites_that_happen_to_agree_do_not_narrow_an_interval():
+    y, risk = np.tile(Y[:100], 6), np.tile(RISK[:100], 6)
+    rows, sites = (validation(y, risk, site).figure("roc_auc") for site in (None, np.arange(600) // 100))
+    assert sites.low <= rows.low < rows.high <= sites.high
+
+
 def test_sites_that_agree_have_no_spread():
     assert pool(np.array([1.0, 1.01, 0.99]), np.full(3, 0.1)).tau == 0
 
