@@ -6,6 +6,7 @@ import math
 import re
 import sys
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -43,17 +44,29 @@ def print_json(value: Any) -> None:
 
 def print_table(table: pd.DataFrame, form: Format) -> None:
     header = [str(column) for column in table.columns]
-    rows = [[_plain(value) for value in row] for row in table.itertuples(index=False, name=None)]
+    columns = [_plain_column(column) for _, column in table.items()]
+    if form == Format.CSV:
+        is_text = (not pd.api.types.is_numeric_dtype(dtype) for dtype in table.dtypes)
+        cells = (
+            map(_for_spreadsheet, own) if text else own for own, text in zip(columns, is_text, strict=True)
+        )
+        writer = csv.writer(sys.stdout, lineterminator="\n")
+        writer.writerows(chain([map(_for_spreadsheet, header)], zip(*cells, strict=True)))
+        return
+    rows = list(zip(*columns, strict=True))
     if form == Format.JSON:
         print_json([dict(zip(header, row, strict=True)) for row in rows])
-    elif form == Format.CSV:
-        csv.writer(sys.stdout, lineterminator="\n").writerows(
-            map(_for_spreadsheet, row) for row in [header, *rows]
-        )
     else:
         numeric = [all(isinstance(row[at], int | float | None) for row in rows) for at in range(len(header))]
         write = {Format.TABLE: _aligned, Format.MARKDOWN: _markdown, Format.LATEX: _latex}[form]
         print("\n".join(write([[_shown(value) for value in row] for row in [header, *rows]], numeric)))
+
+
+def _plain_column(column: pd.Series) -> list[Any]:
+    is_finite = column.dtype == np.float64 and not np.isinf(column.to_numpy()).any()
+    if is_finite or isinstance(column.dtype, pd.StringDtype):
+        return column.to_numpy(object, na_value=None).tolist()
+    return [_plain(value) for value in column]
 
 
 def _plain(value: Any) -> Any:

@@ -122,7 +122,8 @@ class Sources:
         # The entries of the columns that tests have read.
         self.tested: dict[str, Entry] = dict(book.tested) if book else {}
         no_ids = {*self.bit_strings, *self.outcomes, self.smiles or "", *(book.columns if book else ())}
-        self.identifiers = find_identifiers(table, no_ids)
+        # The training file's ids need not be judged again.
+        self.identifiers = find_identifiers(table, no_ids | {book.id_column or ""} if book else no_ids)
         if book and book.id_column in table.positions:
             reason = book.set_aside.get(str(book.id_column), SAMPLE_ID)
             reason = SAMPLE_ID if reason == UNUSED_SMILES else reason

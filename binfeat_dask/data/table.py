@@ -238,14 +238,16 @@ class TextCells:
     def add(self, rows: Iterable[Sequence[str | None]]) -> None:
         remaining = iter(rows)
         while batch := list(chain.from_iterable(islice(remaining, _CELLS_AT_ONCE // self._width + 1))):
-            cells = pc.utf8_trim_whitespace(pa.array(batch, pa.large_string())).fill_null("")
-            bits = self._meanings.take(pc.index_in(cells, self._spellings))
-            texts = cells.filter(bits.is_null())
-            self._bits += bits.fill_null(_NOT_A_BIT).to_numpy().tobytes()
-            self._texts.append(texts)
-            self._n_texts += len(texts)
-            self._text_bytes += texts.nbytes - 8 * len(texts)
-            self._check_size()
+            self.add_trimmed(pc.utf8_trim_whitespace(pa.array(batch, pa.large_string())).fill_null(""))
+
+    def add_trimmed(self, cells: pa.Array) -> None:
+        bits = self._meanings.take(pc.index_in(cells, self._spellings))
+        texts = cells.filter(bits.is_null())
+        self._bits += bits.fill_null(_NOT_A_BIT).to_numpy().tobytes()
+        self._texts.append(texts)
+        self._n_texts += len(texts)
+        self._text_bytes += texts.nbytes - 8 * len(texts)
+        self._check_size()
 
     def _check_size(self) -> None:
         n_cells = len(self._bits)

@@ -1,16 +1,15 @@
 """What each column adds to one row's log-odds, against a typical row: its Shapley value."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from math import comb
 
 import numpy as np
 import pandas as pd
 
-from binfeat_dask.data.codebook import Codebook, Entry
+from binfeat_dask.data.codebook import Entry
 from binfeat_dask.data.sealing import is_sealed
-from binfeat_dask.data.table import as_floats
 from binfeat_dask.methods.stages import Columnwise, Stage, through
 from binfeat_dask.methods.stages.columnwise import Encode, Fill
 from binfeat_dask.methods.stages.scoring import Duels, Likelihoods, Linear, Link, Projection
@@ -29,8 +28,10 @@ _MOST_IN_ALL_ORDERS, _STEPS, _FEWEST_ORDERS = 7, 256, 2
 
 @dataclass(frozen=True, eq=False)
 class Explainer:
-    book: Codebook
-    used: np.ndarray
+    """It is given rows as floats, in the columns of these entries."""
+
+    entries: dict[str, Entry]
+    # One row.
     typical: np.ndarray
     risk_model: RiskModel
     answer: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
@@ -53,21 +54,11 @@ class Explainer:
             )
         return tuple(stages) if is_sum and isinstance(last, Link | Duels) else ()
 
-    @cached_property
-    def _typical_row(self) -> np.ndarray:
-        row = np.zeros((1, len(self.book.columns)))
-        row[0, self.used] = self.typical
-        return row
-
     @property
     def method(self) -> str:
         positive = self.risk_model.positive
         whose = "the risk of the class that is called" if positive is None else "the risk"
-        risk = (
-            ""
-            if positive is None
-            else f", whose risk is {self.answer(self._typical_row)[1][0, positive]:.3g}"
-        )
+        risk = "" if positive is None else f", whose risk is {self.answer(self.typical)[1][0, positive]:.3g}"
         how = (
             "The model is a sum over its columns, so they are exact."
             if self._equation
@@ -79,14 +70,11 @@ class Explainer:
             f"medians and commonest values{risk}. {how} They describe the model, not what causes the outcome."
         )
 
-    def batches(self, X: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For some coded rows at a time: their values in the columns that are used, and each one's effect."""
-        step = min(_CELLS_AT_ONCE // X.shape[1] + 1, _CELLS_AT_ONCE >> _MOST_IN_ALL_ORDERS)
-        is_plain = self._equation and all(isinstance(stage, Columnwise) for stage in self._equation[:-1])
-        for first in range(0, len(X), step):
-            rows = as_floats(X[first : first + step])
-            is_linear = is_plain and isinstance(self._equation[-1], Linear)
-            yield rows[:, self.used], self._terms(rows) if is_linear else self._shapley(rows)
+    def effects(self, X: np.ndarray) -> np.ndarray:
+        """Rows by columns."""
+        *preparing, summing = self._equation or [None]
+        is_plain = isinstance(summing, Linear) and all(isinstance(stage, Columnwise) for stage in preparing)
+        return self._terms(X) if is_plain else self._shapley(X)
 
     @property
     def _slope(self) -> float:
@@ -100,9 +88,9 @@ class Explainer:
         for stage in reversed(preparing):
             assert isinstance(stage, Columnwise)
             sources = stage.columns[sources]
-        changes = (through(preparing, X) - through(preparing, self._typical_row))[:, linear.columns]
-        effects = np.zeros((len(self.used), len(X)))
-        np.add.at(effects, np.searchsorted(self.used, sources), (changes * linear.weights[0] * self._slope).T)
+        changes = (through(preparing, X) - through(preparing, self.typical))[:, linear.columns]
+        effects = np.zeros(X.shape[::-1])
+        np.add.at(effects, sources, (changes * linear.weights[0] * self._slope).T)
         return effects.T
 
     def _log_odds(self, X: np.ndarray) -> np.ndarray:
@@ -113,24 +101,22 @@ class Explainer:
         return np.repeat(self._slope * (scores if scores.shape[1] == 1 else np.diff(scores)), 2, axis=1)
 
     def _shapley(self, X: np.ndarray) -> np.ndarray:
-        positive, effects = self.risk_model.positive, np.zeros((len(X), len(self.used)))
+        positive, effects = self.risk_model.positive, np.zeros(X.shape)
         judged = self.answer(X)[0] if positive is None else np.full(len(X), positive)
-        differs = X[:, self.used] != self.typical
+        differs = self.typical != X
         counts = differs.sum(axis=1)
         is_few = (counts <= _MOST_IN_ALL_ORDERS) & (not self._equation)
         for count in np.unique(counts[is_few & (counts > 0)]).tolist():
             rows = np.flatnonzero(counts == count)
             changed = np.nonzero(differs[rows])[1].reshape(-1, count)
-            effects[rows[:, None], changed] = self._in_all_orders(X[rows], judged[rows], self.used[changed])
+            effects[rows[:, None], changed] = self._in_all_orders(X[rows], judged[rows], changed)
         n_walks = 1 if self._equation else 2 * (_STEPS // (2 * counts.clip(1))).clip(_FEWEST_ORDERS)
         n_walks = np.where(is_few, 0, n_walks)
         for walk in range(n_walks.max()):
             # The same orders for every row, so that none depends on the rows beside it.
-            order = np.random.RandomState(walk // 2).permutation(len(self.used))[:: -1 if walk % 2 else 1]
+            order = np.random.RandomState(walk // 2).permutation(X.shape[1])[:: -1 if walk % 2 else 1]
             rows, steps = np.nonzero(differs[:, order] & (walk < n_walks[:, None]))
-            turns = np.full(X.shape[1], len(order))
-            turns[self.used[order]] = range(len(order))
-            odds = self._mixed(X, judged, rows, lambda at: turns <= steps[at, None])  # noqa: B023
+            odds = self._mixed(X, judged, rows, partial(_are_reached, order.argsort(), steps))
             before = np.where(np.diff(rows, prepend=-1) > 0, self._start[judged[rows]], np.roll(odds, 1))
             effects[rows, order[steps]] += (odds - before) / n_walks[rows]
         return effects
@@ -157,31 +143,33 @@ class Explainer:
         """The log-odds of these rows, with their own values in some columns and typical ones in the rest."""
         odds, size = np.empty(len(rows)), _CELLS_AT_ONCE // X.shape[1] + 1
         for part in (slice(first, first + size) for first in range(0, len(rows), size)):
-            mixed = np.where(is_own(part), X[rows[part]], self._typical_row)
+            mixed = np.where(is_own(part), X[rows[part]], self.typical)
             odds[part] = self._log_odds(mixed)[np.arange(len(mixed)), judged[rows[part]]]
         return odds
 
     @cached_property
     def _start(self) -> np.ndarray:
-        return self._log_odds(self._typical_row)[0]
+        return self._log_odds(self.typical)[0]
 
     def table(self, X: np.ndarray) -> pd.DataFrame:
         """Each row's few largest effects either way, as text."""
-        names = [self.book.columns[at] for at in self.used]
-        entries, texts = [*map(self.book.entry, names)], {"raised_by": list[str](), "lowered_by": list[str]()}
-        for values, effects in self.batches(X):
-            for sign, found in zip((1, -1), texts.values(), strict=True):
-                top = np.argsort(-sign * effects, axis=1, kind="stable")[:, :_MOST_SHOWN]
-                parts = (top, *(np.take_along_axis(part, top, axis=1) for part in (values, effects)))
-                found += [
-                    "; ".join(
-                        f"{names[at]} {_in_words(entries[at], value)} ({effect:+.2f})"
-                        for at, value, effect in zip(*row, strict=True)
-                        if sign * effect >= _LEAST_SHOWN
-                    )
-                    for row in zip(*(part.tolist() for part in parts), strict=True)
-                ]
+        named, effects, texts = [*self.entries.items()], self.effects(X), {}
+        for sign, heading in ((1, "raised_by"), (-1, "lowered_by")):
+            top = np.argsort(-sign * effects, axis=1, kind="stable")[:, :_MOST_SHOWN]
+            parts = (top, *(np.take_along_axis(part, top, axis=1) for part in (X, effects)))
+            texts[heading] = [
+                "; ".join(
+                    f"{named[at][0]} {_in_words(named[at][1], value)} ({effect:+.2f})"
+                    for at, value, effect in zip(*row, strict=True)
+                    if sign * effect >= _LEAST_SHOWN
+                )
+                for row in zip(*(part.tolist() for part in parts), strict=True)
+            ]
         return pd.DataFrame(texts)
+
+
+def _are_reached(turns: np.ndarray, steps: np.ndarray, at: slice) -> np.ndarray:
+    return turns <= steps[at, None]
 
 
 def _in_words(entry: Entry, value: float) -> str:

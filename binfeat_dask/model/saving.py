@@ -1,7 +1,7 @@
 """From fitted estimators to stages, which are plain data."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -42,6 +42,12 @@ class Chain:
         first = self.stages[0]
         assert isinstance(first, Fill)
         return first.columns
+
+    def among(self, used: np.ndarray) -> Self:
+        """For rows that have only these of the dataset's columns."""
+        first, *rest = self.stages
+        assert isinstance(first, Fill)
+        return replace(self, stages=(replace(first, columns=np.searchsorted(used, first.columns)), *rest))
 
     @property
     def holds_rows(self) -> bool:

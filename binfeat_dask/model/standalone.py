@@ -1,6 +1,7 @@
 """A model that scores new rows by itself: with no store, training data or cluster."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -11,12 +12,14 @@ import pandas as pd
 from binfeat_dask.data.codebook import Codebook
 from binfeat_dask.data.new_rows import NewRows, read_new_rows
 from binfeat_dask.data.spec import DataSpec
+from binfeat_dask.data.table import as_floats
 from binfeat_dask.errors import DataWarning, InputError
 from binfeat_dask.metrics.probabilities import expit, logit
 from binfeat_dask.model.ensemble import Blend
 from binfeat_dask.model.explanation import Explainer
 from binfeat_dask.model.risk import RiskModel
 from binfeat_dask.model.saving import Chain
+from binfeat_dask.packed import PackedBits
 from binfeat_dask.steps.cutoff import OWN, PREVALENCE, Rule
 
 # So many cells stay in the cache while they pass through the stages.
@@ -105,24 +108,47 @@ class StandaloneModel:
     def read(self, spec: DataSpec, X: Any = None) -> NewRows:
         return read_new_rows(self.codebook, spec, X, used=self.columns)
 
-    @property
-    def rows_at_once(self) -> int:
-        return max(_CELLS_AT_ONCE // len(self.codebook.columns), _FEWEST_ROWS_AT_ONCE)
+    def batches(self, X: Any) -> Iterator[np.ndarray]:
+        """Coded rows, some at a time, as floats in the columns that are used."""
+        X = X.take(self.used, axis=1)
+        size = max(_CELLS_AT_ONCE // len(self.used), _FEWEST_ROWS_AT_ONCE)
+        blocks = X.row_blocks() if isinstance(X, PackedBits) else np.split(X, range(size, len(X), size))
+        return map(as_floats, blocks)
 
-    def answer(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    @cached_property
+    def _narrowed(self) -> list[Any]:
+        def widened(X: np.ndarray) -> np.ndarray:
+            whole = np.zeros((len(X), len(self.codebook.columns)))
+            whole[:, self.used] = X
+            return whole
+
+        return [
+            one.among(self.used)
+            if isinstance(one, Chain)
+            else replace(one, transforms=(widened, *one.transforms))
+            for one in self.members
+        ]
+
+    def _answer(self, batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        answers = [member.answer(batch) for member in self._narrowed]
+        return self.risk_model.answer(
+            *self.blend.answer([own for _, own in answers]) if self.blend else answers[0]
+        )
+
+    def answer(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         """The calls and the risks of coded rows."""
-        parts = []
-        for first in range(0, len(X), self.rows_at_once):
-            answers = [member.answer(X[first : first + self.rows_at_once]) for member in self.members]
-            own = self.blend.answer([scores for _, scores in answers]) if self.blend else answers[0]
-            parts.append(self.risk_model.answer(*own))
-        calls, risks = map(np.concatenate, zip(*parts, strict=True))
+        calls, risks = map(np.concatenate, zip(*map(self._answer, self.batches(X)), strict=True))
         return calls, risks
 
     @cached_property
     def explainer(self) -> Explainer:
-        chain = self.members[0] if isinstance(self.members[0], Chain) and not self.blend else None
-        return Explainer(self.codebook, self.used, self.typical, self.risk_model, self.answer, chain)
+        chain = self._narrowed[0] if isinstance(self.members[0], Chain) and not self.blend else None
+        entries = {name: self.codebook.entry(name) for name in self.columns}
+        return Explainer(entries, self.typical[None], self.risk_model, self._answer, chain)
+
+    def reasons(self, X: Any) -> pd.DataFrame:
+        """For coded rows: `raised_by` and `lowered_by`, in words."""
+        return pd.concat(map(self.explainer.table, self.batches(X)), ignore_index=True)
 
     def _read_table(self, X: Any, insist: bool, *of_empty: str) -> NewRows:
         new = self.read(DataSpec(insist=insist), X)
@@ -142,6 +168,6 @@ class StandaloneModel:
     def explain(self, X: Any, *, insist: bool = False) -> pd.DataFrame:
         """What each column adds to each row's log-odds: of the positive class, or else of the one called."""
         new = self._read_table(X, insist)
-        effects = np.vstack([effects for _, effects in self.explainer.batches(new.X)])
+        effects = np.vstack([*map(self.explainer.effects, self.batches(new.X))])
         effects[new.is_empty] = np.nan
         return pd.DataFrame(effects, X.index if isinstance(X, pd.DataFrame) else None, self.columns)

@@ -58,16 +58,19 @@ def export(
     )
     if pipeline is None:
         warn_if_unfinished(results, [chosen.dataset], log)
-    cost = []
+    cost, of_gaps = [], []
     if not with_rows and _needs_another(chosen, is_named=pipeline is not None):
         full, (verdict, chosen) = verdict, _best_without_rows(verdict, chosen)
-        cost.append(_cost(full, verdict))
+        cost = [_cost(full, verdict)]
+        # Only the winner was run again with no indicators, but this model reads the same gaps.
+        of_gaps = [f"Of the model that keeps rows: {line}" for line in full.of_gaps]
     risk_model = chosen.risk_model.shifted(shift_intercept)
     try:
         model, data = fitted(chosen, must_be_saved=True)
         if not with_rows:
             _check_anonymous(model, data)
             model = replace(model, codebook=anonymous(data, model.used.tolist()))
+        model = replace(model, card=replace(model.card, notes=(*of_gaps, *model.card.notes)))
         about = [*_about(model, data, verdict, chosen, with_rows), *cost]
         model = replace(as_judged(model, verdict, chosen, *about), risk_model=risk_model)
         with replacing(out) as file:
@@ -131,7 +134,7 @@ def _best_without_rows(full: Verdict, chosen: Chosen) -> tuple[Verdict, Chosen]:
     if verdict is None or verdict.winner is None:
         raise InputError(
             f"{chosen.name} keeps training rows, as does every other ranked pipeline. Run the job again with "
-            f"--grid tuned or --controls, which add some that do not. Or give {_WITH_ROWS}."
+            f"--grid tuned, or --complete if a race stopped the others. Or give {_WITH_ROWS}."
         )
     best = verdict.chosen(reader, chosen.asked)
     return verdict.delivering(best) if chosen.asked else verdict, best
@@ -143,7 +146,7 @@ def _cost(full: Verdict, verdict: Verdict) -> str:
     figures = f"a cross-validated {in_words(full.by)} of {verdict.score:.3f} against {full.score:.3f}"
     if verdict.corrected and full.corrected:
         figures += f" (corrected, {verdict.corrected.value:.3f} against {full.corrected.value:.3f})"
-    return f"It is the best model that keeps no training rows, as {name} does, and has {figures}."
+    return f"Since {name} keeps training rows, this is the best model that does not. It has {figures}."
 
 
 def _check_anonymous(model: StandaloneModel, data: Dataset) -> None:
@@ -166,7 +169,7 @@ def _about(
     classes = ", ".join(f"{n_rows:,} of class {label}" for label, n_rows in data.class_counts.items())
     outcome = f"class {book.positive}" if book.positive else "each class"
     said = [
-        f"This model, {chosen.name}, gives the risk of {outcome} of {book.target}.",
+        f"This model ({chosen.name}) predicts {book.target}. It gives the risk of {outcome}.",
         f"It was trained on the {len(data.y):,} rows of {chosen.dataset}: {classes}.",
         f"It reads {count(len(model.used), 'column')}: {some(model.columns, 12)}.",
     ]
@@ -182,6 +185,8 @@ def _about(
             f"Cross-validated, its call has sensitivity {verdict.sensitivity.text()} and specificity "
             f"{verdict.specificity.text()}."
         )
+    if verdict.n_groups:
+        said.append(f"Those figures are for a new group, since folds kept {verdict.n_groups:,} groups whole.")
     said += [line for held in validations(verdict, chosen)[1:] for line in held.summary(chosen.name)]
     said.append("Check it on your own labelled rows, with binfeat predict --target, before you rely on it.")
     held = (

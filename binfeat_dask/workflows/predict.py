@@ -112,7 +112,7 @@ def predict(
             rows["risk" if book.positive else f"risk_{label}"] = risks[:, code]
     if explain:
         say(model.explainer.method)
-        rows = rows.join(model.explainer.table(new.X).mask(pd.Series(new.is_empty), "", axis=0))
+        rows = rows.join(model.reasons(new.X).mask(pd.Series(new.is_empty), "", axis=0))
     if any(new.notes):
         rows["note"] = new.notes
     rows = rows.assign(label=labels[new.y]) if found else rows

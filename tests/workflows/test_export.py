@@ -130,7 +130,7 @@ def test_the_file_holds_no_training_row_no_id_and_no_patients_words(project, fil
     assert (
         not rows_found(out, table) and not model.holds_rows and 0 not in {size % 119 for size in sizes - {0}}
     )
-    assert "keeps no training rows, as the full ensemble does, and has a cross-validated AUC of" in str(model)
+    assert "the full ensemble keeps training rows, this is the best model that does not" in str(model)
     # The same search does find them where they are.
     results, out = fill(tmp_path / "knn", job_in(project, "knn")), tmp_path / "knn.binfeat"
     results.store_summary()
@@ -148,6 +148,18 @@ def test_the_best_model_with_no_rows_is_that_of_a_store_that_never_ran_the_other
     ours, theirs = (binfeat_dask.predict(one, project / "new.csv", quiet=True).rows for one in (model, plain))
     np.testing.assert_allclose(ours["risk"], theirs["risk"], rtol=1e-9)
     assert f"{plain.verdicts()[0].score:.3f} against" in str(model)
+
+
+def test_the_warning_about_telling_gaps_survives_the_change_of_model(run, tmp_path):
+    table = mixed(80)
+    table.loc[(table["y"] == "died") & (table.index % 8 == 0), "pulse"] = np.nan
+    grid = GRID | {"classifiers": "kernel_logistic,elastic_net"}
+    model = binfeat_dask.export(
+        run(Job.from_frame(table, **grid)), tmp_path / "m.binfeat", "ensemble", quiet=True
+    )
+    assert "keeps training rows" in str(model) and "missing goes with the class in pulse" in " ".join(
+        model.notes
+    )
 
 
 def test_a_model_that_reads_ids_is_refused(stored, tmp_path):

@@ -6,8 +6,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from binfeat_dask.data.formats.files import TextFile
-from binfeat_dask.data.formats.layout import Row
 from binfeat_dask.errors import InputError
+
+# A line's number in the file, and its cells.
+Row = tuple[int, list[str]]
 
 # The likelier a character is to occur inside cells, the later it comes.
 _SEPARATORS = "\t;|, "

@@ -3,11 +3,13 @@
 import sys
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 
 from binfeat_dask.data import limits
 from binfeat_dask.data.dates import DATE
-from binfeat_dask.data.formats.files import EMPTY
+from binfeat_dask.data.formats.delimited import Row, split_lines
+from binfeat_dask.data.formats.files import EMPTY, TextFile
+from binfeat_dask.data.formats.plain_lines import plain_blocks
 from binfeat_dask.data.identifiers import named_like_id
 from binfeat_dask.data.levels import MISSING_WORDS
 from binfeat_dask.data.numbers import BOUND, marks_of, parse_number
@@ -17,12 +19,10 @@ from binfeat_dask.data.targets import column_of, columns_of, named_outcomes
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError
 
-# A line's number in the file, and its cells.
-Row = tuple[int, list[str]]
-
 _HEAD_ROWS = 200
 _HEAD_CELLS = 1_000_000
 _COLUMNS_JUDGED = 100
+_MANY_CELLS = 50_000
 _MOST_UNIT_ROWS = 2
 _MOST_LAST_EMPTY_ROWS = 3
 _TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
@@ -54,13 +54,14 @@ def names_target(cells: Collection[str], spec: DataSpec) -> bool:
     return any(name in cells and not marks_of(name) for name in named)
 
 
-def table_from_rows(rows: Iterable[Row], spec: DataSpec, expected: Expected, n_lines: int = 0) -> Table:
+def table_from_rows(
+    rows: Iterable[Row], spec: DataSpec, expected: Expected, text: tuple[TextFile, str] | None = None
+) -> Table:
+    """`text` is the file and the separator that the rows were split from, if they were."""
     ids = expected.ids
     empty: deque[Row] = deque()
-    filled = _filled(
-        (row for row in rows if row[0] > (spec.skip_rows or 0)),
-        empty.append if expected.has_empty_rows else len,
-    )
+    take_empty = empty.append if expected.has_empty_rows else len
+    filled = _filled((row for row in rows if row[0] > (spec.skip_rows or 0)), take_empty)
     head = take_head(filled)
     if not head:
         raise InputError(EMPTY)
@@ -84,9 +85,13 @@ def table_from_rows(rows: Iterable[Row], spec: DataSpec, expected: Expected, n_l
     else:
         header = list(numbered(len(first)))
         notices.append(f"It has no header, so its columns are named 1 to {len(first)}.")
-    n_rows = n_lines - n_titles - has_header if n_lines else 0
+    n_rows = text[0].n_lines - n_titles - has_header if text else 0
     cells = TextCells(len(header), n_rows, set(USUAL_GAPS) - expected.levels)
     body: Iterator[Row] = chain(head, filled)
+    if text and text[1] != " " and n_rows * len(header) > _MANY_CELLS and head and not empty:
+        line = _add_plain_lines(cells, *text, head[0][0], header, first if has_header else [])
+        if line > head[0][0]:
+            body = _filled(split_lines(islice(text[0].lines(), line - 1, None), text[1], line), take_empty)
     body = body if any(map(names_a_total, expected.levels)) else _without_total(body, skipped)
     body = _without_headers(body, first, units, skipped) if has_header else body
     body = _with_empty_rows(body, empty, top, len(header)) if expected.has_empty_rows else body
@@ -97,6 +102,25 @@ def table_from_rows(rows: Iterable[Row], spec: DataSpec, expected: Expected, n_l
     if not has_header and not any(row[-1] for row in [first, *below]) and (bits[:, -1] < 0).all():
         header[-1] = ""
     return Table(tidy_names(header), bits, others, notices=tuple(notices))
+
+
+def _add_plain_lines(
+    cells: TextCells, file: TextFile, separator: str, line: int, header: list[str], written: list[str]
+) -> int:
+    """Gives the first line that is left. It leaves all that may be a total or the `written` header again."""
+    names = {name.casefold() for name in written if name not in MISSING_WORDS and not marks_of(name)}
+    # A header that starts with no word is only known by all its cells.
+    names |= {
+        name.casefold() for name in written[:1] if not names & {name.casefold(), written[-1].casefold()}
+    }
+
+    def is_odd(text: str) -> bool:
+        return text.casefold() in names or names_a_total(text)
+
+    for block in plain_blocks(islice(file.lines(), line - 1, None), separator, len(header), is_odd):
+        cells.add_trimmed(block)
+        line += len(block) // len(header)
+    return line
 
 
 def _filled(rows: Iterable[Row], take_empty: Callable[[Row], object]) -> Iterator[Row]:

@@ -102,7 +102,7 @@ def _read(path: Path, file_format: FileFormat | None, spec: DataSpec, expected: 
         case "roary":
             return read_roary(file, find_separator(file, spec.separator), spec.skip_rows)
     separator = find_separator(file, spec.separator)
-    table = table_from_rows(split_lines(file.lines(), separator), spec, expected, file.n_lines)
+    table = table_from_rows(split_lines(file.lines(), separator), spec, expected, (file, separator))
     return tidy_redcap(replace(table, style=separator).without_blank_columns(), spec)
 
 
