@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from binfeat_dask.errors import InputError
-from binfeat_dask.experiment.follow_ups import AUDIT, HOLDOUT
+from binfeat_dask.experiment.follow_ups import AUDIT
 from binfeat_dask.experiment.identity import digest
 from binfeat_dask.experiment.plan import CROSS_VALIDATION, PROTOCOL_VERSION, Plan
 from binfeat_dask.store.atomic import SCHEMA_FILE, add_batch, files_of, recover_batches
@@ -20,6 +20,7 @@ from binfeat_dask.store.schemas import PIPELINE, SCHEMAS
 from binfeat_dask.store.writer import StoreContents, lay_out, locked
 
 REPLACED = "replaced"
+_ID = "[0-9a-f]" * 16
 # What is worked out from the results, and would outlive them.
 _DERIVED = (SUMMARY, "importance", "report.html")
 
@@ -67,8 +68,10 @@ def make_way(folder: Path, plans: list[Plan], skipped: Collection[str]) -> str |
 
 
 def _sub_stores(folder: Path) -> list[Path]:
-    found = (file.parent for level in ("*", f"{HOLDOUT}/*") for file in folder.glob(f"{level}/{MANIFEST}"))
-    return [store for store in found if Manifest.read(store).purpose not in (CROSS_VALIDATION, AUDIT)]
+    """Not another store that lies in this one's folder, nor its own sub-stores."""
+    found = [file.parent for level in ("*", "*/*") for file in folder.glob(f"{level}/{MANIFEST}")]
+    own = (store for store in found if store.parent not in found)
+    return [store for store in own if Manifest.read(store).purpose not in (CROSS_VALIDATION, AUDIT)]
 
 
 def _copy(folder: Path, stores: list[Path]) -> Path:
@@ -76,7 +79,15 @@ def _copy(folder: Path, stores: list[Path]) -> Path:
     unfinished = folder / REPLACED / ".unfinished"
     shutil.rmtree(unfinished, ignore_errors=True)
     for store in stores:
-        for pattern in (MANIFEST, *SCHEMAS, *_DERIVED, "codebooks", "cache/data-*"):
+        for pattern in (
+            MANIFEST,
+            *SCHEMAS,
+            *_DERIVED,
+            "codebooks",
+            "existing_scores",
+            "cache/data-*",
+            f"{_ID}.json",
+        ):
             for path in store.glob(pattern):
                 (copy := unfinished / path.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
                 (shutil.copytree if path.is_dir() else shutil.copy2)(path, copy)
@@ -89,10 +100,11 @@ def _take_out(folder: Path, datasets: set[str], methods: set[str]) -> None:
     manifest.protocol_version = PROTOCOL_VERSION
     labels = {label for label, steps in manifest.chains.items() if methods & {step.method for step in steps}}
     manifest.datasets = {name: stored for name, stored in manifest.datasets.items() if name not in datasets}
-    for stored in manifest.datasets.values():
-        if any(map(labels.intersection, stored.pipelines)):
-            stored.pipelines = list(filter(labels.isdisjoint, stored.pipelines))
-            stored.race = None
+    changed = {
+        name: one for name, one in manifest.datasets.items() if any(map(labels.intersection, one.pipelines))
+    }
+    for stored in changed.values():
+        stored.pipelines, stored.race = list(filter(labels.isdisjoint, stored.pipelines)), None
     kept = _kept_rows(folder, list(manifest.datasets), labels, methods)
     gone = [file for table in kept for file in files_of(folder, table) if file.name != SCHEMA_FILE]
     gone += [
@@ -101,7 +113,9 @@ def _take_out(folder: Path, datasets: set[str], methods: set[str]) -> None:
         for table in ("rows", "splits")
         for file in (folder / table).glob(f"{digest(name)}-*")
     ]
-    gone += [*folder.glob("cache/" + "[0-9a-f]" * 16 + ".npz"), *(folder / name for name in _DERIVED)]
+    gone += [*folder.glob(f"cache/{_ID}.npz"), *(folder / name for name in _DERIVED)]
+    # The record of a dataset's latest panel.
+    gone += [folder / f"{digest(name)}.json" for name in (*datasets, *changed)]
     for path in gone:
         shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
     if not manifest.datasets and manifest.purpose != CROSS_VALIDATION:

@@ -5,6 +5,7 @@ import sys
 
 NAMES = ["forest", "svm", "tsne", "oversamplers", "c45", "rankers", "wrapper", "kernels"]
 NAMES += ["reading", "commands", "exported", "scale", "large", "racing", "grid", "arena", "points"]
+NAMES += ["wide", "genomes"]
 
 for name in sys.argv[1:] or NAMES:
     if name not in NAMES:

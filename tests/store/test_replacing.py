@@ -1,6 +1,7 @@
 """Runs from a workflow: quiet, as JSON, and into a store whose labels have changed."""
 
 import json
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import binfeat_dask
 from binfeat_dask import InputError, Job, Results
 from binfeat_dask.experiment.plan import plan_job
+from binfeat_dask.methods.registry import METHODS
 from binfeat_dask.store import replacement
 from tests.support import assert_same_results, bits, command
 
@@ -50,6 +52,15 @@ def test_replacing_keeps_the_old_store_whole_and_runs_only_what_changed(client, 
         run("store", 25)
     assert run("store", 25, replace=True).outcomes()["dataset"].tolist() == ["b", "rare", "a"]
     assert sorted(path.name for path in (first.folder / "replaced").iterdir()) == ["1", "2"]
+
+
+def test_a_changed_method_loses_only_its_own_cells(stored, tmp_path, monkeypatch):
+    results = stored(first := job(tmp_path / "store", classifiers="naive_bayes,knn"))
+    cells = results.cells
+    monkeypatch.setitem(METHODS, "knn", replace(METHODS["knn"], version="2"))
+    assert "results of knn" in replacement.make_way(results.folder, plan_job(first), first.skipped)
+    assert results.cells.equals(cells.query("classifier == 'naive_bayes'").reset_index(drop=True))
+    assert len(stored(first).cells) == len(cells)
 
 
 def test_a_copy_that_fails_leaves_the_store_as_it_was(stored, tmp_path, monkeypatch):
