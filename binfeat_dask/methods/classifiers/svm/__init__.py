@@ -63,7 +63,19 @@ class SupportVectorClassifier(SVC):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         check_parameters(self)
         self._solved_here = self._suits(X) and self._fit_pairs(*checked_training(self, X, y), sample_weight)
-        return self if self._solved_here else super().fit(X, y, sample_weight)
+        if not self._solved_here:
+            super().fit(X, y, sample_weight)
+            if not callable(self.kernel):
+                self.gamma_ = self._gamma_for(X if sparse.issparse(X) else np.asarray(X, np.float64))
+        return self
+
+    def _gamma_for(self, X: Any) -> float:
+        if not isinstance(self.gamma, str):
+            return float(self.gamma)
+        if self.gamma == "auto":
+            return 1 / X.shape[1]
+        variance = X.multiply(X).mean() - X.mean() ** 2 if sparse.issparse(X) else X.var()
+        return float(1 / (X.shape[1] * variance) if variance else 1)
 
     def _suits(self, X: Any) -> bool:
         is_refused = self.break_ties and self.decision_function_shape == "ovo"
@@ -76,9 +88,7 @@ class SupportVectorClassifier(SVC):
         weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, np.float64)
         if (n_classes := len(self.classes_)) < 2 or weights.shape != y.shape:
             return False
-        costs, variance = self.C * self.class_weight_[labels] * weights, X.var()
-        named = {"scale": 1 / (X.shape[1] * variance) if variance else 1, "auto": 1 / X.shape[1]}
-        self.gamma_ = float(named[self.gamma] if isinstance(self.gamma, str) else self.gamma)
+        costs, self.gamma_ = self.C * self.class_weight_[labels] * weights, self._gamma_for(X)
         if not (np.isfinite(numbers := np.append(costs, self.gamma_)).all() and numbers.min() > 0):
             return False
         members = [np.flatnonzero(labels == label) for label in range(n_classes)]
@@ -128,8 +138,7 @@ class SupportVectorClassifier(SVC):
         if self.kernel == "linear":
             return Linear.of(self.coef_, self.intercept_)
         learned = self.support_vectors_, self.n_support_, self.dual_coef_, self.intercept_
-        gamma = self.gamma_ if self._solved_here else float(self._gamma)
-        return SupportVectors(*learned, self.kernel, gamma, self.degree, self.coef0)
+        return SupportVectors(*learned, self.kernel, self.gamma_, self.degree, self.coef0)
 
     def _duels(self) -> Duels:
         return Duels(len(self.classes_), self.break_ties)
