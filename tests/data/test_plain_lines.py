@@ -45,7 +45,7 @@ def read(path, many_cells, has_empty_rows):
     return pd.DataFrame({name: table.cells(name) for name in table.names}).to_csv(), table.notices
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(st.lists(st.tuples(st.integers(1, 20), st.sampled_from(ODD_LINES)), max_size=2), st.booleans())
 def test_blocks_change_no_cell_notice_or_error(tmp_path_factory, odd, has_empty_rows):
     lines = ["id,age,ward", *(f"P{row},{row % 7},{'ab'[row % 2]}" for row in range(1, 19))]

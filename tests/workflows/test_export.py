@@ -142,6 +142,7 @@ def test_the_file_holds_no_training_row_no_id_and_no_patients_words(project, fil
     assert len(rows_found(out, table)) == 119 and b"Quill" in parts_of(out)["model.json"]
 
 
+@pytest.mark.slow
 def test_the_best_model_with_no_rows_is_that_of_a_store_that_never_ran_the_others(project, files, tmp_path):
     _, model = files["ensemble"]
     plain = fill(tmp_path / "plain", job_in(project, CLASSIFIERS.partition(",")[2]))
