@@ -129,11 +129,14 @@ class PanelChoice(BaseModel):
         if not (path := reader.folder / PANEL / f"{digest(dataset)}.json").exists():
             return None
         try:
-            return cls.model_validate_json(path.read_bytes())
+            choice = cls.model_validate_json(path.read_bytes())
         except ValueError as error:
             raise InputError(
                 f"{path} is damaged. Run binfeat panel again, which computes nothing twice."
             ) from error
+        # Its cells are taken out when the dataset's results are replaced.
+        stored = Reader(reader.folder, PANEL).manifest.datasets.get(dataset)
+        return choice if stored and {one.pipeline for one in choice.sizes} <= {*stored.pipelines} else None
 
 
 SIZES_KEY = (

@@ -33,6 +33,8 @@ class Entry(BaseModel):
     form: Literal["plain", "presence", "days", "lenient", "verbatim"] = "plain"
     # A category's levels, the words for 0 and 1, the ticks that mean present, or the words among numbers.
     levels: tuple[str, ...] = ()
+    # How the training file wrote 0 and 1, where any yes or no would be read alike.
+    spelling: tuple[str, ...] = ()
     # Numbers that stand for a gap, such as -999.
     gap_codes: tuple[float, ...] = ()
     # Each code's label in the training file, so that other files may hold either.

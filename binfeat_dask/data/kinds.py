@@ -49,7 +49,9 @@ def infer(
         return _category(cells)
     if (bits := levels.bits()) is not None and not (cells.is_declared and len(set(bits)) < len(bits)):
         signs = ("-", "+") if "+" in levels.names else ()
-        entry, values = _applied(cells, kind=Kind.BINARY, levels=signs, limits=(0, 1))
+        written = {bit: name for bit, name in zip(bits, levels.names, strict=True) if name.isalpha()}
+        spelling = (written[0], written[1]) if written.keys() == {0, 1} else ()
+        entry, values = _applied(cells, kind=Kind.BINARY, levels=signs, spelling=spelling, limits=(0, 1))
         return entry.model_copy(update={"kind": Kind.NUMBER} if stated == Kind.NUMBER else {}), values
     if stated == Kind.BINARY:
         return _two_levels(cells)

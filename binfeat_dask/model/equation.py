@@ -98,7 +98,10 @@ def value_name(book: Codebook, column: int, value: float) -> str:
         return entry.levels[int(value)]
     if entry.kind == Kind.BINARY and (book.genomic or entry.form == "presence"):
         return "present" if value else "absent"
-    return f"{value + 0.0:.12g}"
+    number = f"{value + 0.0:.12g}"
+    if entry.kind != Kind.BINARY:
+        return number
+    return entry.spelling[int(value)] if entry.spelling else entry.value_labels.get(number, number)
 
 
 def _row(book: Codebook, fillings: np.ndarray, column: int, term: str, value: float | None = None) -> _Row:

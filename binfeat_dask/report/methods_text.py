@@ -197,6 +197,16 @@ def _of_tables(shown: set[str]) -> list[str]:
             "Steps were compared by the corrected resampled t-test (Nadeau and Bengio 2003), adjusted for "
             "all of a dataset's tests (Holm 1979).",
         ),
+        (
+            "panel_sizes" in shown,
+            "Panels of a few columns were chosen within each fold by forward selection for a ridge logistic "
+            "regression. A size was taken as enough if the one-sided 90% bootstrap bound on its loss of AUC "
+            "to the winner was under 0.02.",
+        ),
+        (
+            "associations" in shown,
+            "Each feature was also tested alone, with p-values adjusted for the false discovery rate.",
+        ),
         ("wilcoxon" in shown, "Across datasets, they were compared by rank tests (Demšar 2006)."),
         ("features" in shown, "The stability of selection is the index of Nogueira et al. 2018."),
     ]

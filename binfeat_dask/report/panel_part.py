@@ -33,7 +33,7 @@ def panel_part(dataset: DatasetResults, results: Results) -> Part:
         Gallery(
             [dataset.figures.add("panel", _scores(choice), "AUC against the number of columns", caption)]
         ),
-        PageTable.of("panel_sizes", SIZES_KEY, choice.by_size),
+        PageTable.of("panel_sizes", SIZES_KEY, choice.by_size, is_fixed=True),
     ]
     if choice.chosen is None:
         return Part(_TITLE, blocks)
@@ -61,9 +61,11 @@ def _written(dataset: DatasetResults, equation: Equation) -> list[Block]:
     table = equation.rounded()
     if dataset.redactor.identifies(table["value"][table["term"] == "is"]):
         return [dataset.without("the panel's equation", "its levels may be ids. binfeat panel prints it.")]
-    blocks: list[Block] = [PageTable.of("equation", f"The {equation.form} of {equation.pipeline}", table)]
+    blocks: list[Block] = [
+        PageTable.of("equation", f"The {equation.form} of {equation.pipeline}", table, is_fixed=True)
+    ]
     if equation.totals is not None:
-        blocks.append(PageTable.of("totals", "The risk at each total", equation.totals))
+        blocks.append(PageTable.of("totals", "The risk at each total", equation.totals, is_fixed=True))
     return [*blocks, Text(equation.notes)]
 
 
