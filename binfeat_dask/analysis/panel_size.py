@@ -144,7 +144,7 @@ SIZES_KEY = (
     f"Its bound is one-sided, at 90%, and must be under {MARGIN}. Adds: what all rows choose next."
 )
 COLUMNS_KEY = (
-    "Chosen: in how many folds the column was among so many. Stand-ins are equal to it, or have a "
+    "Chosen: the folds whose own panel of this size has it. Stand-ins are equal to it, or have a "
     "correlation of 0.7 or more either way; the data may not tell them from it."
 )
 
