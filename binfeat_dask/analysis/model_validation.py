@@ -333,7 +333,8 @@ def outcome_name(target: str, label: str) -> str:
     """
     test = Condition.parse(target)
     is_test = test and label in (str(test), str(test.opposite()))
-    return label if is_test else f"{target} = {label}" if target else f"class {label}"
+    sign = "" if label.startswith("not ") else "= "
+    return label if is_test else f"{target} {sign}{label}" if target else f"class {label}"
 
 
 def percent(share: float) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from binfeat_dask.analysis.intervals import Estimate
-from binfeat_dask.analysis.model_validation import HOLDOUT, Calls, Validation, percent
+from binfeat_dask.analysis.model_validation import CROSS_VALIDATION, HOLDOUT, Calls, Validation, percent
 from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.methods.registry import METHODS
 from binfeat_dask.metrics.registry import in_words
@@ -52,7 +52,7 @@ def answer(dataset: DatasetResults, found: list[Validation]) -> Answer:
     cautions = [dataset.redactor.message(warning) for warning in warnings]
     if not (verdict.winner and dataset.chosen):
         return Answer([], verdict.sentences[0], warnings=cautions, sentences=verdict.sentences[1:])
-    if (size := sample_size(dataset)) and dataset.is_of_patients and size.n_rows < size.n_rows_needed:
+    if (size := sample_size(dataset)) and size.n_rows < size.n_rows_needed:
         cautions.append(size.in_words)
     crossed, noun = found[0], dataset.noun
     whom = "a new site" if verdict.has_sites else "a new group" if verdict.n_groups else "new data"
@@ -66,9 +66,7 @@ def answer(dataset: DatasetResults, found: list[Validation]) -> Answer:
             verdict.by: (verdict.corrected, verdict.score),
         }.items()
     ]
-    tiles += [tile for one in found[1:] for tile in validation_tiles(one)] + score_tiles(
-        found[-1] if len(found[-1].scores) else crossed
-    )
+    tiles += [tile for one in found[1:] for tile in validation_tiles(one)] + score_tiles(found)
     if rival := verdict.baseline:
         difference = rival.differences[rival.by]
         detail = f"Difference in {in_words(rival.by)} {difference.text('+.3f')}." if difference else ""
@@ -98,15 +96,16 @@ def validation_tiles(found: Validation) -> list[Tile]:
     ]
 
 
-def score_tiles(found: Validation) -> list[Tile]:
-    return [
-        Tile(
-            f"A higher AUC than {name}?",
-            _OUTCOMES[difference.outcome()],
-            f"{found.place}, the difference in AUC is {difference.text('+.3f')}.",
-        )
-        for name, difference in found.leads.items()
-    ]
+def score_tiles(found: list[Validation]) -> list[Tile]:
+    """The last validation decides, unless another has shown the model to be worse."""
+    tiles = []
+    for name in found[0].leads:
+        leads = {one.place: one.leads[name] for one in found if name in one.leads}
+        outcomes = [lead.outcome() for lead in leads.values()]
+        outcome = "worse" if "worse" in outcomes and outcomes[-1] != "better" else outcomes[-1]
+        detail = " ".join(f"{place}: {lead.text('+.3f')}." for place, lead in leads.items())
+        tiles.append(Tile(f"A higher AUC than {name}?", _OUTCOMES[outcome], detail))
+    return tiles
 
 
 def meaning(found: Validation, noun: str) -> tuple[str, Calls | None]:
@@ -114,9 +113,10 @@ def meaning(found: Validation, noun: str) -> tuple[str, Calls | None]:
         return "", None
     calls = found.calls
     n_cases, n_others = calls.found + calls.missed, calls.wrongly_flagged + calls.cleared
+    whom = "those that it was developed on" if found.tested_on == CROSS_VALIDATION else "these"
     at = f"Flagging from a risk of {percent(found.cutoff)} up" if found.cutoff else "At its own threshold"
     return (
-        f"Of {sum(calls):,} {noun} like these, {n_cases:,} have the outcome. {at}, the model finds "
+        f"Of {sum(calls):,} {noun} like {whom}, {n_cases:,} have the outcome. {at}, the model finds "
         f"{calls.found:,} of them and misses {calls.missed:,}. It also flags {calls.wrongly_flagged:,} of "
         f"the {n_others:,} who do not have it."
     ), calls

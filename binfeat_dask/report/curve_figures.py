@@ -28,15 +28,9 @@ class _Line(NamedTuple):
     code: int
     # It has one colour in all figures.
     position: int
-    is_risk: bool = True
-
-    @property
-    def truth(self) -> np.ndarray:
-        return self.scored.y_true == self.code
-
-    @property
-    def risk(self) -> np.ndarray:
-        return self.scored.scores[:, self.code]
+    is_risk: bool
+    truth: np.ndarray
+    risk: np.ndarray
 
 
 class CurveFigures:
@@ -60,7 +54,7 @@ class CurveFigures:
             ]
             lines += [(name, theirs, code, False) for name, theirs in rivals.items()]
         self._lines = [
-            _Line(label(name, 30), own, code, at, is_risk)
+            _Line(label(name, 30), own, code, at, is_risk, own.y_true == code, own.scores[:, code])
             for at, (name, own, code, is_risk) in enumerate(lines[: canvas.MOST_SERIES])
             if len(own.row)
         ]

@@ -35,6 +35,9 @@ _KEY = "Lines are 95% intervals. A filled diamond marks a difference that surviv
 
 
 def effects_part(dataset: DatasetResults, comparison: Comparison) -> Part:
+    # Of classifiers alone, the ranking says all.
+    if len({labels[:2] for labels in dataset.stored.pipelines}) == 1:
+        return Part("Effects and interaction")
     tables, pictures = comparison.of(dataset.name), []
     effects = tables["effects"].dropna(subset="difference")
     if not effects.empty:

@@ -17,7 +17,7 @@ from binfeat_dask.steps.pipeline import BASELINE
 from binfeat_dask.store.manifest import Manifest, StoredStep
 from binfeat_dask.store.schemas import PIPELINE
 
-_MOST_VARIANTS = 8
+_MOST_VARIANTS, _MOST_SETTINGS = 8, 2
 _SETTINGS = {
     "fit_on=resampled": "Selectors with fit_on=resampled ranked the resampled training rows.",
     "threshold=prevalence": "With threshold=prevalence, probabilities were cut at the training class shares.",
@@ -110,6 +110,9 @@ def _of_grid(datasets: list[DatasetResults], manifest: Manifest) -> list[str]:
             f"With no extractor, and unless gaps=False, {listed(tuned)} had an indicator for each column "
             "missing in over 2% of the training rows. Their threshold was the prevalence unless set."
         )
+        said.append(
+            "Those that are not trees took each number as a linear spline, with knots at its quartiles."
+        )
     return [
         *said,
         *(sentence for setting, sentence in _SETTINGS.items() if setting in every_label),
@@ -126,8 +129,10 @@ def _of_method(manifest: Manifest, method: str, steps: list[StoredStep]) -> str:
         return listed([step.label for step in steps])
     entry = METHODS[method]
     labels = list(dict.fromkeys(step.selector or step.label for step in steps))
-    more = f" and {len(labels) - _MOST_VARIANTS} more" * (len(labels) > _MOST_VARIANTS)
-    details = [*filter(None, [entry.cited_as]), ", ".join(labels[:_MOST_VARIANTS]) + more]
+    settings = (
+        ", ".join(labels) if len(labels) <= _MOST_SETTINGS else f"{len(labels)} settings, as in the ranking"
+    )
+    details = [*filter(None, [entry.cited_as]), settings]
     if sizes := sorted({step.k for step in steps if step.k}):
         details.append(f"keeping {listed(list(map(str, sizes)))} features")
     unset = [

@@ -206,8 +206,9 @@ def _parts(
         return of_data
     log.say(f"{dataset.name}: examining the winner.")
     about = (
-        f"The model is {chosen.name}. {dataset.verdict.call} Unlike the AUC to expect, figures of "
-        "cross-validation are not corrected for the luck of being chosen."
+        f"The model is {'the ' * bool(chosen.blend)}{chosen.name}. {dataset.verdict.call} "
+        "Unlike the AUC to expect, figures of cross-validation are not corrected for the luck of being "
+        "chosen."
     )
     lacking = [dataset.without("the subgroups", "they need the data.")]
     return [

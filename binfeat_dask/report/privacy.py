@@ -21,6 +21,7 @@ from binfeat_dask.store.reader import Reader
 HIDDEN = "[hidden]"
 # A figure of fewer patients than this could point to one of them.
 FEWEST_SHOWN = 5
+_ROWS_A_VALUE = 20
 _QUOTED = re.compile(r"""(?<!\w)('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")
 _GAP_CODES = re.compile(r"""(['"])(.+?)=[-+\d.e]+(?:,\2=[-+\d.e]+)*\1""")
 _RUN_OF_HIDDEN = re.compile(rf"{re.escape(HIDDEN)}(, {re.escape(HIDDEN)})+")
@@ -33,9 +34,10 @@ _PLACE = re.compile(
 )
 
 
-def _is_of_many(test: Condition) -> bool:
-    """A range, such as a span of years, or a place names no patient."""
-    return not named_like_id(test.column) if test.sign in ORDERINGS else _is_a_place(test.column)
+def _is_of_many(test: Condition, n_passing: int) -> bool:
+    """A range names no patient, and nor do values that many rows share."""
+    is_common = test.sign == "=" and n_passing >= _ROWS_A_VALUE * len(test.value.split("|"))
+    return not named_like_id(test.column) and (test.sign in ORDERINGS or is_common)
 
 
 def _is_a_place(column: str) -> bool:
@@ -79,10 +81,18 @@ class Redactor:
         names = [name, *reader.manifest.datasets[name].classes]
         if data:
             names += [*data.columns, *data.set_aside, data.codebook.target, *data.codebook.labels]
+        sizes = {
+            **dict.fromkeys(spec.where, reader.manifest.datasets[name].n_samples),
+            spec.holdout or "": len(data.holdout.y) if data and data.holdout else 0,
+        }
+        people = {*data.codebook.group_columns, data.codebook.id_column} if data else set()
         tests = {
             str(test): f"a test on {test.column} holds"
-            for test in filter(None, map(Condition.parse, [*spec.where, spec.holdout or ""]))
-            if not ((data and test.column in data.columns) or _is_of_many(test))
+            for text, n_rows in sizes.items()
+            if (test := Condition.parse(text))
+            and not (data and test.column in data.columns)
+            and not _is_a_place(test.column)
+            and (test.column in people or not _is_of_many(test, n_rows))
         }
         return cls(ids, frozenset() if data and data.groups_derived else groups, cls.quoted(names), tests)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from binfeat_dask.data.characteristics import WITHHELD, characteristics
+from binfeat_dask.data.characteristics import characteristics
 from binfeat_dask.data.dataset import Dataset, Flow
 from binfeat_dask.data.sample_size import SampleSize
 from binfeat_dask.data.strength import column_strengths
@@ -15,7 +15,8 @@ _MOST_COLUMNS, _OF_A_WIDE_TABLE = 150, 40
 
 
 def sample_size(dataset: DatasetResults) -> SampleSize | None:
-    data = dataset.data
+    """The criteria are for clinical models, and would ask absurd numbers of a table of genes."""
+    data = dataset.data if dataset.is_of_patients else None
     return SampleSize.of(data.codebook, data.class_counts) if data and data.codebook.columns else None
 
 
@@ -83,7 +84,7 @@ def characteristics_part(dataset: DatasetResults) -> Part:
         return Part("Characteristics")
     caption = (
         "The candidate predictors: median (quartiles), or number (percent of those with a value). "
-        f"{WITHHELD} is withheld, since a count under {FEWEST_SHOWN} could be worked out from it."
+        f"A dash withholds what would reveal a count under {FEWEST_SHOWN}."
     )
     positions = np.arange(len(data.columns))
     if len(positions) > _MOST_COLUMNS:

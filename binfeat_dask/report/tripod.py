@@ -43,13 +43,16 @@ _ITEMS = {
     "18c": ("The protocol", ""),
     "18d": ("Registration", ""),
     "18e": ("Access to the data", ""),
-    "18f": ("Access to the code", "Publish your command or job file"),
+    "18f": ("Access to the code", ""),
     "19": ("The part that patients and the public played", ""),
     "20a": ("The flow of participants", "The length of follow-up"),
     "20b": ("Their characteristics and missing values", "Key dates and treatments"),
     "20c": ("Validation rows beside development rows", ""),
     "21": ("Participants and events in each analysis", ""),
-    "22": ("The model in full, so that others can use it", "Where to get it, and on what terms"),
+    "22": (
+        "The model in full, so that others can use it",
+        "If your model is not this equation, publish its exported file",
+    ),
     "23a": ("Performance with intervals, also in subgroups", ""),
     "23b": ("Performance in each centre", ""),
     "24": ("The results of updating the model", ""),
@@ -65,6 +68,7 @@ _OTHERWISE = {
     **dict.fromkeys(["16", "20c"], "With validation data, run with --holdout"),
     **dict.fromkeys(["12f", "24"], "No model was updated here"),
     "14": "Give --subgroup for each group's figures",
+    "18f": "Publish your command or job file",
     "22": "Publish the file of binfeat export, or the equation of binfeat panel",
 }
 

@@ -31,12 +31,12 @@ def _contents(prediction: Prediction, folder: Path | None) -> dict[str, Any]:
     flow = f"Of {len(rows):,} rows in {title}, {found.n_rows:,} were compared with their outcome"
     flow += f"; {n_left_out:,} had no outcome, or none of the model's values." if n_left_out else "."
     call, *notes = map(redactor.note, model.notes)
-    about = f"The model is {model.card.name}. {call}"
+    about = f"The model is {'the ' * bool(model.blend)}{model.card.name}. {call}"
     answer = Answer(
         [*found.alarms, *model.card.doubts],
         f"Validating the prediction of {book.with_description(found.outcome)}",
         flow,
-        [*validation_tiles(found), *score_tiles(found)],
+        [*validation_tiles(found), *score_tiles([found])],
         *meaning(found, "patients" if book.may_be_of_patients else "samples"),
         [*map(redactor.message, prediction.warnings)],
         [*found.remarks, *notes],

@@ -109,7 +109,7 @@ def holdout_cautions(chosen: Chosen, found: list[Validation]) -> list[str]:
     if lacking := ", ".join(item for item in found[0].subgroups if item not in held.subgroups):
         said.append(f"The held-out rows are not broken down by {lacking}, which is not known for them.")
     if (n_tried := chosen.n_tried_on_holdout) > 1:
-        said.append(f"{n_tried} pipelines have now been scored on them, so they are no longer unseen.")
+        said.append(f"{n_tried} pipelines have now scored the held-out rows, which are no longer unseen.")
     return said
 
 

@@ -1,11 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from binfeat_dask.analysis import curves
 from binfeat_dask.model.risk import OutOfFold, cross_fitted
-from binfeat_dask.report.privacy import Redactor
+from binfeat_dask.report.privacy import Redactor, withholding
 from binfeat_dask.steps.cutoff import Rule
+from tests.analysis.test_validation import SITE, validation
 
 
 @pytest.fixture
@@ -54,3 +58,22 @@ def test_the_way_to_undo_a_gap_code_is_shown():
     said = "-99 and 999 read as missing (to undo: --keep 'ef=-99,ef=999')"
     assert redactor.message(said) == said
     assert redactor.message("'ef=55' and --keep 'Smith=1'") == "[hidden] and --keep [hidden]"
+
+
+def test_a_small_subgroup_is_withheld_and_does_not_follow_from_the_others():
+    sizes = pd.DataFrame({"rows": [203, 40, 9, 30], "cases": [41, 3, 0, 28]})
+    shown, said = withholding(sizes, "subgroup")
+    assert shown.to_numpy().tolist() == [[205, 40]] and "3 subgroups are withheld" in said
+    assert withholding(sizes[:1], "subgroup")[0].to_numpy().tolist() == [[203, 41]]
+
+
+@pytest.mark.parametrize(("column", "first"), [("Hospital_ID", "A"), ("stay", "site 1"), ("", "site 1")])
+def test_sites_are_named_only_if_their_column_says_that_they_are_places(column, first):
+    found = replace(
+        validation(site=SITE), grouped_by=column, subgroups={"groups": np.array([*"ABCDEF"])[SITE]}
+    )
+    found = Redactor(frozenset(), frozenset(), frozenset(), {}).anonymous(found)
+    assert (found.sites["site"][0], found.subgroups["groups"][0]) == (
+        first,
+        first.replace("site", "subgroup"),
+    )
