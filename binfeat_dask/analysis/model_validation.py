@@ -30,6 +30,8 @@ CROSS_VALIDATION, HOLDOUT, NEW_ROWS = "cross-validation", "holdout", "new rows"
 # Risks are off if the observed odds over the predicted, or the slope, are beyond this factor from 1.
 _TOLERATED, _GRAVE_IN_A_SITE = 1.25, 2
 _FEWEST_IN_WORDS = 3
+# Larger groups are wards or hospitals, whose patients do not all share one outcome.
+_MOST_ROWS_AS_ONE = 10
 _WAYS_OUT = {
     "performance": "",
     "sites": "there are no sites. Give --groups a column of several hospitals or the like, most of which "
@@ -244,7 +246,7 @@ class Validation:
         if not scored.is_grouped or (scored.site is not None and np.array_equal(scored.site, scored.unit)):
             return 1
         sizes = np.bincount(scored.unit) / scored.n_repeats
-        return float(sizes @ sizes / sizes.sum()) if np.ptp(scored.unit) else 1
+        return min(float(sizes @ sizes / sizes.sum()), _MOST_ROWS_AS_ONE) if np.ptp(scored.unit) else 1
 
     def _level(self, among: np.ndarray) -> str:
         truth, risk = self.truth[among], self.risk[among]

@@ -39,7 +39,7 @@ def _blocks(found: Validation, figures: canvas.FigureWriter) -> list[Block]:
     )
     caption += (
         "The pooled figure is the mean over all sites, by random effects. The last line is a 95% prediction "
-        "interval for a new site's own figure, which can be too narrow when sites are few."
+        "interval for a new site's own figure, which tends to be somewhat too narrow."
         if totals
         else "It takes three sites to pool them."
     )

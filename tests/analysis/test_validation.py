@@ -125,6 +125,12 @@ def test_risks_of_three_times_the_deaths_raise_an_alarm_whose_shift_mends_them()
     assert not mended.alarms
 
 
+def test_two_hospitals_without_a_single_death_raise_an_alarm():
+    found = validation(0 * Y, RISK, SITE % 2)
+    (alarm,) = replace(found, scored=replace(found.scored, site=None)).alarms
+    assert alarm.endswith("it occurred in 0%.")
+
+
 def test_right_risks_seldom_raise_an_alarm():
     random = np.random.default_rng(0)
     site, risk = np.arange(240) % 6, expit(random.normal(-1.5, 1, 240))
