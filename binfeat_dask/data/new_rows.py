@@ -57,6 +57,8 @@ def read_new_rows(book: Codebook, spec: DataSpec, X: Any = None, *, used: Collec
     coder = Coder(book, sources, rows, used)
     coder.note_where()
     is_empty = coder.note_gaps()
+    for row in np.flatnonzero(sources.molecules.is_unreadable if sources.molecules else ()).tolist():
+        is_empty[row], coder.notes[row] = True, ["no risk: its SMILES cannot be read"]
     y = apply_classes(book, sources, rows) if spec.target or spec.labels else None
     notes = np.full(len(rows), "", object)
     for row, said in coder.notes.items():

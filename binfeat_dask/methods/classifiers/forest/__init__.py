@@ -14,7 +14,6 @@ from binfeat_dask.methods.classifiers.forest.trees import (
     make_work,
     rank_columns,
 )
-from binfeat_dask.methods.numerics.bit_sums import rows_of_ones
 from binfeat_dask.methods.numerics.tree_arrays import Trees
 from binfeat_dask.methods.numerics.votes import sum_votes
 from binfeat_dask.methods.parameters import (
@@ -172,27 +171,25 @@ def _ranked_columns(X: Any, packing: Packing) -> _Columns:
     values, offsets, has_crowded_ends = rank_columns(X, ranks)
     flags = _flags(ranks, offsets)
     is_useful = packing.n_classes <= packing.n_fields and not len(flags)
-    is_sparse, spans = _rare_spans(np.count_nonzero(ranks, axis=1), len(X), is_useful)
-    rare_rows = (np.flatnonzero(ranks[is_sparse] > 0) % len(X)).astype(np.uint32)
-    return ranks, values, offsets, has_crowded_ends, flags, rare_rows, spans
+    return ranks, values, offsets, has_crowded_ends, flags, *_rare_rows(ranks, is_useful)
 
 
 def _packed_columns(X: Any, packing: Packing) -> _Columns:
     """They give the same trees as they would unpacked."""
     n_rows, n_columns = X.shape
-    is_sparse, spans = _rare_spans(X.counts(np.ones(n_rows, bool))[2], n_rows, packing.n_classes == 2)
     values, offsets = np.tile([0.0, 1.0], n_columns), 2 * np.arange(n_columns + 1)
-    rare_rows = rows_of_ones(X.ones, np.flatnonzero(is_sparse))[0]
+    rare_rows, spans = np.empty(0, np.uint32), np.full((n_columns, 2), n_rows)
     return X.ones, values, offsets, np.ones(n_columns, bool), np.empty(0, np.uint64), rare_rows, spans
 
 
-def _rare_spans(counts: np.ndarray, n_rows: int, is_useful: bool) -> tuple[np.ndarray, np.ndarray]:
+def _rare_rows(ranks: np.ndarray, is_useful: bool) -> tuple[np.ndarray, np.ndarray]:
     """Spreading its loads costs a node two passes over its rows, which pays if many columns are sparse."""
+    n_rows, counts = ranks.shape[1], np.count_nonzero(ranks, axis=1)
     is_sparse = counts < n_rows * _SPARSE
     is_sparse &= is_useful and is_sparse.mean() > 0.5
     listed = counts * is_sparse
     spans = np.column_stack([np.cumsum(listed) - listed, np.where(is_sparse, counts, n_rows)])
-    return is_sparse, spans
+    return (np.flatnonzero(ranks[is_sparse] > 0) % n_rows).astype(np.uint32), spans
 
 
 def _flags(ranks: np.ndarray, offsets: np.ndarray) -> np.ndarray:

@@ -147,6 +147,35 @@ def rank_at(column: np.ndarray, row: Any) -> Any:
 
 
 @inner_kernel
+def mask_loads(rows: np.ndarray, loads: np.ndarray, masks: np.ndarray) -> Any:
+    """For each bit of a load, pack the rows whose load has it. Give the bits that any has."""
+    masks[:] = 0
+    used = U(0)
+    for i in range(U(len(rows))):
+        row, left = U(rows[i]), loads[i]
+        used |= left
+        while left:
+            mask = masks[U(trailing_zeros(left))]  # type: ignore[call-arg]
+            mask[row >> U(6)] |= U(1) << (row & U(63))
+            left &= left - U(1)
+    return used
+
+
+@inner_kernel
+def masked_sum(column: np.ndarray, masks: np.ndarray, used: Any) -> Any:
+    """The summed load of a packed column's ones, 64 rows at a time."""
+    total = U(0)
+    while used:
+        bit, count = U(trailing_zeros(used)), U(0)  # type: ignore[call-arg]
+        mask = masks[bit]
+        for at in range(U(len(column))):
+            count += count_ones(column[at] & mask[at])
+        total += count << bit
+        used &= used - U(1)
+    return total
+
+
+@inner_kernel
 def left_of_only_cut(
     ranks: np.ndarray, flags: np.ndarray, column: Any, rows: np.ndarray, loads: np.ndarray
 ) -> Any:

@@ -20,11 +20,13 @@ from binfeat_dask.methods.classifiers.forest.cuts import (
     left_of_only_cut,
     list_cuts,
     list_gathered,
+    mask_loads,
+    masked_sum,
     rank_at,
     sum_at,
     two_class_score,
 )
-from binfeat_dask.methods.numerics.lanes import LANES, where
+from binfeat_dask.methods.numerics.lanes import LANES, count_ones, where
 from binfeat_dask.methods.numerics.tree_arrays import LEAF, Trees
 
 # Cuts are scored once this many are listed, so that the list stays in the cache.
@@ -55,6 +57,7 @@ class _Work(NamedTuple):
     loads: np.ndarray  # the same, of the present node's rows
     flags: np.ndarray  # of the present node's rows
     spread: np.ndarray  # each row's load if it is in the present node, and otherwise 0
+    masks: np.ndarray  # (64, words): the same, packed for each bit of a load
     totals: np.ndarray  # of the present node, by class
     candidates: np.ndarray  # the columns, shuffled further by each node
     keys: np.ndarray
@@ -159,6 +162,45 @@ def _rows_differ(patterns: np.ndarray, rows: np.ndarray) -> bool:
 
 
 @inner_kernel
+def _draw_column(candidates: np.ndarray, turn: Any, state: Any) -> Any:
+    state, bits = _next_random(state)
+    pick = turn + ((bits * (U(len(candidates)) - turn)) >> HALF)
+    candidates[pick], candidates[turn] = candidates[turn], candidates[pick]
+    return state
+
+
+@inner_kernel
+def _choose_packed_cut(
+    table: MergedRows, limits: Any, state: Any, rows: np.ndarray, weight: float, work: _Work
+) -> Any:
+    """As `_choose_cut`, for two classes in a packed table."""
+    n_tried, _, min_leaf = limits
+    candidates, words, loads = work.candidates, table.ranks, work.loads[0]
+    used, total, touched = mask_loads(rows, loads, work.masks), U(0), U(0)
+    for i in range(U(len(rows))):
+        total += loads[i]
+    is_few = len(rows) < count_ones(used) * U(words.shape[1]) // U(2)
+    for turn in range(n_tried):
+        state = _draw_column(candidates, U(turn), state)
+    # Reading ahead brings the columns into the cache together. The sum is stored only to keep the reads.
+    for column in candidates[:n_tried]:
+        touched += U(words[column, 0]) + U(words[column, -1])
+    work.keys[0] = touched
+    best, best_key, tried = CONSTANT, U(0), U(0)
+    while tried < len(candidates) and (tried < n_tried or best == CONSTANT):
+        if tried >= n_tried:
+            state = _draw_column(candidates, tried, state)
+        if is_few:
+            left = left_of_only_cut(words[candidates[tried]], table.flags, U(0), rows, loads)
+        else:
+            left = total - masked_sum(words[candidates[tried]], work.masks, used)
+        score = two_class_score(left, work.totals, weight, min_leaf, table.packing)
+        best, best_key = better_cut(score, tried << HALF, best, best_key)
+        tried += U(1)
+    return state, best, best_key
+
+
+@inner_kernel
 def _choose_cut(
     table: MergedRows, limits: Any, state: Any, rows: np.ndarray, weight: float, work: _Work
 ) -> Any:
@@ -176,10 +218,8 @@ def _choose_cut(
         total += work.loads[0, i]
     # As in scikit-learn, constant columns count as tried, but one that varies must be among them.
     while tried < n_columns and (tried < n_tried or best == CONSTANT):
-        state, bits = _next_random(state)
-        pick = tried + ((bits * (n_columns - tried)) >> HALF)
-        column = candidates[pick]
-        candidates[pick], candidates[tried] = candidates[tried], column
+        state = _draw_column(candidates, tried, state)
+        column = candidates[tried]
         ranks, top = table.ranks[column], U(table.offsets[column + U(1)] - table.offsets[column] - 1)
         turn, tried, count = tried << HALF, tried + U(1), U(1)
         # A sparse column is read from its own few rows, if the node has more.
@@ -246,7 +286,10 @@ def _grow_tree(table: MergedRows, limits: Any, state: Any, work: _Work, tree: Tr
         weight, largest = _count_classes(rows, table.packing, work)
         best, key = CONSTANT, U(0)
         if largest < weight and depth < max_depth and _rows_differ(table.patterns, rows):
-            state, best, key = _choose_cut(table, limits, state, rows, weight, work)
+            if table.ranks.itemsize == 8 and table.packing.n_classes == 2:
+                state, best, key = _choose_packed_cut(table, limits, state, rows, weight, work)
+            else:
+                state, best, key = _choose_cut(table, limits, state, rows, weight, work)
         if best <= NO_CUT:
             tree.column[index], tree.threshold[index], tree.link[index] = LEAF, 0.0, n_leaves
             for label in range(len(work.totals)):
@@ -278,6 +321,7 @@ def make_work(table: MergedRows) -> _Work:
         loads=np.zeros((n_planes, n_rows), U),
         flags=np.zeros(n_rows, U),
         spread=np.zeros(n_rows, U),
+        masks=np.zeros((64, -(-n_rows // 64)), U),
         totals=np.zeros(n_classes),
         candidates=np.arange(n_columns, dtype=U),
         keys=np.zeros(n_cuts, U),
