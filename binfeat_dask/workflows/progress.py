@@ -1,9 +1,11 @@
 """What a run says on standard error."""
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
@@ -15,12 +17,22 @@ from binfeat_dask.text import printable
 
 _SECONDS_BETWEEN_LINES = 10
 _SHARE_BEFORE_ESTIMATES = 0.01
-_SECONDS_TO_LOAD = 5
-_COMPILING = "Loading the methods, and compiling them if this is the first run. That can take a minute."
+_SECONDS_BETWEEN_LOOKS = 2
+_COMPILING = "Compiling the methods. That can take a minute, and is done only once."
+
+
+def _has_compiled_since(moment: float) -> bool:
+    """numba saves each kernel that it compiles: where it is told, beside the source, or in its own cache."""
+    told = os.environ.get("NUMBA_CACHE_DIR")
+    # pathlib's would raise for a user with no home.
+    own = Path(os.path.expanduser("~/.cache/numba"))  # noqa: PTH111
+    folders = [Path(told)] if told else [Path(__file__).parents[1], own]
+    return any(file.stat().st_mtime > moment for folder in folders for file in folder.rglob("*.nbi"))
 
 
 class RunLog:
     def __init__(self, quiet: bool) -> None:
+        self._started = self._last_look = time.time()
         self.console = Console(
             stderr=True, quiet=quiet, markup=False, emoji=False, highlight=False, soft_wrap=True
         )
@@ -28,6 +40,13 @@ class RunLog:
 
     def say(self, message: str) -> None:
         self.console.print(printable(message))
+
+    def say_if_compiling(self) -> None:
+        if time.time() - self._last_look >= _SECONDS_BETWEEN_LOOKS:
+            self._last_look = time.time()
+            if _has_compiled_since(self._started):
+                self.say(_COMPILING)
+                self._last_look = float("inf")
 
     def introduce(self, plan: Plan, is_outcome: bool = False) -> None:
         dataset = plan.dataset
@@ -75,7 +94,6 @@ class CellCounter:
         self._work, self._work_done = sum(len(plan.dataset.y) * count for plan, count in to_run.items()), 0
         self._task = bar.add_task("", total=self._work)
         self._started = self._last_line = time.monotonic()
-        self._has_explained = False
 
     def count(self, n_rows: int, failed: bool) -> None:
         self.n_done += 1
@@ -93,9 +111,7 @@ class CellCounter:
             line += f", about {_clock((now - self._started) * (self._work / self._work_done - 1))} left"
         if not self.n_done:
             line = f"Starting, {_clock(now - self._started)} gone"
-            if now - self._started > _SECONDS_TO_LOAD and not self._has_explained:
-                self._log.say(_COMPILING)
-                self._has_explained = True
+            self._log.say_if_compiling()
         self._bar.update(self._task, completed=self._work_done, description=line)
         if self._bar.disable and now - self._last_line >= _SECONDS_BETWEEN_LINES:
             self._log.say(line)

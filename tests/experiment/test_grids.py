@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 
@@ -121,7 +122,21 @@ def test_gaps_reach_the_tuned_models_alone_and_a_flag_withholds_them():
     assert np.array_equal(told.model.answer(plan.dataset.X[plan.splits[0].test])[1], told.scores)
 
 
-def test_the_tuned_models_are_stored_before_any_other_starts(tmp_path, monkeypatch, capsys):
+def test_a_run_says_that_it_is_compiling_once_and_only_if_it_is(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LOOKS", 0)
+    for n_notices in (1, 0):
+        log = progress.RunLog(quiet=False)
+        log.say_if_compiling()
+        assert capsys.readouterr().err == ""
+        assert numba.njit(cache=True)(lambda: 1)() == 1
+        log.say_if_compiling()
+        log.say_if_compiling()
+        assert capsys.readouterr().err.count("Compiling") == n_notices
+
+
+def test_the_tuned_models_are_stored_before_any_other_starts(tmp_path, monkeypatch):
     stream, stored = Executor.stream, []
 
     def noting(executor, work, should_stop):
@@ -131,13 +146,11 @@ def test_the_tuned_models_are_stored_before_any_other_starts(tmp_path, monkeypat
         return stream(executor, work, should_stop)
 
     monkeypatch.setattr(Executor, "stream", noting)
-    monkeypatch.setattr(progress, "_SECONDS_TO_LOAD", 0)
     grid = {"extractors": "none", "oversamplers": "none", "classifiers": "knn,elastic_net(penalty=[0.5,0.1])"}
     job = Job.from_arrays(*table_with_gaps(), folds=2, workers=1, **grid)
-    with CellRunner(job, None, progress.RunLog(quiet=False)) as runner:
+    with CellRunner(job, None, progress.RunLog(quiet=True)) as runner:
         runner.run(tmp_path, plan_job(job))
     assert stored[0] == [] and Counter(stored[1]) == {f"elastic_net(penalty={at})": 2 for at in (0.5, 0.1)}
     assert runner.n_computed == 6
-    assert capsys.readouterr().err.count("compiling them if this is the first run") == 1
     with pytest.raises(InputError, match="told of missing values, and one of those could still win"):
         binfeat_dask.run(Job.from_arrays(*table_with_gaps(), folds=2, gaps=False, out=tmp_path, **grid))
