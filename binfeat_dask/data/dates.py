@@ -10,14 +10,17 @@ import pandas as pd
 from binfeat_dask.errors import InputError
 
 Order = Literal["day first", "month first"]
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*\.?"
 _TIME = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m|z|utc|[+-]\d\d:?\d\d)?"
 _NUMBERED = r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)"
-_NAMED = rf"\d\d?\.?[- /]?{_MONTH}[- /]?(\d{{4}}|\d\d)|{_MONTH} \d\d?(?:st|nd|rd|th)?,? (\d{{4}})"
-_DAY = rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|{_NUMBERED}|(?:19|20)\d\d-[01]\d|{_NAMED}|{_MONTH}[- /]?\d{{2,4}}"
-DATE = re.compile(rf"(?:{_DAY})(?:,?[ t]{_TIME})?|{_TIME}", re.IGNORECASE)
+_NAMED = rf"(\d\d?)\.?[- /]?({_MONTH})[- /]?(\d{{4}}|\d\d)|({_MONTH}) (\d\d?)(?:st|nd|rd|th)?,? (\d{{4}})"
+_YEAR_FIRST = r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)"
+_DAY = rf"{_YEAR_FIRST}|{_NUMBERED}|(?:19|20)\d\d-[01]\d|{_NAMED}|{_MONTH}[- /]?\d{{2,4}}"
+DATE = re.compile(rf"(?:{_DAY})(?:,?[ t:]{_TIME})?|{_TIME}", re.IGNORECASE)
 _IN_EITHER_ORDER = re.compile(rf"{_NUMBERED}(?:,?[ t]({_TIME}))?", re.IGNORECASE)
-_WITH_MONTHS_NAME = re.compile(rf"(?:{_NAMED})(?:,? {_TIME})?", re.IGNORECASE)
+_WITH_MONTHS_NAME = re.compile(rf"(?:{_NAMED})(?:,?[ :]({_TIME}))?", re.IGNORECASE)
+_WITH_AM_OR_PM = re.compile(rf"{_YEAR_FIRST},? ({_TIME})(?<=[ap]m)", re.IGNORECASE)
 # A later year of two digits may well be one of birth, in the 1900s.
 _LAST_SHORT_YEAR = 39
 _WRITE_ISO = "Write its dates as 2024-01-31."
@@ -57,11 +60,14 @@ def _in_iso(text: str, order: Order | None, what: str) -> str:
                 + _WRITE_ISO
             )
         day, month = (first, second) if order == "day first" else (second, first)
-        standard = f"{'20' * (len(year) == 2)}{year}-{month:0>2}-{day:0>2} {time}".strip()
     elif named := _WITH_MONTHS_NAME.fullmatch(text):
-        standard, year, time = text, named[1] or named[2], "any"
+        day, month, year, time = named[1] or named[5], named[2] or named[4], named[3] or named[6], named[7]
+    elif timed := _WITH_AM_OR_PM.fullmatch(text):
+        year, month, day, time = timed.groups()
     else:
         return text
     if len(year) == 2 and int(year) > _LAST_SHORT_YEAR:
         raise InputError(f"{what} holds {text!r}, whose century is not certain. {_WRITE_ISO}")
-    return str(pd.to_datetime(standard, errors="coerce")) if time else standard
+    month = month if month.isdigit() else str(_MONTHS.index(month[:3].lower()) + 1)
+    standard = f"{'20' * (len(year) == 2)}{year}-{month:0>2}-{day:0>2}"
+    return str(pd.to_datetime(f"{standard} {time}", errors="coerce")) if time else standard

@@ -76,6 +76,35 @@ def test_a_scale_with_labelled_ends_is_a_number_and_an_unknown_is_a_gap(coded, t
 
 
 @pytest.mark.parametrize(
+    "labels",
+    [
+        {0: "No nausea", 1: "Nausea"},
+        {1: "Oral", 2: "Nasal"},
+        {0: "No response", 1: "Response"},
+        {0: "Not tested", 1: "Tested", 9: "Unknown"},
+        {"A": "Accepted", "R": "Refused"},
+        {0: "No nausea", 10: "Worst nausea"},
+    ],
+    ids=str,
+)
+def test_an_answer_that_sounds_like_none_is_no_gap(coded, tmp_path, labels):
+    coded["asked"], labelled = np.resize(range(11) if 10 in labels else [*labels], N), {"asked": labels}
+    trained = read(saved(coded, tmp_path / "a.sav", labelled))
+    values = trained.X[:, trained.columns.index("asked")]
+    np.testing.assert_array_equal(pd.factorize(values)[0], pd.factorize(coded["asked"])[0])
+    for row in (0, 1):
+        alone = DataSpec(path=saved(coded[row : row + 1], tmp_path / "b.sav", labelled))
+        np.testing.assert_array_equal(read_new_rows(trained.codebook, alone).X[0], trained.X[row])
+
+
+def test_a_code_for_a_gap_is_known_though_no_training_row_had_it(coded, tmp_path):
+    ranges = {"crp": [{"lo": -9, "hi": -1}]}
+    trained = read(saved(coded, tmp_path / "a.sav", {"age": {97: "Refused"}}, missing_ranges=ranges))
+    new = DataSpec(path=saved(coded[:1].assign(age=97, crp=-2), tmp_path / "b.csv"))
+    assert np.isnan(read_new_rows(trained.codebook, new).X[0, :2]).all()
+
+
+@pytest.mark.parametrize(
     ("test", "codes"),
     [("stage=2", [2]), ("stage=mild|3", [1, 3]), ("stage>=2", [2, 3]), ("stage<severe", [1, 2])],
 )
@@ -116,7 +145,11 @@ DAYS = pd.date_range("2024-01-01", periods=N, freq="3D")
 
 
 @pytest.mark.parametrize(
-    "form", ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%m/%d/%Y %I:%M %p", "%d-%b-%Y", "%b %d, %Y"]
+    "form",
+    [
+        *("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%m/%d/%Y %I:%M %p", "%d-%b-%Y", "%b %d, %Y"),
+        *("%d%b%Y:%H:%M:%S", "%Y-%m-%d %I:%M %p"),
+    ],
 )
 def test_dates_in_any_order_that_the_column_shows_serve_a_holdout_and_a_filter(coded, tmp_path, form):
     path = saved(coded.assign(admitted=DAYS.strftime(form)), tmp_path / "a.csv")
@@ -136,6 +169,7 @@ def test_spss_dates_serve_a_holdout(coded, tmp_path):
         (["01/02/2024", "03/04/2024"], "comes first"),
         (["13/02/2024", "02/14/2024"], "day first"),
         (["13/02/55"], "century"),
+        (["12-Mar-24", "32-Mar-24"], "32-Mar-24', which is no date"),
     ],
 )
 def test_dates_that_leave_doubt_are_refused_by_name(coded, tmp_path, dates, cause):

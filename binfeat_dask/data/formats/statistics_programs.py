@@ -12,17 +12,19 @@ import pandas as pd
 from binfeat_dask.data import limits
 from binfeat_dask.data.formats.files import open_binary
 from binfeat_dask.data.levels import MISSING_WORDS, labelled, spell
+from binfeat_dask.data.numbers import parse_number
 from binfeat_dask.data.table import Table, from_columns, tidy_names
 from binfeat_dask.data.wording import some
 from binfeat_dask.errors import InputError
 
 PROGRAM_FORMATS = ("sav", "dta", "sas7bdat", "xpt")
 _NO_ANSWER = re.compile(
-    r"\b(?:missing|unknown|refused?|declined|no (?:answer|data|response)|n/?a|unbekannt|fehlend|inconnu"
-    r"|manquant|desconocido|(?:not|n't) (?:kno|don|measur|record|avail|applic|ask|answer|assess|test|stat))"
-    r"|n['’]t know",
+    r"\b(?:missing|unknown|refused?|declined|no (?:answer|data|response)|n/?a|unbekannt|fehlend|inconnue?"
+    r"|manquante?|desconocid[oa]|(?:not|do(?:es)?n['’]?t) (?:known?|done|measur(?:ed|able)|recorded"
+    r"|available|applicable|asked|answered|assess(?:ed|able)|tested|stated))\b",
     re.IGNORECASE,
 )
+_WIDEST_LISTED = 100
 
 
 def read_program_file(path: Path, file_format: str, encoding: str | None) -> Table:
@@ -53,12 +55,12 @@ def read_program_file(path: Path, file_format: str, encoding: str | None) -> Tab
         known |= dict.fromkeys(map(spell, gaps), "")
         seen = {spell(value): value for value in cells.dropna().unique() if value != ""} if known else {}
         unanswered = {code for code, label in known.items() if not label or _NO_ANSWER.search(label)}
-        if _is_category(set(seen), set(known), unanswered):
+        if _is_category(set(seen), known, unanswered):
             cells, value_labels[tidy] = labelled(cells, known), known
         elif known:
             gaps += [seen[code] for code in seen if code in unanswered]
             cells = cells.mask(cells.isin(gaps))
-            declared_gaps[tidy] = tuple(sorted({float(gap) for gap in gaps if not isinstance(gap, str)}))
+            declared_gaps[tidy] = tuple(sorted(float(code) for code in unanswered if _is_number(code)))
             blanked += [
                 f"{tidy}={code} ({known[code]})" for code in seen if code in unanswered and known[code]
             ]
@@ -84,12 +86,17 @@ def _catalogue_beside(path: Path) -> Path | None:
 
 
 def _declared(cells: pd.Series, ranges: Iterable[Mapping[str, Any]]) -> list[Any]:
-    """The single values that are declared missing, and those that occur in a range that is."""
-    singles = [span["lo"] for span in ranges if span["lo"] == span["hi"]]
-    spans = [span for span in ranges if span["lo"] != span["hi"]]
-    return singles + [
-        value for span in spans for value in cells[cells.between(span["lo"], span["hi"])].unique()
-    ]
+    """The values that are declared missing. Of a range: those that occur, and its whole numbers if few."""
+    gaps = []
+    for low, high in ((span["lo"], span["hi"]) for span in ranges):
+        gaps += [low] if low == high else list(cells[cells.between(low, high)].unique())
+        if isinstance(low, float) and 0 < high - low <= _WIDEST_LISTED:
+            gaps += np.arange(np.ceil(low), np.floor(high) + 1).tolist()
+    return gaps
+
+
+def _is_number(code: str) -> bool:
+    return not np.isnan(parse_number(code, "point"))
 
 
 def _by_code(labels: Mapping[Any, str]) -> dict[str, str]:
@@ -100,9 +107,13 @@ def _by_code(labels: Mapping[Any, str]) -> dict[str, str]:
     }
 
 
-def _is_category(seen: set[str], known: set[str], unanswered: set[str]) -> bool:
+def _is_category(seen: set[str], known: Mapping[str, str], unanswered: set[str]) -> bool:
     """A scale with a label at each end is a number, and so is an age whose 99 is labelled as unknown.
 
     The labels that are declared decide where they can, so that a file of one row reads as the whole did.
     """
-    return len(known - unanswered) >= 2 and len(seen - known) <= (len(known - unanswered) - 1) // 2
+    named, n_answers = {code for code in known if known[code]}, len(known.keys() - unanswered)
+    # Either of two choices is an answer, also if it is "No response" or "Not tested".
+    is_choice = {"0", "1"} <= named or {"1", "2"} <= named or sum(not _is_number(code) for code in named) > 1
+    n_unlabelled = len(seen - known.keys())
+    return n_unlabelled <= (n_answers - 1) // 2 if n_answers >= 2 else is_choice and not n_unlabelled
