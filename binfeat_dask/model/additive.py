@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 
 from binfeat_dask.methods.numerics.effects import Effect, Sum
+from binfeat_dask.methods.stages import Stage, pruned
+from binfeat_dask.methods.stages.columnwise import Curves, Cuts
+from binfeat_dask.methods.stages.scoring import Linear
 from binfeat_dask.steps.classify import Model
 from binfeat_dask.steps.encoding import Columns
 from binfeat_dask.steps.transforms import Cleaning, Encoding, Extraction, Selection, is_gap
@@ -80,8 +83,8 @@ def _sums_of(model: Model) -> list[Sum] | None:
     is_known = type(classifier).__module__.startswith(("binfeat_dask.", "sklearn."))
     if not is_known or len(getattr(classifier, "classes_", ())) != model.n_classes:
         return None
-    if hasattr(classifier, "sums"):
-        return classifier.sums()
+    if hasattr(classifier, "log_odds_stages"):
+        return [*filter(None, map(_sum_of, classifier.log_odds_stages()))] or None
     if not all(hasattr(classifier, name) for name in ("coef_", "intercept_", "decision_function")):
         return None
     weights = np.atleast_2d(classifier.coef_)
@@ -89,6 +92,35 @@ def _sums_of(model: Model) -> list[Sum] | None:
     if model.n_classes > 2 and hasattr(classifier, "decision_function_shape"):
         return None
     return _linear(np.broadcast_to(classifier.intercept_, len(weights)), weights)
+
+
+def _sum_of(stages: list[Stage]) -> Sum | None:
+    match pruned(stages):
+        case [Cuts(columns, lows, highs), Linear(_, weights, intercepts)]:
+            effects = [
+                Effect(column, "above", weight, low)
+                if high == np.inf
+                else Effect(column, "level", weight, high)
+                for column, low, high, weight in zip(columns, lows, highs, weights[0], strict=True)
+            ]
+        case [Curves() as curves, Linear(_, weights, intercepts)]:
+            effects = _curved(curves, weights[0])
+        case _:
+            return None
+    return intercepts[0], effects
+
+
+def _curved(terms: Curves, weights: np.ndarray) -> list[Effect]:
+    """A number's curves share their knots, so they add up to one."""
+    found: dict[int, Effect] = {}
+    for column, curve, weight in zip(terms.columns.tolist(), terms.curves, weights, strict=True):
+        if curve < 0:
+            found[column] = Effect(column, "slope", weight)
+        else:
+            knots, heights = terms.curve(curve)
+            before = found[column].heights if column in found else 0
+            found[column] = Effect(column, "curve", knots=knots, heights=before + weight * heights)
+    return list(found.values())
 
 
 def _linear(intercepts: np.ndarray, weights: np.ndarray) -> list[Sum]:

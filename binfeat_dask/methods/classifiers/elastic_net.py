@@ -10,7 +10,6 @@ from binfeat_dask.methods.adjustments import Kind, announce
 from binfeat_dask.methods.classifiers.path import PathClassifier
 from binfeat_dask.methods.numerics.bit_sums import row_sums
 from binfeat_dask.methods.numerics.designs import DenseDesign, PackedDesign
-from binfeat_dask.methods.numerics.effects import Sum
 from binfeat_dask.methods.numerics.projection import project
 from binfeat_dask.methods.numerics.terms import Terms
 from binfeat_dask.methods.parameters import FLAG, reals
@@ -125,10 +124,6 @@ class ElasticNetClassifier(PathClassifier):
             if curvature @ change**2 < _TOLERANCE:
                 return coefficients, intercept, True
         return coefficients, intercept, False
-
-    def sums(self) -> list[Sum]:
-        """Each model's log-odds, as a sum over the columns."""
-        return [(intercept, terms.effects(weights)) for terms, weights, intercept in self.models_]
 
     def _log_odds(self, model: Equation, X: np.ndarray) -> np.ndarray:
         terms, coefficients, intercept = model

@@ -11,7 +11,6 @@ from scipy.special import expit, logit
 from binfeat_dask.methods.adjustments import Kind, announce
 from binfeat_dask.methods.classifiers.path import PathClassifier
 from binfeat_dask.methods.numerics.bit_sums import add_shared, column_sums
-from binfeat_dask.methods.numerics.effects import Sum
 from binfeat_dask.methods.numerics.terms import Terms
 from binfeat_dask.methods.parameters import FLAG, POSITIVE, words
 from binfeat_dask.methods.stages import Stage
@@ -117,12 +116,6 @@ class KernelLogisticClassifier(PathClassifier):
                 )
             intercept = logit(prevalence) + _INTERCEPT_VARIANCE * coefficients.sum()
             yield Expansion(reference, scale * coefficients, intercept)
-
-    def sums(self) -> list[Sum] | None:
-        """Each model's log-odds as a sum over the columns, which they are under the linear kernel."""
-        if self.kernel != "linear":
-            return None
-        return [(start, rows.terms.effects(rows.slopes(weights))) for rows, weights, start in self.models_]
 
     def _log_odds(self, model: Expansion, X: np.ndarray) -> np.ndarray:
         return model.log_odds(self.kernel, X)

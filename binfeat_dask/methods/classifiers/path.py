@@ -62,8 +62,12 @@ class PathClassifier(ClassifierMixin, BaseEstimator):
         """Those that give its log-odds."""
         raise NotImplementedError
 
+    def log_odds_stages(self) -> list[list[Stage]]:
+        """Those of each model. Its file and its printed equation both come from these."""
+        return [*map(self._stages, self.models_)]
+
     def stages(self) -> list[Stage]:
-        return [*Beside.of([*map(self._stages, self.models_)], self.n_features_in_), Link("logistic")]
+        return [*Beside.of(self.log_odds_stages(), self.n_features_in_), Link("logistic")]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         X = checked_rows(self, X)

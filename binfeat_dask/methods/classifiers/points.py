@@ -9,7 +9,6 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from binfeat_dask.methods.classifiers.path import PathClassifier
-from binfeat_dask.methods.numerics.effects import Effect, Sum
 from binfeat_dask.methods.numerics.ridge import RidgeFit
 from binfeat_dask.methods.parameters import COUNT, SEQUENCE, integers
 from binfeat_dask.methods.stages import Stage
@@ -133,10 +132,6 @@ class PointsClassifier(PathClassifier):
         closeness = (cards @ metric @ exact) ** 2 / (cards @ metric * cards).sum(axis=1)
         return cards[(closeness / closeness.max()).round(9).argmax()].astype(int)
 
-    def sums(self) -> list[Sum]:
-        """Each card's log-odds, as a sum over the columns."""
-        return [(card.intercept, list(_effects(card))) for card in self.models_]
-
     @property
     def point_values_(self) -> list[float]:
         """The log-odds that a point is worth on each card."""
@@ -147,13 +142,6 @@ class PointsClassifier(PathClassifier):
 
     def _stages(self, model: Card) -> list[Stage]:
         return [Cuts(*model.items), Linear.of(model.slope * model.points, model.intercept)]
-
-
-def _effects(card: Card) -> Iterator[Effect]:
-    for column, low, high, weight in zip(*card.items, card.slope * card.points, strict=True):
-        yield (
-            Effect(column, "above", weight, low) if high == np.inf else Effect(column, "level", weight, high)
-        )
 
 
 def _candidates(X: np.ndarray, weights: np.ndarray, n_levels: np.ndarray) -> Items:

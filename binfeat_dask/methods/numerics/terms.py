@@ -5,7 +5,6 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import ndtri
 
-from binfeat_dask.methods.numerics.effects import Effect
 from binfeat_dask.packed import PackedBits
 
 _N_RAMPS = 4
@@ -50,14 +49,6 @@ class Terms(NamedTuple):
         for at, (_, knots, heights) in enumerate(self.curves, len(self.bits)):
             terms[:, at] = np.interp(terms[:, at], knots, heights)
         return terms
-
-    def effects(self, weights: np.ndarray) -> list[Effect]:
-        """Of the terms' weighted sum. A number's curves share their knots, so they add up to one."""
-        found = {bit: Effect(bit, "slope", weight) for bit, weight in zip(self.bits, weights, strict=False)}
-        for (column, knots, heights), weight in zip(self.curves, weights[len(self.bits) :], strict=True):
-            before = found[column].heights if column in found else 0
-            found[column] = Effect(column, "curve", knots=knots, heights=before + weight * heights)
-        return list(found.values())
 
     def take(self, kept: np.ndarray) -> "Terms":
         """`kept` is in rising order."""

@@ -66,9 +66,13 @@ class Curves(Columnwise):
     def __call__(self, X: np.ndarray) -> np.ndarray:
         X = X.take(self.columns, axis=1)
         for at in np.flatnonzero(self.curves >= 0):
-            own = slice(*self.bounds[self.curves[at] :][:2])
-            X[:, at] = np.interp(X[:, at], self.knots[own], self.heights[own])
+            X[:, at] = np.interp(X[:, at], *self.curve(self.curves[at]))
         return X
+
+    def curve(self, number: int) -> tuple[np.ndarray, np.ndarray]:
+        """Its knots and its heights."""
+        own = slice(*self.bounds[number:][:2])
+        return self.knots[own], self.heights[own]
 
 
 @dataclass(frozen=True, eq=False)
