@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 import binfeat_dask
 from binfeat_dask.data.formats.files import check_archive
@@ -49,11 +49,19 @@ KINDS = {
     "tsne": "methods.extractors.tsne.TSNEPlacing",
     "umap": "methods.extractors.umap.UMAPPlacing",
 }
+# The words that a kind's fields may hold. Another would be taken for one of these.
+WORDS = {
+    "rule": ("prevalence", "pipeline"),
+    "link": ("softmax", "logistic", "shares"),
+    "support_vectors": ("rbf", "poly", "sigmoid"),
+    "likeness": ("rbf", "tanimoto"),
+    **dict.fromkeys(("vote", "tsne", "umap"), ("euclidean", "hamming", "jaccard")),
+}
 _KIND_OF = {f"binfeat_dask.{path}": kind for kind, path in KINDS.items()}
 
 
 class _NewerError(Exception):
-    """The file has a format, a kind or a field that this release does not know."""
+    """The file has a format, a kind, a field or a word that this release does not know."""
 
 
 def class_of(kind: str) -> Any:
@@ -143,12 +151,24 @@ def _built(value: Any, archive: zipfile.ZipFile, arrays: dict[str, np.ndarray]) 
     if (kind := value.pop("kind")) not in KINDS:
         raise _NewerError(f"a part of the kind {kind!r}")
     made = class_of(kind)
-    is_plain = issubclass(made, BaseModel)
-    if unknown := value.keys() - (made.model_fields if is_plain else [field.name for field in fields(made)]):
+    if issubclass(made, BaseModel):
+        return _validated(made, kind, value)
+    if unknown := value.keys() - [field.name for field in fields(made)]:
         raise _NewerError(f"the field {min(unknown)!r} in its {kind}")
-    return made(
-        **value if is_plain else {name: _built(item, archive, arrays) for name, item in value.items()}
-    )
+    for name, item in value.items():
+        if isinstance(item, str) and item not in WORDS.get(kind, [item]):
+            raise _NewerError(f"the {name} {item!r} in its {kind}")
+    return made(**{name: _built(item, archive, arrays) for name, item in value.items()})
+
+
+def _validated(made: type[BaseModel], kind: str, value: dict[str, Any]) -> BaseModel:
+    try:
+        return made.model_validate(value, extra="forbid")
+    except ValidationError as error:
+        first = error.errors()[0]
+        name, is_new = first["loc"][-1], first["type"] == "extra_forbidden"
+        what = f"field {name!r}" if is_new else f"{name} {first['input']!r}"
+        raise _NewerError(f"the {what} in its {kind}") from error
 
 
 def _array(name: str, archive: zipfile.ZipFile, arrays: dict[str, np.ndarray]) -> np.ndarray:

@@ -10,6 +10,7 @@ import pytest
 
 import binfeat_dask
 from binfeat_dask import InputError, load_model
+from binfeat_dask.data.codebook import Codebook, Entry
 from binfeat_dask.model.file import KINDS, class_of
 from tests.support import ROOT, command
 
@@ -42,13 +43,23 @@ def test_a_file_of_the_first_format_gives_the_risks_that_it_gave(name):
 
 
 def test_the_manual_declares_each_kind_with_its_fields_and_a_kept_file_has_each():
-    manual = (ROOT / "docs/model-file.md").read_text()
+    manual = (ROOT / "docs/model-file.md").read_text().partition("## The codebook")[0]
     declared = dict(re.findall(r"^\| `(\w+)` \| ([^|]*) \|", manual.partition("## Kinds")[2], re.MULTILINE))
     assert declared.keys() == KINDS.keys()
     for kind in (kind for kind in KINDS if is_dataclass(class_of(kind))):
         assert re.findall(r"\w+", declared[kind]) == [field.name for field in fields(class_of(kind))], kind
     texts = b"".join(parts_of(path)["model.json"] for path in FIRST.parent.glob("format_*/*.binfeat"))
     assert [kind for kind in KINDS if f'"kind": "{kind}"'.encode() not in texts] == []
+
+
+def test_the_manual_declares_the_codebooks_fields_and_what_one_that_is_left_out_means():
+    manual = (ROOT / "docs/model-file.md").read_text().partition("## The codebook")[2].partition("\n## ")[0]
+    declared = {
+        name for cell in re.findall(r"^\| (`[^|]*)", manual, re.MULTILINE) for name in cell.split("`")[1::2]
+    }
+    assert declared == {*Codebook.model_fields, *Entry.model_fields}
+    left_out = Codebook().model_dump() | Entry(kind="number").model_dump(exclude={"kind"})
+    assert {name: value for name, value in left_out.items() if value} == {"form": "plain", "decimal": "point"}
 
 
 def test_no_cut_and_no_changed_byte_gives_another_answer(tmp_path):
@@ -66,12 +77,23 @@ def test_no_cut_and_no_changed_byte_gives_another_answer(tmp_path):
     assert n_refused > len(whole) / 61 * 1.3
 
 
+def first_entry(content):
+    return next(iter(content["model"]["codebook"]["entries"].values()))
+
+
+def last_stage(content):
+    return content["model"]["members"][0]["stages"][-1]
+
+
 @pytest.mark.parametrize(
     ("change", "said"),
     [
         (lambda content, _: content.update(format=2), "format 2"),
         (lambda content, _: content["model"]["risk_model"].update(kind="os.getcwd"), "the kind 'os.getcwd'"),
         (lambda content, _: content["model"]["codebook"].update(images=[]), "the field 'images'"),
+        (lambda content, _: first_entry(content).update(logarithm=True), "the field 'logarithm'"),
+        (lambda content, _: first_entry(content).update(form="hours"), "the form 'hours'"),
+        (lambda content, _: last_stage(content).update(form="probit"), "the form 'probit'"),
     ],
 )
 def test_a_newer_file_is_refused_with_the_way_out(tmp_path, change, said):
