@@ -10,6 +10,7 @@ from binfeat_dask.data.conditions import Condition
 from binfeat_dask.data.dataset import Dataset
 from binfeat_dask.data.identifiers import names_a_person
 from binfeat_dask.data.levels import FEW_LEVELS
+from binfeat_dask.data.numbers import marks_of
 from binfeat_dask.data.sealing import reworded, sealed
 
 _FEWEST_ROWS_A_LEVEL = 5
@@ -37,11 +38,18 @@ def anonymous(data: Dataset, used: Sequence[int]) -> Codebook:
     tests = [*filter(None, map(Condition.parse, book.where))]
     where = [test for test in tests if test.column in book.columns and test.column != book.id_column]
     tested = {test.column for test in (*where, Condition.parse(book.target)) if test} | {book.target}
+    named = " ".join([book.target, *book.classes, *map(str, where), *book.relabel, *book.missing]).casefold()
+    # The outcome's column may hold free text, of which a test or --positive names only a part.
+    words = [*book.labels, *(word for entry in book.tested.values() for word in entry.value_labels.values())]
+    hidden = {word: sealed(word) for word in words if word.casefold() not in named and not marks_of(word)}
     return book.model_copy(
         update={
             "entries": entries,
             "set_aside": {name: reason * (name == book.id_column) for name, reason in book.set_aside.items()},
-            "tested": {name: _blurred(entry) for name, entry in book.tested.items() if name in tested},
+            "labels": tuple(hidden.get(label, label) for label in book.labels),
+            "tested": {
+                name: reworded(_blurred(book.tested[name]), hidden) for name in book.tested if name in tested
+            },
             "scores": {
                 name: score.model_copy(update={"entry": _blurred(score.entry)})
                 for name, score in book.scores.items()

@@ -21,6 +21,7 @@ from binfeat_dask.data.filters import (
 )
 from binfeat_dask.data.levels import FEW_LEVELS, Levels, fold, read_levels
 from binfeat_dask.data.numbers import marks_of
+from binfeat_dask.data.sealing import by_digest, is_sealed
 from binfeat_dask.data.sources import Sources
 from binfeat_dask.data.susceptibility import categories_of, class_categories
 from binfeat_dask.data.targets import column_of
@@ -164,6 +165,9 @@ def apply_classes(book: Codebook, sources: Sources, rows: np.ndarray) -> np.ndar
     # The bare column of a model that was trained on a test of it.
     if trained_test and target == trained_test.column:
         target = book.target
+    if any(map(is_sealed, book.labels)) and (name := column_of(target, sources.names)) in sources.names:
+        words = by_digest(tested_cells(sources, name, rows).written.names)
+        book = book.model_copy(update={"labels": tuple(words.get(label, label) for label in book.labels)})
     name, test, labels = read_labels(sources, target, rows, book.labels)
     seen, classes = Levels(book.labels, rows[:0]), Levels(book.classes, rows[:0])
     if test and book.labels and test.sign not in ORDERINGS:
@@ -174,7 +178,7 @@ def apply_classes(book: Codebook, sources: Sources, rows: np.ndarray) -> np.ndar
             label for label in written if seen.find(label) is None and not (is_measured and marks_of(label))
         ]:
             raise InputError(
-                f"the target {name!r} holds {some(new)}, and in training it held {some(book.labels, 5)}. "
+                f"the target {name!r} holds {some(new)}, and in training it held {_listed(book.labels)}. "
                 f"Correct that, or leave such rows out with --missing '{name}={new[0]}'."
             )
     has_rest = book.positive is not None and book.classes == _against_the_rest(book.positive)
@@ -185,11 +189,16 @@ def apply_classes(book: Codebook, sources: Sources, rows: np.ndarray) -> np.ndar
     if unknown := [label for label, code in zip(labels.names, codes, strict=True) if code is None]:
         known = book.labels if has_rest and book.labels else book.classes
         raise InputError(
-            f"the target {name!r} holds {some(unknown)}, and the classes in training were {some(known, 5)}. "
+            f"the target {name!r} holds {some(unknown)}, and the classes in training were {_listed(known)}. "
             f"Rename it as in --relabel '{unknown[0]}={book.positive or known[0]}', "
             f"or leave it out with --relabel '{unknown[0]}=NA'."
         )
     return Levels(labels.names, labels.codes.clip(min=-1)).spread(codes, -1)
+
+
+def _listed(labels: Sequence[str]) -> str:
+    plain = [label for label in labels if not is_sealed(label)]
+    return some(plain, 5) + " among others" * (len(plain) < len(labels))
 
 
 def reported_categories(book: Codebook, sources: Sources, rows: np.ndarray) -> str:

@@ -13,6 +13,7 @@ from binfeat_dask.data.kinds import infer_numbers
 from binfeat_dask.data.levels import BIT_WORDS, MISSING_WORDS, Levels, fold, settle, spell
 from binfeat_dask.data.numbers import BOUND, bound_of, marks_of, parse_number
 from binfeat_dask.data.saved_column import SavedColumn
+from binfeat_dask.data.sealing import unsealed
 from binfeat_dask.data.sources import Sources
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError, suggest
@@ -116,7 +117,9 @@ def tested_cells(sources: Sources, name: str, rows: np.ndarray) -> SavedColumn:
     if cells.value_labels or cells.declared_gaps:
         entry = Entry(kind=Kind.NUMBER, value_labels=cells.value_labels, gap_codes=cells.declared_gaps)
         sources.tested.setdefault(name, entry)
-    return cells.as_labels(sources.tested[name].value_labels) if name in sources.tested else cells
+    if name not in sources.tested or not sources.tested[name].value_labels:
+        return cells
+    return cells.as_labels(unsealed(sources.tested[name], cells.written.names).value_labels)
 
 
 def tested_levels(

@@ -33,6 +33,10 @@ def unsealed(entry: Entry, texts: Iterable[str]) -> Entry:
     >>> unsealed(Entry(kind="category", levels=(sealed("Dr Who"), "ward")), ["DR WHO"]).levels
     ('Dr Who', 'ward')
     """
+    return reworded(entry, by_digest(texts))
+
+
+def by_digest(texts: Iterable[str]) -> dict[str, str]:
     cases = (str, str.lower, str.upper, str.capitalize, str.title)
     forms = {case(text.removesuffix(".")) + end for text in texts for case in cases for end in ("", ".")}
-    return reworded(entry, {sealed(form): form for form in forms})
+    return {sealed(form): form for form in forms}

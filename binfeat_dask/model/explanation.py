@@ -52,7 +52,11 @@ class Explainer:
             is_sum = summing in (Linear, Likelihoods) and all(
                 issubclass(one, Columnwise) for one in preparing
             )
-        return tuple(stages) if is_sum and isinstance(last, Link | Duels) else ()
+        # A plug-in may give a score for each of two classes, whose difference only softmax makes log-odds.
+        is_odds = isinstance(last, Duels) or (
+            isinstance(last, Link) and (last.form == "softmax" or through(stages, self.typical).shape[1] == 1)
+        )
+        return tuple(stages) if is_sum and is_odds else ()
 
     @property
     def method(self) -> str:
@@ -90,15 +94,14 @@ class Explainer:
             sources = stage.columns[sources]
         changes = (through(preparing, X) - through(preparing, self.typical))[:, linear.columns]
         effects = np.zeros(X.shape[::-1])
-        np.add.at(effects, sources, (changes * linear.weights[0] * self._slope).T)
+        np.add.at(effects, sources, (changes * _of_second(linear.weights.T).T * self._slope).T)
         return effects.T
 
     def _log_odds(self, X: np.ndarray) -> np.ndarray:
         """A column for each class."""
         if not self._equation:
             return logit(self.answer(X)[1])
-        scores = through(self._equation, X)
-        return np.repeat(self._slope * (scores if scores.shape[1] == 1 else np.diff(scores)), 2, axis=1)
+        return np.repeat(self._slope * _of_second(through(self._equation, X)), 2, axis=1)
 
     def _shapley(self, X: np.ndarray) -> np.ndarray:
         positive, effects = self.risk_model.positive, np.zeros(X.shape)
@@ -166,6 +169,11 @@ class Explainer:
                 for row in zip(*(part.tolist() for part in parts), strict=True)
             ]
         return pd.DataFrame(texts)
+
+
+def _of_second(scores: np.ndarray) -> np.ndarray:
+    """The log-odds of the second class, from those or from a score for each class."""
+    return scores if scores.shape[1] == 1 else np.diff(scores)
 
 
 def _are_reached(turns: np.ndarray, steps: np.ndarray, at: slice) -> np.ndarray:

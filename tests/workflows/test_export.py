@@ -5,14 +5,17 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 
 import binfeat_dask
 from binfeat_dask import InputError, Job, Results, load_model
+from binfeat_dask.data.spec import DataSpec
 from binfeat_dask.metrics.probabilities import logit
 from binfeat_dask.model import explanation
 from binfeat_dask.store.moving import relocated
@@ -163,6 +166,22 @@ def test_the_warning_about_telling_gaps_survives_the_change_of_model(run, tmp_pa
     )
 
 
+@pytest.mark.parametrize("outcome", [{"target": "y=died"}, {"target": "y=1"}, {"positive": "died"}], ids=str)
+def test_the_outcomes_other_values_are_not_in_the_file_and_are_still_known(stored, tmp_path, outcome):
+    labels = {1: "died", 2: "lived", 3: "home with Mrs Zeller"}
+    words = mixed(60)[["age", "pulse", "y"]]
+    words.loc[words.index[words["y"] == "lived"][0], "y"] = labels[3]
+    codes = words.assign(y=words["y"].map({word: code for code, word in labels.items()}))
+    pyreadstat.write_sav(codes, data := tmp_path / "a.sav", variable_value_labels={"y": labels})
+    results = stored(Job.from_source(data, classifiers="logistic", **GRID | outcome))
+    model = binfeat_dask.export(results, out := tmp_path / "m.binfeat", LOGISTIC, quiet=True)
+    assert b"Zeller" not in b"".join(parts_of(out).values())
+    for new in (words, codes):
+        assert model.read(DataSpec(target="y"), new).y.tolist() == (words["y"] == "died").tolist()
+    with pytest.raises(InputError, match=r"holds 'dead', .*'died'.* among others"):
+        model.read(DataSpec(target="y"), words.assign(y=["died", "dead"] * 30))
+
+
 def test_a_model_that_reads_ids_is_refused(stored, tmp_path):
     grid = GRID | {"classifiers": "logistic", "keep": ["id"]}
     with pytest.raises(InputError, match=r"reads 'id', whose values identify rows"):
@@ -279,6 +298,15 @@ def test_a_linear_models_effects_are_its_coefficients_times_the_distance_from_th
     np.testing.assert_allclose(effects["age"], a_year * (new["age"] - typical["age"]).fillna(0), atol=1e-12)
     rows, said = scored(path, project / "new.csv", "--explain")
     assert rows["raised_by"][5].startswith(f"age = 101.37 ({effects['age'][5]:+.2f})") and "exact" in said
+
+
+def test_a_plug_in_with_an_equation_for_each_class_is_explained_by_their_difference(files):
+    model, new = files[LOGISTIC][1], ward(20, seed=1)[8:]
+    *preparing, linear, link = model.members[0].stages
+    both = replace(linear, weights=linear.weights * [[3], [4]], intercepts=linear.intercepts * [3, 4])
+    same = replace(model, members=(replace(model.members[0], stages=(*preparing, both, link)),))
+    np.testing.assert_allclose(same.predict_proba(new), model.predict_proba(new))
+    np.testing.assert_allclose(same.explain(new), model.explain(new), atol=1e-12)
 
 
 @pytest.mark.parametrize("pipeline", [FOREST, "ensemble"])

@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 
 from binfeat_dask.methods.adjustments import Kind, announce
 from binfeat_dask.methods.parameters import CLASS_WEIGHTS, COUNT, POSITIVE, SEED, integers, reals
-from binfeat_dask.methods.stages import Stage
+from binfeat_dask.methods.stages import Stage, UnsavableError
 from binfeat_dask.methods.stages.branching import Forest, Fork
 from binfeat_dask.methods.stages.scoring import Linear, Link
 from binfeat_dask.methods.validation import checked_rows, checked_training, row_weights
@@ -132,7 +132,10 @@ class BoostingClassifier(ClassifierMixin, BaseEstimator):
 
     def stages(self) -> list[Stage]:
         # scikit-learn shows its trees in no public way. Saving checks the copy against the original.
-        rounds, start = self.model_._predictors, self.model_._baseline_prediction.ravel()
+        try:
+            rounds, start = self.model_._predictors, self.model_._baseline_prediction.ravel()
+        except AttributeError as error:
+            raise UnsavableError("this version of scikit-learn does not give its trees") from error
         outputs = np.eye(len(start))
 
         def read(place: tuple[np.ndarray, int, np.ndarray]) -> Fork | np.ndarray:
