@@ -59,7 +59,8 @@ class Chosen:
     @cached_property
     def rule(self) -> Rule:
         given = self.asked or Rule.asked(remembered(self.reader.manifest, "cutoff", self.dataset))
-        return given or Rule.of_classifier(self.labels[2])
+        settings = {} if self.labels == ENSEMBLE else self.reader.manifest.classifier(self.labels).settings
+        return given or Rule.of_classifier(settings)
 
     @cached_property
     def out_of_fold(self) -> OutOfFold:

@@ -22,6 +22,10 @@ def builds_ensemble(manifest: Manifest, dataset: str) -> bool:
     return manifest.purpose == CROSS_VALIDATION and next(said, False)
 
 
+def stored_family(manifest: Manifest, labels: Labels) -> str:
+    return family_of(labels, manifest.classifier(labels).method)
+
+
 # The ranking, the verdict and the delivered model all ask for the same one.
 @lru_cache(maxsize=1)
 def read_stack(reader: Reader, name: str, candidates: Candidates) -> Stack:
@@ -32,7 +36,8 @@ def read_stack(reader: Reader, name: str, candidates: Candidates) -> Stack:
         for number, repeat in enumerate(tested.repeats(pipelines[start : start + step])):
             for at, scores in enumerate(repeat.scores, start):
                 odds[at, :, number] = log_odds(scores.T, kinds[at])
-    families, entries = np.array([*map(family_of, pipelines)]), tested.out_of_fold(*candidates[0])
+    families = np.array([stored_family(reader.manifest, labels) for labels in pipelines])
+    entries = tested.out_of_fold(*candidates[0])
     stack = Stack(odds.reshape(*odds.shape[:2], -1), np.array(kinds), families, entries, tested.positive)
     # One thread adds in one order, so the weights do not depend on the number of cores.
     with threadpool_limits(1, "blas"):

@@ -8,7 +8,7 @@ import pandas as pd
 
 from binfeat_dask.analysis import intervals
 from binfeat_dask.analysis.bootstrap import Draws, estimate
-from binfeat_dask.analysis.ensemble import read_stack
+from binfeat_dask.analysis.ensemble import read_stack, stored_family
 from binfeat_dask.analysis.intervals import Estimate
 from binfeat_dask.analysis.names import pipeline_name, swapped
 from binfeat_dask.analysis.predictions import Labels, PredictedRows
@@ -27,7 +27,7 @@ from binfeat_dask.experiment.grids import CONTROLS
 from binfeat_dask.methods.registry import NONE
 from binfeat_dask.metrics.registry import score_of
 from binfeat_dask.metrics.scores import OF_RANKS
-from binfeat_dask.model.ensemble import ENSEMBLE, family_of
+from binfeat_dask.model.ensemble import ENSEMBLE
 from binfeat_dask.store.reader import Reader
 
 _ALWAYS_COMPARED = ("balanced_accuracy", "roc_auc")
@@ -68,7 +68,8 @@ def judge(
     singles = [labels for labels in ranked if labels != ENSEMBLE]
     controls = [labels for labels in singles if plain[labels][:2] == (NONE, NONE)]
     baselines = [labels for labels in rows if is_baseline(reader.manifest, labels)]
-    asks_of_steps = not named and len(controls) < len(singles) and any(map(family_of, controls))
+    has_tuned = any(stored_family(reader.manifest, labels) for labels in controls)
+    asks_of_steps = not named and len(controls) < len(singles) and has_tuned
     if race and not named and len(controls) == len(singles):
         verdict.are_all_steps_stopped = not verdict.n_incomplete
     tested, ensembles, lead = PredictedRows.read(reader, name), {}, 0.0

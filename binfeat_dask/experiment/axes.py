@@ -4,12 +4,13 @@ import ast
 import csv
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import chain, product
+from itertools import chain, dropwhile, product
 from typing import Any
 
 from binfeat_dask.errors import InputError
 from binfeat_dask.methods.parts import PATH, is_part, pinned
-from binfeat_dask.methods.registry import NONE, Axis, find_method
+from binfeat_dask.methods.plug_ins import find_plug_in
+from binfeat_dask.methods.registry import NONE, Axis, Method, find_method
 from binfeat_dask.steps.pipeline import BASELINE, Pipeline, chain_label
 from binfeat_dask.steps.step import WORDS, Step
 
@@ -33,6 +34,8 @@ def expand_axis(entries: str | list[Any], axis: Axis) -> list[Chain]:
             raise InputError(f"{label} is a chain, and only extractors form chains. List the {axis}s apart.")
         if axis == Axis.CLASSIFIER and not steps:
             raise InputError("a pipeline needs a classifier. Take 'none' out of the classifiers.")
+        if any(step.steering.include for step in dropwhile(lambda step: step.method.selects, steps)):
+            raise InputError(f"in {label}, no column of `include` is left to choose. Put the selector first.")
     return list(chains.values())
 
 
@@ -60,7 +63,17 @@ def parse_pipeline(written: Sequence[str]) -> Pipeline:
 
 
 def step_of(name: str, parameters: dict[str, Any], axis: Axis) -> Step:
-    return Step(find_method(name, axis), _plain(parameters))
+    return Step(_method(name, axis), _plain(parameters))
+
+
+def parameters_in(label: str) -> dict[str, Any]:
+    """Of one step. Its method is not looked for, since a plug-in may be gone."""
+    ((table,),) = _parse(label, Axis.CLASSIFIER)
+    return {name: value for name, value in table.items() if name != _NAME}
+
+
+def _method(name: str, axis: Axis) -> Method:
+    return find_plug_in(name, axis) if "." in name else find_method(name, axis)
 
 
 def _points(entry: Any, axis: Axis) -> Iterable[Chain]:
@@ -78,7 +91,7 @@ def _points(entry: Any, axis: Axis) -> Iterable[Chain]:
         if choices:
             raise InputError(f"the {axis} 'none' takes no parameters. Remove {', '.join(choices)}.")
         return [()]
-    method = find_method(name, axis)
+    method = _method(name, axis)
     for parameter, values in choices.items():
         if not values:
             raise InputError(f"{axis} {name}: the list for {parameter} is empty. Give it a value.")

@@ -9,7 +9,7 @@ import numpy as np
 from binfeat_dask.errors import InputError
 from binfeat_dask.methods import notebook_code
 from binfeat_dask.methods.parts import PATH
-from binfeat_dask.methods.registry import METHODS
+from binfeat_dask.methods.registry import METHODS, defaults_of
 from binfeat_dask.steps.step import as_typed
 
 
@@ -42,11 +42,8 @@ def _path(code: Any) -> str:
 
 def _table(estimator: Any) -> dict[str, Any]:
     """Its class and the parameters that are not at their defaults. Like a clone, it forgets any fit."""
-    kind = type(estimator)
-    listed = inspect.signature(kind).parameters.values()
-    defaults = {
-        one.name: one.default for one in listed if one.kind not in (one.VAR_KEYWORD, one.VAR_POSITIONAL)
-    }
+    kind: Any = type(estimator)
+    defaults = defaults_of(kind)
     try:
         given = (
             estimator.get_params(deep=False)

@@ -7,7 +7,7 @@ from typing import Any
 
 from binfeat_dask.errors import InputError
 from binfeat_dask.methods import notebook_code
-from binfeat_dask.methods.registry import plug_in_version
+from binfeat_dask.methods.plug_ins import plug_in_version
 
 # The keys of its table, beside its own parameters.
 PATH, VERSION = "import", "import_version"

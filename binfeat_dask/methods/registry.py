@@ -1,17 +1,14 @@
 """The methods that a job can name. Importing this imports none of them."""
 
-import hashlib
 import inspect
 import re
-import sys
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache, partial
 from importlib import import_module
-from typing import Any
+from typing import Any, ClassVar
 
 from binfeat_dask.errors import InputError, suggest
-from binfeat_dask.methods import notebook_code
 
 NONE = "none"
 # By module. Given labels, their maps would draw the classes apart in the training rows alone.
@@ -66,10 +63,10 @@ class Method:
     path_parameters: tuple[str, ...] = ()
     # A grid that chose it for the user leaves it out of a table with more rows.
     most_rows: float = float("inf")
-    plug_in: bool = False
+    plug_in: ClassVar[bool] = False
 
-    def exports_rows(self, parameters: dict[str, Any] | None) -> bool:
-        return self.keeps_training_rows and self.exports_no_rows_with not in [*(parameters or {}).items()]
+    def exports_rows(self, parameters: dict[str, Any]) -> bool:
+        return self.keeps_training_rows and self.exports_no_rows_with not in [*parameters.items()]
 
     @property
     def in_words(self) -> str:
@@ -82,27 +79,17 @@ class Method:
 
     @property
     def estimator(self) -> type:
-        return _estimator(self)
+        module, _, name = self.path.rpartition(".")
+        return getattr(import_module(module), name)
 
     @property
     def defaults(self) -> dict[str, Any]:
-        """The parameters that the estimator names."""
-        return _defaults(self.estimator)
+        return defaults_of(self.estimator)
 
 
 @cache
-def _estimator(method: Method) -> type:
-    if method.path in notebook_code.defined:
-        return notebook_code.defined[method.path]
-    module, _, name = method.path.rpartition(".")
-    estimator = getattr(import_module(module), name)
-    if method.plug_in and (found := plug_in_version(estimator)) != method.version:
-        raise ImportError(f"this worker has version {found} of it, and the job has {method.version}")
-    return estimator
-
-
-@cache
-def _defaults(estimator: type) -> dict[str, Any]:
+def defaults_of(estimator: type) -> dict[str, Any]:
+    """The parameters that it names."""
     parameters = inspect.signature(estimator).parameters.values()
     return {p.name: p.default for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
 
@@ -409,17 +396,8 @@ STUDY_1 = {
     Axis.CLASSIFIER: ("knn", "c45", "rf", "svm"),
 }
 
-_NEEDED = {
-    Axis.EXTRACTOR: ("fit", "transform"),
-    Axis.OVERSAMPLER: ("fit_resample",),
-    Axis.CLASSIFIER: ("fit", "predict"),
-}
-
 
 def find_method(name: str, axis: Axis) -> Method:
-    """One of ours by its name, or any estimator class by its import path."""
-    if "." in name:
-        return _plug_in(name, axis)
     method = METHODS.get(name)
     if method is None:
         names = [method.name for method in _METHODS if method.axis == axis]
@@ -433,37 +411,3 @@ def find_method(name: str, axis: Axis) -> Method:
 def library_of(name: str) -> str:
     """Which of `MAP_LIBRARIES`, if any, a method or plug-in runs."""
     return METHODS[name].library if name in METHODS else MAP_LIBRARIES.get(name.partition(".")[0], "")
-
-
-def _plug_in(path: str, axis: Axis) -> Method:
-    module_name, _, name = path.rpartition(".")
-    try:
-        module = import_module(module_name)
-    except Exception as error:
-        raise InputError(
-            f"cannot import {module_name!r} for the {axis} {path!r}: {error}. "
-            "Install it, put its folder on PYTHONPATH, or fix the name."
-        ) from error
-    if is_in_notebook := path.startswith(notebook_code.PREFIX):
-        path = notebook_code.current_path(path)
-    estimator = notebook_code.defined.get(path) or getattr(module, name, None)
-    if not isinstance(estimator, type):
-        classes = [other for other in dir(module) if other[:1].isupper()]
-        raise InputError(f"{module_name} has no class {name!r}. {suggest(name, classes)}")
-    if absent := [needed for needed in _NEEDED[axis] if not hasattr(estimator, needed)]:
-        raise InputError(f"{path} has no {absent[0]}() method, which every {axis} needs. Name another class.")
-    version, takes_labels = "1" if is_in_notebook else plug_in_version(estimator), not library_of(path)
-    # What it keeps is not known, so the worst is assumed.
-    return Method(
-        path, axis, path, version=version, takes_labels=takes_labels, keeps_training_rows=True, plug_in=True
-    )
-
-
-def plug_in_version(estimator: Any) -> str:
-    """The release of the class's package, and a digest of its source, which its author may be editing."""
-    release = getattr(sys.modules[estimator.__module__.partition(".")[0]], "__version__", "0")
-    try:
-        source = inspect.getsource(estimator)
-    except (OSError, TypeError):
-        return str(release)
-    return f"{release}+{hashlib.sha256(source.encode()).hexdigest()[:8]}"

@@ -75,7 +75,7 @@ class PipelineClassifier(ClassifierMixin, BaseEstimator):
         """Cross-validates first, in this process, for the scores that risks are recalibrated on."""
         pipelines = self._pipelines()
         pipeline = pipelines[0]
-        own = Rule() if self.members else Rule.of_classifier(pipeline.labels[2])
+        own = Rule() if self.members else Rule.of_classifier(pipeline.classifier.parameters)
         rule = Rule.asked(self.cutoff, self.min_sensitivity) or own
         is_table = isinstance(X, pd.DataFrame) or _holds_text(X)
         dataset, labels = self._read_table(X, y, pipeline) if is_table else self._read_numbers(X, y)

@@ -27,9 +27,9 @@ _LEAST_SPREAD = 0.05
 _MOST_OF_A_CLASS = 4000
 
 
-def family_of(labels: Sequence[str]) -> str:
+def family_of(labels: Sequence[str], classifier: str) -> str:
     """Each tuned method is a family, and all other pipelines together are one more."""
-    method = METHODS.get(labels[2].partition("(")[0])
+    method = METHODS.get(classifier)
     return method.name if method and method.is_tuned_member and tuple(labels[:2]) == (NONE, NONE) else ""
 
 

@@ -55,7 +55,7 @@ def cross_validate(plan: Plan, positive: int | None, is_ensemble: bool) -> tuple
     stack = Stack(
         np.array([log_odds(own.scores[:, judged].T, own.are_probabilities) for own in scored], np.float32),
         np.array([own.are_probabilities for own in scored]),
-        np.array([family_of(pipeline.labels) for pipeline in plan.pipelines]),
+        np.array([family_of(one.labels, one.classifier.method.name) for one in plan.pipelines]),
         scored[0],
         positive,
     )

@@ -1,6 +1,5 @@
 """Where a classifier's scores are cut into classes, if not where it would cut them itself."""
 
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -28,11 +27,10 @@ class Rule:
             )
 
     @staticmethod
-    def of_classifier(label: str) -> "Rule":
-        """Its own call if the user set its threshold. The label is read, since a plug-in may be gone."""
-        return Rule(
-            OWN if re.search(r"[( ](threshold=(?!prevalence)|min_sensitivity=)", label) else PREVALENCE
-        )
+    def of_classifier(settings: dict[str, Any]) -> "Rule":
+        """Its own call if the user set its threshold."""
+        is_set = settings.get("threshold", PREVALENCE) != PREVALENCE or "min_sensitivity" in settings
+        return Rule(OWN if is_set else PREVALENCE)
 
     @staticmethod
     def asked(cutoff: float | str | None, min_sensitivity: float | None = None) -> "Rule | None":

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from binfeat_dask.data.susceptibility import Categories
 from binfeat_dask.errors import InputError
-from binfeat_dask.experiment.axes import expand_axis, step_of
+from binfeat_dask.experiment.axes import parameters_in, step_of
 from binfeat_dask.experiment.follow_ups import holdout_folder
 from binfeat_dask.experiment.identity import LIBRARIES, digest, versions
 from binfeat_dask.experiment.plan import CROSS_VALIDATION, PROTOCOL_VERSION, Plan
@@ -117,10 +117,9 @@ class StoredStep(BaseModel):
             stored.parameters = json.loads(json.dumps(step.parameters, allow_nan=False))
         return stored
 
-    def step(self, axis: Axis) -> Step:
-        if self.parameters is None:
-            return expand_axis(self.label, axis)[0][0]
-        return step_of(self.method, self.parameters, axis)
+    @property
+    def settings(self) -> dict[str, Any]:
+        return parameters_in(self.label) if self.parameters is None else self.parameters
 
 
 class Manifest(BaseModel):
@@ -162,7 +161,11 @@ class Manifest(BaseModel):
     def pipeline(self, labels: Sequence[str]) -> Pipeline:
         """The one behind a cell's labels. Refused if one of its methods can no longer be found."""
         extractors, oversampler, (classifier,) = (
-            tuple(stored.step(axis) for stored in self.chains[label] if stored.method != BASELINE)
+            tuple(
+                step_of(one.method, one.settings, axis)
+                for one in self.chains[label]
+                if one.method != BASELINE
+            )
             for label, axis in zip(labels, Axis, strict=True)
         )
         baselines = (spec["baseline"] for run in self.runs[::-1] for spec in run["job"]["datasets"].values())
@@ -171,6 +174,9 @@ class Manifest(BaseModel):
             next(named for named in baselines if baseline_label(named) == labels[0]) if is_baseline else ()
         )
         return Pipeline(extractors, oversampler[0] if oversampler else None, classifier, tuple(columns))
+
+    def classifier(self, labels: Sequence[str]) -> StoredStep:
+        return self.chains[labels[2]][0]
 
     def changed_libraries(self) -> dict[str, str]:
         """The version that made the results, of each library that is now at another."""

@@ -1,5 +1,6 @@
 """Making way in a store for a job that cannot add to it, with nothing lost."""
 
+import re
 import shutil
 from collections.abc import Collection
 from itertools import count
@@ -22,7 +23,7 @@ from binfeat_dask.store.writer import StoreContents, lay_out, locked
 REPLACED = "replaced"
 _ID = "[0-9a-f]" * 16
 # What is worked out from the results, and would outlive them.
-_DERIVED = (SUMMARY, "importance", "report.html")
+_DERIVED = (SUMMARY, "importance", "models", "report.html")
 
 
 def outdated(folder: Path, plans: list[Plan], skipped: Collection[str]) -> tuple[set[str], set[str]]:
@@ -139,7 +140,7 @@ def _kept_rows(folder: Path, datasets: list[str], labels: set[str], methods: set
         of_cells &= ~pc.field(axis).isin(pa.array(labels, pa.string()))
     for name in methods:
         for column in ("selector", "oversampler"):
-            of_features &= ~pc.match_substring(pc.field(column), name)
+            of_features &= ~pc.match_substring_regex(pc.field(column), rf"(^|>){re.escape(name)}($|[(>])")
     cells = read("cells", of_cells & (pc.field("status") == "ok"))
     own = {
         table: read(table, pc.field("cell_id").isin(cells["cell_id"]))

@@ -108,7 +108,7 @@ def _refuse_indicators(folder: Path, plans: list[Plan]) -> None:
     gapped = {plan.name for plan in plans if marked_columns(plan.dataset.X)}
     tuned = {name for name, method in METHODS.items() if method.is_tuned_member}
     for name, *labels in held.scored:
-        is_tuned = held.manifest.chains[labels[2]][0].method in tuned
+        is_tuned = held.manifest.classifier(labels).method in tuned
         if name in gapped and is_tuned and held.manifest.pipeline(labels).marks_gaps:
             raise InputError(
                 f"{folder} holds models that were told of missing values, and one of those could still win. "

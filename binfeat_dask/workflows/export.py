@@ -105,7 +105,7 @@ def _may_hold_rows(manifest: Manifest, labels: tuple[str, ...]) -> bool:
     """What a plug-in keeps is not known. An oversampler is no part of the fitted model."""
     steps = (step for label in labels[::2] for step in manifest.chains[label] if step.method != BASELINE)
     return any(
-        step.method not in METHODS or METHODS[step.method].exports_rows(step.parameters) for step in steps
+        step.method not in METHODS or METHODS[step.method].exports_rows(step.settings) for step in steps
     )
 
 

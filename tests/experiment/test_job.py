@@ -49,6 +49,7 @@ def test_lists_of_values_add_grid_points_and_labels_can_be_typed_back():
         ({"classifiers": "sklern.svm.SVC"}, "cannot import 'sklern.svm'"),
         ({"classifiers": "sklearn.linear_model.Ridge"}, "predicts numbers"),
         ({"extractors": "sklearn.manifold.TSNE"}, r"no transform\(\)"),
+        ({"extractors": "pca>forward(include=x1)"}, "Put the selector first"),
         ({"oversamplers": "smote>rsls"}, "only extractors form chains"),
         ({"folds": 28}, "class '1' has 27 rows, fewer than the 28 folds. Use folds = 27 or fewer"),
         ({"folds": 1}, "at least 2 folds"),

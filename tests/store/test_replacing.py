@@ -63,6 +63,17 @@ def test_a_changed_method_loses_only_its_own_cells(stored, tmp_path, monkeypatch
     assert len(stored(first).cells) == len(cells)
 
 
+def test_a_changed_method_leaves_the_rankings_of_one_whose_name_holds_its_own(stored, tmp_path, monkeypatch):
+    first = job(tmp_path / "store", extractors="svm_rfe(k=2),chi2(k=2)", classifiers="naive_bayes,svm")
+    before = (results := stored(first)).features()
+    for name in ("svm", "chi2"):
+        monkeypatch.setitem(METHODS, name, replace(METHODS[name], version="next"))
+    replacement.make_way(results.folder, plan_job(first), first.skipped)
+    kept = before[before["selector"].str.startswith("svm_rfe")].reset_index(drop=True)
+    assert len(kept)
+    pd.testing.assert_frame_equal(results.features(), kept)
+
+
 def test_a_copy_that_fails_leaves_the_store_as_it_was(stored, tmp_path, monkeypatch):
     results = stored(job(tmp_path / "store"))
     cells = results.cells

@@ -6,7 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
+from sklearn.feature_selection import VarianceThreshold
 from sklearn.metrics import recall_score, roc_auc_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
 
 import binfeat_dask
 from binfeat_dask import InputError, Job, Results, winner_table, write_report
@@ -94,6 +97,12 @@ def test_a_threshold_that_the_user_set_is_delivered(stored):
     np.testing.assert_array_equal(own.predict(X), own.model_.answer(X)[1][:, 1] >= 0.4)
     np.testing.assert_array_equal(own.predict(X), own.predict_proba(X)[:, 1] >= own.cutoff_)
     assert usual.cutoff_ == patients(400)[1].mean()
+
+
+def test_the_threshold_of_a_part_is_no_cut_off(stored):
+    classifier = make_pipeline(VarianceThreshold(0.1), GaussianNB())
+    results = stored(small_job(data=patients(400), classifiers=[classifier]))
+    assert results.pipeline().cutoff_ == patients(400)[1].mean()
 
 
 def test_a_baseline_never_wins_but_is_said_to_be_better(stored):
