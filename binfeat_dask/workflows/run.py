@@ -100,8 +100,9 @@ def _follow_up(
 
 
 def _has_kin(plan: Plan) -> bool:
-    """If every group is a single row, the folds are random already."""
-    return bool(plan.dataset.group_codes.max() + 1 < len(plan.dataset.y))
+    """If every group is a single row, the folds are random already. Copies are no kin, only a leak."""
+    data = plan.dataset
+    return bool(data.codebook.group_meaning != "copies" and data.group_codes.max() + 1 < len(data.y))
 
 
 def _runnable(results: Results, plan: Plan, labels: tuple[str, ...]) -> Pipeline | None:

@@ -129,3 +129,10 @@ def test_a_store_of_another_version_of_a_method_takes_only_other_methods(stored)
     with pytest.raises(InputError, match=r"version 0 of knn.*--out"):
         stored(small_job())
     assert len(stored(small_job(classifiers="svm")).cells) == 6
+
+
+def test_equal_rows_share_a_fold_but_get_no_run_on_random_folds(run):
+    X, y = bits(60, 80)
+    results = run(small_job(data=(X.repeat(2, axis=0), y.repeat(2))))
+    assert results.query("""SELECT count(DISTINCT "group") AS n FROM rows""")["n"].item() == 60
+    assert not (results.folder / "random_folds").exists()
