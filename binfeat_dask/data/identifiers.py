@@ -65,7 +65,7 @@ def find_identifiers(table: Table, features: Container[str] = ()) -> dict[str, s
 
 
 def _is_index(name: str, numbers: np.ndarray) -> bool:
-    if len(numbers) < 2 * FEW_LEVELS or (numbers % 1).any():
+    if len(numbers) < 2 * FEW_LEVELS or (numbers != numbers.round()).any():
         return False
     # A count of visits starts anew far more often.
     counts_rows = np.mean(np.diff(numbers) == 1) > 0.95 and numbers.min() in (0, 1)

@@ -136,9 +136,12 @@ class Coder:
             raise InputError(f"{doubt} Or give --insist to {otherwise}.")
         self._notices.insert(0, f"Read as you insist, but {doubt}")
 
-    def _note(self, is_meant: np.ndarray, note: str, values: np.ndarray | None = None) -> None:
+    def _note(
+        self, is_meant: np.ndarray, note: str, values: np.ndarray | None = None, entry: Entry | None = None
+    ) -> None:
         for row in np.flatnonzero(is_meant).tolist():
-            self.notes[row].append(note if values is None else note.replace("\0", f"{values[row]:.6g}"))
+            value = "" if values is None else plausibility.as_written(values[row], entry)
+            self.notes[row].append(note.replace("\0", value))
 
     def _column(self, name: str, saved_as: str) -> np.ndarray:
         entry, cells = self._book.entry(name), self._sources.data_cells(saved_as, self._rows)
@@ -207,7 +210,7 @@ class Coder:
             self._notices.append(
                 f"In {count(doubted.sum(), 'row')}, {name!r} is {how} the training range ({span})."
             )
-            self._note(doubted, f"{name} is \0, {how} the training range ({span})", values)
+            self._note(doubted, f"{name} is \0, {how} the training range ({span})", values, entry)
         elif plausibility.is_shifted(entry, values):
             self._notices.append(
                 f"The median of {name!r} is {np.nanmedian(values):.6g}, far from that of the training rows. "

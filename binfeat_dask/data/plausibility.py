@@ -10,9 +10,13 @@ _FEWEST_TO_COMPARE = 3
 _GROSS_FACTOR = 8
 
 
+def as_written(value: float, entry: Entry | None = None) -> str:
+    is_date = entry and entry.form == "days" and np.isfinite(value)
+    return str(np.datetime64(int(value // 1), "D")) if is_date else f"{value:.6g}"
+
+
 def span_of(entry: Entry) -> str:
-    low, high = entry.limits or (np.nan, np.nan)
-    return f"{low:.6g} to {high:.6g}"
+    return " to ".join(as_written(end, entry) for end in entry.limits or (np.nan, np.nan))
 
 
 def is_outside(entry: Entry, values: np.ndarray) -> np.ndarray:

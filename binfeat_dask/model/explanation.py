@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from binfeat_dask.data.codebook import Entry
+from binfeat_dask.data.plausibility import as_written
 from binfeat_dask.data.sealing import is_sealed
 from binfeat_dask.methods.stages import Columnwise, Stage, through
 from binfeat_dask.methods.stages.columnwise import Encode, Fill
@@ -183,10 +184,8 @@ def _are_reached(turns: np.ndarray, steps: np.ndarray, at: slice) -> np.ndarray:
 def _in_words(entry: Entry, value: float) -> str:
     if value != value:
         return "missing"
-    if entry.form == "days":
-        return f"= {np.datetime64(int(value), 'D')}"
     if not entry.levels or entry.form in ("presence", "lenient"):
-        return f"= {value:.6g}"
+        return f"= {as_written(value, entry)}"
     if value >= len(entry.levels):
         return "not seen in training"
     return "at a rare level" if is_sealed(level := entry.levels[int(value)]) else f"= {level}"

@@ -183,3 +183,7 @@ def test_one_new_row_has_the_training_files_order_of_day_and_month(coded, tmp_pa
     trained = read(saved(table, tmp_path / "a.csv"), keep=["admitted"])
     row = read_new_rows(trained.codebook, DataSpec(path=saved(table[1:2], tmp_path / "b.csv")))
     assert row.X[0, -1] == (pd.Timestamp("2024-01-04") - pd.Timestamp(0)).days
+    late = DataSpec(path=saved(table[1:2].assign(admitted="03/04/2042"), tmp_path / "b.csv"))
+    assert read_new_rows(trained.codebook, late).notes.tolist() == [
+        "admitted is 2042-04-03, far outside the training range (2024-01-01 to 2024-06-26)"
+    ]
