@@ -268,12 +268,16 @@ def best(summary: pd.DataFrame, top: int) -> pd.DataFrame:
     return summary.groupby([summary["dataset"], summary["rank"].isna()], sort=False).head(top)
 
 
-def remarks(summary: pd.DataFrame) -> pd.Series:
+def remarks(summary: pd.DataFrame, by: str) -> pd.Series:
     """For each pipeline, what a reader of its figures must know."""
     notes = summary["adjusted"].map(lambda n: f"adjusted in {n:,} fold{'s' * (n > 1)}" if n else "")
     for row in summary[summary["status"] == "stopped"].itertuples():
         own = "no score" if pd.isna(row.race_score) else f"{row.race_score:.3f}"
         notes[row.Index] = f"after {row.stopped_after}: {own} against {row.leader_score:.3f}"
+    ranked = summary[summary["rank"].notna()]
+    score = score_of(ranked, metric_names(by)).round(TIE_DECIMALS)
+    is_outscored = score < score.groupby(ranked["dataset"]).shift(-1)
+    notes[ranked.index[is_outscored]] = "ranked with a head start of one standard error"
     return notes.mask(summary["unchanged"], "the oversampler changed nothing")
 
 

@@ -83,7 +83,7 @@ def show_summary(
         # On screen the verdict gives these.
         columns += CORRECTED * (form != Format.TABLE)
         columns += ["status", "folds"] * bool((summary["status"] != "complete").any())
-        summary = summary.assign(note=remarks(summary))
+        summary = summary.assign(note=remarks(summary, by))
         columns += ["note"] * bool(summary["note"].any())
         summary = summary[["dataset", *columns]].rename(columns={f"{by}_sd": "sd"})
     if form == Format.TABLE:

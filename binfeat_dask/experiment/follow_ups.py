@@ -9,7 +9,6 @@ from binfeat_dask.data.table import stacked
 from binfeat_dask.experiment.identity import digest
 from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.experiment.splits import NEVER_TESTED, deal_splits, splits_of
-from binfeat_dask.steps.clean import telling_gaps
 from binfeat_dask.steps.pipeline import Pipeline
 
 # Each is also the name of its folder in the store.
@@ -29,13 +28,18 @@ def on_random_folds(plan: Plan, *pipelines: Pipeline) -> Plan:
 
 
 def without_gaps(plan: Plan, *pipelines: Pipeline) -> Plan | None:
-    """On the same splits with no indicators of gaps, if these have any and some of them tell of the class."""
-    if not any(pipeline.marks_gaps for pipeline in pipelines):
+    """On the same splits without the columns whose gaps go with the class, if there are any.
+
+    Leaving out their indicators would not do, since a model can spot the value that fills a gap.
+    """
+    if not plan.telling_gaps or pipelines[0].baseline:
         return None
-    if not (columns := telling_gaps(plan.data_of(pipelines[0]))):
-        return None
-    unmarked = {pipeline.without_gaps.labels: pipeline.without_gaps for pipeline in pipelines}
-    return replace(plan, pipelines=[*unmarked.values()], purpose=WITHOUT_GAPS, telling_gaps=columns)
+    columns, telling = plan.dataset.columns, set(plan.telling_gaps)
+    # Cleaning drops a constant column, and a pipeline that names one still finds it.
+    X = plan.dataset.X.take(np.arange(len(columns)), axis=1)
+    X[:, np.flatnonzero([name in telling for name in columns])] = 0
+    dataset = replace(plan.dataset, X=X, holdout=None)
+    return Plan(plan.name, dataset, plan.splits, plan.seed, list(pipelines), WITHOUT_GAPS)
 
 
 def holdout_folder(name: str, dataset: Dataset) -> str | None:

@@ -15,6 +15,7 @@ from binfeat_dask.experiment.grids import CONTROLS
 from binfeat_dask.experiment.job import Job
 from binfeat_dask.experiment.splits import NEVER_TESTED, deal_splits
 from binfeat_dask.methods.registry import NONE, Method
+from binfeat_dask.steps.clean import telling_gaps
 from binfeat_dask.steps.pipeline import Pipeline
 from binfeat_dask.steps.step import Step
 from binfeat_dask.steps.values import Fold, Split
@@ -39,7 +40,7 @@ class Plan:
     prepared: Fold | None = None
     # The methods of a named grid that do not suit the dataset's size.
     left_out: tuple[Method, ...] = ()
-    # For a run without indicators: the columns whose gaps called for it.
+    # The columns whose gaps go with the class, and so may leak it.
     telling_gaps: tuple[str, ...] = ()
     # The labels of the pipelines that race, and so may be stopped.
     entrants: tuple[tuple[str, ...], ...] = ()
@@ -129,7 +130,8 @@ def plan_job(job: Job) -> list[Plan]:
             suited = [pipeline for pipeline in pipelines if pipeline.classifier.method not in left_out]
             suited += _baselines(spec.baseline)
             entrants = _entrants(suited) if job.may_race and len(dataset.y) > MOST_ROWS_UNRACED else ()
-            plans.append(Plan(name, dataset, splits, job.seed, suited, left_out=left_out, entrants=entrants))
+            plan = Plan(name, dataset, splits, job.seed, suited, left_out=left_out, entrants=entrants)
+            plans.append(replace(plan, telling_gaps=telling_gaps(dataset)))
             for step in job.given_steps():
                 step.check(dataset.classes)
         except InputError as error:

@@ -38,7 +38,7 @@ def ranking_part(dataset: DatasetResults) -> Part:
     if len(summary) > _MOST_RANKED:
         caption += f" These are the first {_MOST_RANKED:,}; binfeat summary --top 0 lists all."
     first = summary[columns].head(_MOST_RANKED)
-    if (notes := remarks(summary)).any():
+    if (notes := remarks(summary, by)).any():
         first = first.assign(note=notes)
     return Part("Ranking", [PageTable.of("ranking", caption, first, {f"{by}_sd": "SD"}, signed=["gain"])])
 

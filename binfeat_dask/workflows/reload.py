@@ -79,7 +79,8 @@ def reload_plan(reader: Reader, name: str, labels: tuple[str, ...], *others: tup
             f"{spec.path or name} {cause}. {sizes}{how}Restore what changed, or run: {_command(reader, name)}"
         )
     pipelines = [pipeline, *map(reader.manifest.pipeline, others)]
-    return Plan(name, read, reader.splits(name), stored.seed, pipelines, reader.manifest.purpose)
+    plan = Plan(name, read, reader.splits(name), stored.seed, pipelines, reader.manifest.purpose)
+    return replace(plan, telling_gaps=tuple(stored.telling_gaps))
 
 
 def _command(reader: Reader, name: str) -> str:

@@ -16,7 +16,6 @@ from binfeat_dask.experiment.plan import Plan, plan_job
 from binfeat_dask.experiment.tree import count_steps
 from binfeat_dask.methods.registry import NONE
 from binfeat_dask.model.ensemble import ENSEMBLE
-from binfeat_dask.steps.clean import telling_gaps
 from binfeat_dask.steps.pipeline import Pipeline
 from binfeat_dask.store.cache import Cache
 from binfeat_dask.store.manifest import MANIFEST, Manifest
@@ -73,8 +72,8 @@ def _load_summary_kernel() -> None:
 def _follow_up(
     results: Results, plans: list[Plan], named: str | None, runner: CellRunner, log: RunLog
 ) -> None:
-    """Run each winner on random folds, on held-out rows and without indicators of gaps, where those apply."""
-    plans = [plan for plan in plans if _has_kin(plan) or plan.dataset.holdout or telling_gaps(plan.dataset)]
+    """Run each winner on random folds, on held-out rows and without telling gaps, where those apply."""
+    plans = [plan for plan in plans if _has_kin(plan) or plan.dataset.holdout or plan.telling_gaps]
     if not plans:
         return
     verdicts = {verdict.dataset: verdict for verdict in results.judgement(pipeline=named).verdicts}
@@ -92,9 +91,9 @@ def _follow_up(
         if folder := follow_ups.holdout_folder(plan.name, plan.dataset):
             log.say(f"{plan.name}: scoring the winner on the held-out rows.")
             runner.run(results.folder / folder, [follow_ups.on_holdout(plan, *winner)])
-        if unmarked := follow_ups.without_gaps(plan, *winner):
-            log.say(f"{plan.name}: scoring the winner without indicators of missing values too.")
-            runner.run(results.folder / follow_ups.WITHOUT_GAPS, [unmarked])
+        if blanked := follow_ups.without_gaps(plan, *winner):
+            log.say(f"{plan.name}: scoring the winner without the columns whose gaps go with the class.")
+            runner.run(results.folder / follow_ups.WITHOUT_GAPS, [blanked])
     if on_random_folds:
         runner.run(results.folder / follow_ups.RANDOM_FOLDS, on_random_folds)
 

@@ -11,10 +11,13 @@ from binfeat_dask import Job, Results, winner_table, write_report
 from binfeat_dask.analysis.bootstrap import Draws, draw_weights
 from binfeat_dask.analysis.ensemble import read_stack
 from binfeat_dask.analysis.predictions import PredictedRows
-from binfeat_dask.analysis.summary import labels_of
+from binfeat_dask.analysis.summary import labels_of, remarks
 from binfeat_dask.errors import InputError
+from binfeat_dask.experiment.follow_ups import WITHOUT_GAPS, without_gaps
+from binfeat_dask.experiment.plan import plan_job
 from binfeat_dask.model.ensemble import ENSEMBLE, Stack
 from binfeat_dask.model.risk import OutOfFold
+from binfeat_dask.packed import PackedBits
 from binfeat_dask.steps.clean import telling_gaps
 from binfeat_dask.store.reader import Reader
 from tests.analysis.stores import fill
@@ -126,6 +129,13 @@ def test_it_ranks_first_unless_a_pipeline_leads_by_a_standard_error(repeated):
     assert outcomes == {True, False}
 
 
+@pytest.mark.parametrize(("by", "noted"), [("roc_auc", [1]), ("brier", [0, 3])])
+def test_a_row_that_ranks_above_a_better_score_says_why(by, noted):
+    summary = pd.DataFrame({"dataset": [*"aaabb"], "rank": [1, 2, 3, 1, 2], by: [0.9, 0.7, 0.8, 0.2, 0.1]})
+    notes = remarks(summary.assign(status="complete", adjusted=0, unchanged=False), by)
+    assert np.flatnonzero(notes.str.contains("head start")).tolist() == noted
+
+
 def test_its_members_are_a_table_beside_the_best_single_pipeline(repeated):
     (verdict,), summary = repeated.verdicts(), repeated.summary()
     table = verdict.members_table(summary)
@@ -178,10 +188,32 @@ def test_the_follow_ups_score_it_on_random_folds_and_without_the_gaps_that_carry
     assert verdict.random_folds_score == pytest.approx(verdict.score, abs=0.05)
     assert verdict.telling_gaps == ["echo"]
     assert verdict.score_without_gaps < verdict.score - 0.02
-    assert "Missing values carry part of this score" in said
+    assert "This score may rest on missing values" in said
     assert "held-out rows, ensemble has AUC" in said
     assert "no longer unseen" not in said
     assert not results.cells["classifier"].str.contains("gaps|ensemble").any()
+
+
+@pytest.mark.parametrize(("is_wide", "classifier"), [(False, "c45"), (True, "elastic_net(gaps=false)")])
+def test_the_score_without_telling_gaps_is_that_with_their_column_dropped(
+    stored, tmp_path, is_wide, classifier
+):
+    """Neither has an indicator, but each can spot the filled value."""
+    X, y = bits(120, 5001 if is_wide else 4, signal=0.2)
+    echo = np.arange(120) % 3 > 0 if is_wide else np.random.default_rng(0).normal(size=120)
+    table = pd.DataFrame(X).add_prefix("c").assign(echo=np.where(y & (np.arange(120) > 2), np.nan, echo), y=y)
+    grid = {"extractors": "none", "oversamplers": "none", "classifiers": classifier, "folds": 3}
+    job = Job.from_frame(table, "y", groups="none", **grid)
+    results, (plan,) = stored(job), plan_job(job)
+    assert "goes with the class in echo. If the outcome" in results.verdicts()[0].sentences[-1]
+    if is_wide:
+        plan.dataset = replace(plan.dataset, X=PackedBits.of(plan.dataset.X))
+    fill(results.folder / WITHOUT_GAPS, job, [without_gaps(plan, *plan.pipelines)])
+    (verdict,) = results.verdicts()
+    dropped = stored(Job.from_frame(table, "y", groups="none", drop=["echo"], **grid), "dropped")
+    assert verdict.score_without_gaps == pytest.approx(dropped.summary()["roc_auc"].item())
+    assert verdict.score_without_gaps != pytest.approx(verdict.score)
+    assert np.asarray(plan.dataset.X)[:, -1].any()
 
 
 def test_gaps_that_fall_by_chance_are_not_named():
