@@ -73,7 +73,7 @@ def key_of(data: Dataset) -> str:
 def _of_class(data: Dataset, rows: _Rows, splits: Sequence[Split]) -> pd.DataFrame:
     numbers = [(at, np.nan) for at, kind in enumerate(data.kinds) if kind == Kind.NUMBER]
     items = [(at, 1.0) for at, kind in enumerate(data.kinds) if kind == Kind.BINARY]
-    items += [(at, code) for at, levels in data.levels.items() for code in range(len(levels))]
+    items += [(at, code) for at in data.levels for code in _levels(data.X[:, at])]
     step, tables, by_fold = max(1, _CELLS_AT_ONCE // len(data.y)), [], []
     for listed, is_number in ((items, False), (numbers, True)):
         for start in range(0, len(listed), step):
@@ -103,6 +103,12 @@ def _of_class(data: Dataset, rows: _Rows, splits: Sequence[Split]) -> pd.DataFra
     wanted += ["median_of_others", "odds_ratio", "p", "groups", IN_TOP, "folds"]
     whole = {name: "Int64" for name in ("in_cases", "in_others", "groups") if name in table}
     return table[[name for name in wanted if name in table]].astype(whole)
+
+
+def _levels(values: np.ndarray) -> list[float]:
+    """Two levels make one test, that of the rarer."""
+    codes, counts = np.unique(values[~is_gap(values)], return_counts=True)
+    return (np.delete(codes, counts.argmax()) if len(codes) == 2 else codes).tolist()
 
 
 def _known(X: np.ndarray, rows: _Rows) -> dict[str, Any]:

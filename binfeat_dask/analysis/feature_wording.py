@@ -14,7 +14,8 @@ def for_reading(table: pd.DataFrame, fewest: int = 0) -> pd.DataFrame:
                 is_hidden[index] = True
                 cells.append(f"hidden, of {n:,}" if n >= fewest else "hidden")
             elif pd.isna(having):
-                cells.append(f"median {row[f'median_of_{side}']:.4g}, of {n:,}")
+                median = float(f"{row[f'median_of_{side}']:.4g}")
+                cells.append(f"median {median:,.12g}, of {n:,}")
             else:
                 cells.append(f"{having:,} of {n:,}")
         shown[side] = cells

@@ -118,7 +118,22 @@ class PanelChoice(BaseModel):
     def correcting(self, verdict: Verdict) -> Verdict:
         """The verdict on its pipeline, allowing for the choice of its size."""
         figures = ["corrected_auc", *["corrected"] * (verdict.by == _AUC)] if self.corrected else []
-        return verdict.model_copy(update={"n_ranked": 1} | dict.fromkeys(figures, self.corrected))
+        basis = "at its one-sided 90% bound" if self.enough else "as estimated, though not at its 90% bound"
+        rule = f"the smallest whose loss of AUC to {self.winner} was under {MARGIN} {basis}"
+        said = {"size_chosen_as": "" if self.asked else rule, "shortfall": self._shortfall()}
+        return verdict.model_copy(update={"n_ranked": 1} | said | dict.fromkeys(figures, self.corrected))
+
+    @property
+    def is_enough(self) -> bool:
+        return bool(self.chosen and self.chosen.most_loss is not None and self.chosen.most_loss < MARGIN)
+
+    def _shortfall(self) -> list[str]:
+        if self.is_enough or (one := self.chosen) is None:
+            return []
+        said = f"This panel is not shown to be as good as the winner, {self.winner}."
+        if one.most_loss is not None:
+            said += f" It loses {one.loss:z.3f} of AUC, and at most {one.most_loss:z.3f} with 90% confidence."
+        return [said]
 
     def write(self, reader: Reader) -> None:
         with replacing(reader.folder / PANEL / f"{digest(self.dataset)}.json") as file:

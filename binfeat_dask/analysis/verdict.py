@@ -80,6 +80,9 @@ class Verdict(BaseModel):
     failures: list[str] = []
     # The pipeline that the user named in place of the winner.
     named: str | None = None
+    # For a panel: how the data chose its size, if they did, and how far it may be behind the winner.
+    size_chosen_as: str = ""
+    shortfall: list[str] = []
     winner: Labels | None = None
     # Its row of the summary, which may name an oversampler that changed nothing.
     scored_as: Labels | None = None
@@ -148,7 +151,7 @@ class Verdict(BaseModel):
             said.append("No plain control is ranked. Run the job with --controls to see if they do as well.")
         if self.baseline:
             said.append(self.baseline.sentence("the baseline"))
-        return said + self._of_delivery() + self.adjustments + self._of_groups() + self.of_gaps
+        return said + self._of_delivery() + self.adjustments + self._of_groups() + self.cautions
 
     @property
     def doubts(self) -> list[str]:
@@ -206,6 +209,8 @@ class Verdict(BaseModel):
         which = f"The best of {self.n_ranked:,} pipelines" if is_chosen else "The only ranked pipeline"
         own = " at its own threshold" * (not self.has_own_call and bool({*self.by.split("+")} & {*OF_CALLS}))
         raw = f"{'The named pipeline' if self.named else which} is {name}, with {self._metric} "
+        if self.size_chosen_as:
+            raw = f"The panel is {name}, with {self._metric} "
         if self.winner == ENSEMBLE:
             raw = f"The {'named model' if self.named else 'winner'} is the ensemble, with {self._metric} "
         raw += f"{self.score:.3f}{own}."
@@ -216,6 +221,8 @@ class Verdict(BaseModel):
             )
         lead = "Corrected for the luck of being chosen, expect" if is_chosen else "Expect"
         lead = "If it was named before the ranking was seen, expect" if self.named else lead
+        if self.size_chosen_as and self.by == "roc_auc":
+            lead = "Corrected for the choice of its size, expect"
         value, low, high = self.corrected
         if low is None:
             return f"{raw} {lead} very roughly {value:.2f}. There is no interval: {self.interval.reason}."
@@ -303,6 +310,11 @@ class Verdict(BaseModel):
                     "groups, and a random fold also those of groups that differ in prevalence."
                 )
         return said
+
+    @property
+    def cautions(self) -> list[str]:
+        """What goes with the model wherever it is used."""
+        return self.shortfall + self.of_gaps
 
     @property
     def of_gaps(self) -> list[str]:

@@ -25,7 +25,7 @@ _LINKS = {
     "exp(score), scaled to a sum of 1 over the classes": lambda s: _shares(np.exp(s - s.max(1)[:, None])),
     "1 / (1 + exp(−score)), scaled to a sum of 1 over the classes": lambda s: _shares(expit(s)),
 }
-_DIGITS = {"coefficient": 6} | dict.fromkeys(["odds_ratio", "unpenalised_odds_ratio", "low", "high"], 4)
+_RATIOS = ["odds_ratio", "unpenalised_odds_ratio", "low", "high"]
 _TRIAL_ROWS = 50
 
 
@@ -44,12 +44,23 @@ class Equation:
 
     def rounded(self) -> pd.DataFrame:
         """The table for reading. Three decimals would lose the coefficient of a number in small units."""
+        ways = {"coefficient": "{:z.6g}".format} | dict.fromkeys(_RATIOS, _written_ratio)
         written = {
-            name: [f"{value:z.{digits}g}" if pd.notna(value) else "" for value in self.table[name]]
-            for name, digits in _DIGITS.items()
+            name: [write(value) if pd.notna(value) else "" for value in self.table[name]]
+            for name, write in ways.items()
             if name in self.table
         }
         return self.table.assign(**written)
+
+
+def _written_ratio(ratio: float) -> str:
+    """With at least two digits of its distance from 1.
+
+    >>> [*map(_written_ratio, [2.04449, 1.0, 1.00000308, 0.999874])]
+    ['2.044', '1', '1.0000031', '0.999874']
+    """
+    zeros = -np.floor(np.log10(max(abs(ratio - 1), 1e-10)))
+    return f"{ratio:.{max(4, int(zeros) + 2)}g}"
 
 
 def written_out(model: Model, risk: RiskModel, book: Codebook, X: np.ndarray) -> Equation | None:
@@ -64,7 +75,8 @@ def written_out(model: Model, risk: RiskModel, book: Codebook, X: np.ndarray) ->
     for at, label in enumerate([book.positive] if book.positive else book.classes):
         for row, effect in _rows(form.intercepts[at], form.effects[at], form.fillings, book):
             terms |= {len(rows): effect} if effect else {}
-            ratio = np.exp(min(row["coefficient"], 700)) if row["column"] else np.nan
+            has_ratio = row["column"] and row["term"] != IS_OTHER
+            ratio = np.exp(min(row["coefficient"], 700)) if has_ratio else np.nan
             rows.append({"class": label, **row, "odds_ratio": ratio})
         curve = {"intercept": risk.intercepts[at], "slope": risk.slopes[at], "margin": risk.margin}
         rows += [

@@ -74,14 +74,15 @@ def answer(dataset: DatasetResults, found: list[Validation]) -> Answer:
     classes = (
         f"{crossed.n_cases:,} with the outcome" if stored.positive else f"in {len(stored.classes)} classes"
     )
+    which = "panel" if verdict.size_chosen_as else "named model" if verdict.named else "model"
     return Answer(
         [*(alarm for one in found[::-1] for alarm in one.alarms), *verdict.doubts],
         f"Predicting {dataset.outcome}",
         f"Developed on {stored.n_samples:,} {noun}, {classes}. "
-        f"The {'named ' * bool(verdict.named)}model is {_steps_in_words(dataset, verdict.winner)}.",
+        f"The {which} is {_steps_in_words(dataset, verdict.winner)}.",
         tiles,
         *meaning(crossed, noun),
-        cautions + verdict.of_gaps + holdout_cautions(dataset.chosen, found),
+        cautions + verdict.cautions + holdout_cautions(dataset.chosen, found),
         [remark for one in found for remark in one.remarks],
     )
 

@@ -83,10 +83,11 @@ def _of_data(dataset: DatasetResults) -> list[str]:
     sentences.append(f"{said}.")
     if chosen := dataset.chosen:
         model = f"an ensemble of {len(verdict.members)} pipelines" if chosen.blend else chosen.name
-        how = "named by the authors" if verdict.named else "chosen as below"
+        how = "named by the authors" if verdict.named and not verdict.size_chosen_as else "chosen as below"
         sentences.append(
             f"The final model, {how} and fitted on all {stored.n_samples:,} rows, is {model}. {verdict.call}"
         )
+        sentences += [f"Its size was {verdict.size_chosen_as}."] * bool(verdict.size_chosen_as)
     return sentences
 
 
@@ -111,7 +112,7 @@ def _of_grid(datasets: list[DatasetResults], manifest: Manifest) -> list[str]:
             "missing in over 2% of the training rows. Their threshold was the prevalence unless set."
         )
         said.append(
-            "Those that are not trees took each number as a linear spline, with knots at its quartiles."
+            "Except trees and cards, they took each number as a linear spline with knots at its quartiles."
         )
     return [
         *said,

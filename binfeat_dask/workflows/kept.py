@@ -126,7 +126,7 @@ def as_judged(model: StandaloneModel, verdict: Verdict, chosen: Chosen, *about: 
         chosen.name,
         about,
         tuple(verdict.doubts),
-        tuple(dict.fromkeys([*verdict.of_gaps, *verdict.adjustments, *model.card.notes])),
+        tuple(dict.fromkeys([*verdict.cautions, *verdict.adjustments, *model.card.notes])),
         names_positive(chosen.reader, chosen.dataset),
         tuple(typed_classes(chosen).tolist()),
     )

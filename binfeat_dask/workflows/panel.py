@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from binfeat_dask.analysis.intervals import Estimate
-from binfeat_dask.analysis.panel_size import MARGIN, PanelColumn, choose_size
+from binfeat_dask.analysis.panel_size import PanelColumn, choose_size
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.engine.executor import Executor
 from binfeat_dask.errors import InputError, RunError
@@ -19,6 +19,7 @@ from binfeat_dask.experiment.splits import whole_split
 from binfeat_dask.experiment.tree import Tree
 from binfeat_dask.methods.registry import METHODS
 from binfeat_dask.model.equation import Equation
+from binfeat_dask.packed import column_spans
 from binfeat_dask.steps.clean import clean
 from binfeat_dask.steps.pipeline import Pipeline
 from binfeat_dask.steps.steering import Steering
@@ -105,9 +106,8 @@ def panel(
         ((of_panel, model),) = results.chosen(PANEL, name)
         alarms, after = validation_sentences(of_panel, model.reader)
         sentences, equation = alarms + sentences + after, equation_of(model)
-    is_enough = bool(chosen and chosen.most_loss is not None and chosen.most_loss < MARGIN)
-    tables = choice.by_size, choice.by_column
-    return Panel(chosen.size if chosen else None, is_enough, sentences, *tables, equation, choice.corrected)
+    size, tables = chosen.size if chosen else None, (choice.by_size, choice.by_column)
+    return Panel(size, choice.is_enough, sentences, *tables, equation, choice.corrected)
 
 
 def _check_forced(plan: Plan, whole: Fold, steering: Steering) -> None:
@@ -168,23 +168,9 @@ def _columns(
         [name, step.without("k").label, step.k],
     )
     chosen = dict(zip(*(column.to_pylist() for column in counted.columns), strict=True))
-    X, (sources, _), order = (
-        whole.columns.encode(whole.X_train),
-        whole.columns.origins(),
-        ranking.order[: step.k],
-    )
-    X -= X.mean(axis=0)
-    X /= np.sqrt(np.einsum("ij,ij->j", X, X)).clip(1e-300)
-    found = []
-    for column in order:
-        # A category is as close as its closest level.
-        closeness = pd.Series(np.abs(X[:, sources == column].T @ X).max(axis=0)).groupby(sources).max()
-        close = (
-            closeness.drop(order)
-            .loc[lambda r: r >= _LEAST_CORRELATION]
-            .round(9)
-            .sort_values(ascending=False, kind="stable")
-        )
+    order, found = ranking.order[: step.k], []
+    for column, all_r in _correlations(whole, order).drop(order).round(9)[order].items():
+        close = all_r[all_r.abs() >= _LEAST_CORRELATION].sort_values(key=abs, ascending=False, kind="stable")
         first, *equal = whole.columns.names[column]
         others = [f"{other} (equal)" for other in equal]
         others += [f"{other} ({r:.2f})" for at, r in close.items() for other in whole.columns.names[at]]
@@ -192,3 +178,20 @@ def _columns(
         listed, n_folds = ", ".join(others[:_MOST_STAND_INS]) + more, stored.folds * stored.repeats
         found.append(PanelColumn(column=first, chosen=chosen.get(first, 0), folds=n_folds, stand_ins=listed))
     return found
+
+
+def _correlations(whole: Fold, chosen: np.ndarray) -> pd.DataFrame:
+    """Of every column with the chosen ones. A category is as close as its closest level, and has no sign."""
+
+    def standardised(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        columns = whole.columns.take(positions)
+        X = columns.encode(whole.X_train.take(positions, axis=1))
+        X -= X.mean(axis=0)
+        return X / np.linalg.norm(X, axis=0).clip(1e-300), positions[columns.origins()[0]]
+
+    (own, of_own), is_category = standardised(chosen), whole.columns.n_levels > 0
+    every, parts = np.arange(len(is_category)), []
+    for X, sources in (standardised(every[span]) for span in column_spans(*whole.X_train.shape)):
+        r, is_unsigned = X.T @ own, is_category[sources, None] | is_category[of_own]
+        parts.append(pd.DataFrame(np.where(is_unsigned, np.abs(r), r), sources, of_own))
+    return pd.concat(parts).groupby(level=0).max().T.groupby(level=0).max().T

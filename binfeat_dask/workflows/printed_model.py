@@ -6,6 +6,7 @@ import pandas as pd
 from binfeat_dask.analysis import odds_ratios
 from binfeat_dask.analysis.choice import Chosen
 from binfeat_dask.data.dataset import Dataset
+from binfeat_dask.data.wording import some
 from binfeat_dask.engine.executor import Executor
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.splits import whole_split
@@ -89,7 +90,5 @@ def _add_intervals(equation: Equation, data: Dataset, fillings: np.ndarray, is_g
 
 def _of_equals(equation: Equation, selection: Fold) -> list[str]:
     shown = {*equation.table.get("column", ())}
-    n_equal = sum(len(names) > 1 and names[0] in shown for names in selection.columns.names)
-    return [
-        f"Of its columns, {n_equal:,} equal others in every training row, and stand for them too."
-    ] * bool(n_equal)
+    equal = [names[0] for names in selection.columns.names if len(names) > 1 and names[0] in shown]
+    return [f"Other columns equal {some(equal)} in every training row, and would do as well."] * bool(equal)

@@ -253,7 +253,7 @@ class Results:
         ((verdict, chosen),) = self.chosen(name, dataset, by, "macro", cutoff, min_sensitivity, only_one=True)
         model, changes = refit(chosen)
         model.notes_ = list(
-            dict.fromkeys([*verdict.doubts, *verdict.of_gaps, *verdict.adjustments, *model.notes_])
+            dict.fromkeys([*verdict.doubts, *verdict.cautions, *verdict.adjustments, *model.notes_])
         )
         for change in changes:
             warnings.warn(change, DataWarning, stacklevel=2)

@@ -48,7 +48,7 @@ def _table_of(verdict: Verdict, chosen: Chosen, show: str, subgroup: SubgroupCho
     notes = [*(alarm for one in found[::-1] for alarm in one.alarms), *verdict.doubts, verdict.call]
     notes += [
         *verdict.adjustments,
-        *verdict.of_gaps,
+        *verdict.cautions,
         *found[0].sentences,
         *holdout_sentences(chosen, found),
     ]

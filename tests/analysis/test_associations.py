@@ -48,6 +48,15 @@ def test_the_figures_are_those_of_the_usual_tests():
     assert (hidden["level"], hidden["others"][:6]) == ("icu", "hidden") and pd.isna(hidden["odds_ratio"])
 
 
+def test_two_levels_make_one_row_and_a_large_median_is_written_out():
+    rows = mixed(200).assign(
+        sex=["F", "M", "M", "M", "M"] * 40, platelets=[253_000, 180_000, 310_000] * 66 + [0, 1]
+    )
+    table = for_reading(table_of(Job.from_frame(rows, "y"))).set_index("feature")
+    assert table.loc[["sex"], "level"].tolist() == ["F"]
+    assert table.loc["platelets", "cases"] == "median 253,000, of 50"
+
+
 def test_markers_of_lineages_are_not_significant_and_a_cause_in_many_is():
     random, lineage = np.random.default_rng(0), np.repeat(np.arange(60), 10)
     X = (random.random((60, 300)) < random.uniform(0.02, 0.5, 300))[lineage].astype(int)

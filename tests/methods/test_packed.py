@@ -70,9 +70,9 @@ def test_classifiers_fit_the_same_model_without_unpacking(name, settings, tolera
     assert model.predict_proba(new) == pytest.approx(model.predict_proba(PackedBits.of(new)), abs=1e-12)
 
 
-@pytest.mark.parametrize("name", ["chi2", "infogain", "correlation"])
+@pytest.mark.parametrize("name", ["chi2", "infogain", "correlation", "forward"])
 def test_selectors_give_the_same_scores_without_unpacking(name, monkeypatch):
     X, y, *_ = table(3)
     expected = METHODS[name].estimator().fit(X, y).scores_
     monkeypatch.setattr(packed, "MOST_UNPACKED_CELLS", 0)
-    assert np.array_equal(METHODS[name].estimator().fit(PackedBits.of(X), y).scores_, expected)
+    assert np.array_equal(METHODS[name].estimator().fit(PackedBits.of(X), y).scores_, expected, True)

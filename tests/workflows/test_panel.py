@@ -193,6 +193,19 @@ def test_an_exported_panel_asks_for_its_own_columns_alone(results, tmp_path):
     assert risks.to_numpy() == pytest.approx(predicted(results, "forward(k=2)+none+logistic"), nan_ok=True)
 
 
+@pytest.mark.parametrize("asked", [None, 2])
+def test_a_panel_that_is_not_shown_to_be_enough_says_so_wherever_it_is_used(results, tmp_path, asked):
+    copy = copy_of(results, tmp_path)
+    choice = PanelChoice.read(reader := Reader(copy.folder), "ward")
+    choice.enough, choice.guess, choice.asked, choice.sizes[1].most_loss = None, 2, asked, 0.033
+    choice.write(reader)
+    done = command("predict", copy.folder, results.folder.parent / "new.csv", "--pipeline", "panel")
+    said = " ".join(done.stderr.split())
+    assert "not shown to be as good as the winner" in said and "at most 0.033" in said
+    (verdict,) = copy.judgement(pipeline="panel").verdicts
+    assert ("If it was named before" in " ".join(verdict.sentences)) == bool(asked)
+
+
 def test_a_model_with_no_equation_gives_its_columns_or_the_way_out(results):
     assert printed(results, "chi2(k=2)+smote+knn")["column"].tolist() == ["age", "ward"]
     with pytest.raises(InputError, match=r"no equation\. binfeat panel finds"):
@@ -215,12 +228,13 @@ def test_options_that_cannot_be_met_are_refused(results, options, message):
 
 def test_columns_are_forced_in_and_kept_out_even_where_they_equal_others(stored, client):
     table = ward(200, 3).assign(age_again=lambda t: t["age"], ward_again=lambda t: t["ward"])
+    table["months"] *= -1
     axes = {"extractors": "none", "oversamplers": "none", "classifiers": "logistic"}
     results = stored(Job.from_frame(table, "y", folds=2, **axes))
     steering = {"include": ["pulse", "age_again"], "exclude": "ward"}
     panel = binfeat_dask.panel(results, client, **steering, size=3, points=True, quiet=True)
     stand_ins = panel.columns.set_index("column")["stand_ins"].to_dict()
-    assert stand_ins == {"age_again": "age (equal), months (1.00)", "pulse": "", "ward_again": ""}
+    assert stand_ins == {"age_again": "age (equal), months (-1.00)", "pulse": "", "ward_again": ""}
     assert set(panel.equation.table["column"]) == set(stand_ins) and panel.equation.form == "card"
     assert panel.sizes["size"].min() == 2
 

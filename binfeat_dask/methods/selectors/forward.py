@@ -1,5 +1,6 @@
 """Forward selection by logistic regression."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from binfeat_dask.methods.numerics.ridge import RidgeFit
 from binfeat_dask.methods.parameters import integers
 from binfeat_dask.methods.selectors.ranking_selector import RankingSelector, Training
+from binfeat_dask.packed import column_spans
 
 # That of `logistic`.
 _PENALTY = 1.0
@@ -47,6 +49,7 @@ class ForwardSelector(RankingSelector):
     [4, 1]
     """
 
+    takes_packed = True
     parameter_rules = {**RankingSelector.parameter_rules, "n_forced": [integers(0)]}
 
     def __init__(self, *, k: int = 10, n_levels: Any = None, n_forced: int = 0) -> None:
@@ -54,15 +57,14 @@ class ForwardSelector(RankingSelector):
         self.n_forced = n_forced
 
     def _rank(self, training: Training) -> tuple[np.ndarray, np.ndarray]:
-        (X, source), weights = _encoded(training), training.weights
-        squares, n_columns = X if training.X.dtype == np.int8 else X * X, training.X.shape[1]
+        (X, source), weights, n_columns = _encoded(training), training.weights, training.X.shape[1]
         codes = range(training.n_classes == 2, training.n_classes)
         outcomes = [training.labels == code for code in codes]
         prices = _PRICE_OF_A_LEVEL * len(outcomes) * (np.bincount(source, minlength=n_columns) - 2).clip(0)
         fits = [RidgeFit.of(X[:, :0], y, weights, _PENALTY) for y in outcomes]
         order, scores = list[int](), np.full(n_columns, np.nan)
         while len(order) < min(self.k, n_columns):
-            hopes = np.bincount(source, sum(fit.gains(X, squares) for fit in fits), n_columns) - prices
+            hopes = np.bincount(source, np.concatenate([*_gains(fits, X)]), n_columns) - prices
             allowed = np.setdiff1d(range(self.n_forced if len(order) < self.n_forced else n_columns), order)
             finalists = np.sort(allowed[np.argsort(-hopes[allowed].round(3), kind="stable")[:_N_FINALISTS]])
             trials = [
@@ -79,11 +81,19 @@ class ForwardSelector(RankingSelector):
         return np.array(order), scores
 
 
+def _gains(fits: list[RidgeFit], X: np.ndarray) -> Iterator[Any]:
+    """A few columns at a time, so that a packed table stays so."""
+    for span in column_spans(*X.shape):
+        block = np.asarray(X[:, span], np.float32)
+        squares = block if X.dtype == np.int8 else block * block
+        yield sum(fit.gains(block, squares) for fit in fits)
+
+
 def _encoded(training: Training) -> tuple[np.ndarray, np.ndarray]:
-    """In single precision, with the column that each one comes from. A gap takes the mean."""
+    """As numbers, with the column that each one comes from. A gap takes the mean."""
     X, weights, n_levels = training.X, training.weights, training.n_levels
     if X.dtype == np.int8:
-        return X.astype(np.float32), np.arange(X.shape[1])
+        return X, np.arange(X.shape[1])
     plain = np.flatnonzero(n_levels <= 2)
     numbers, known = np.nan_to_num(X[:, plain]), ~np.isnan(X[:, plain])
     numbers = known * (numbers - weights @ numbers / (weights @ known).clip(1e-300))
