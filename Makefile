@@ -36,6 +36,7 @@ simulation: .venv/installed
 	$(BIN)/python -m tests.simulation
 	$(BIN)/python -m tests.data.simulation
 	$(BIN)/python -m tests.panel_simulation
+	$(BIN)/python -m tests.site_simulation
 
 bench: .venv/installed
 	$(BIN)/python -m pip install --quiet --editable ".[bench]"

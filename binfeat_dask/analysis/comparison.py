@@ -158,7 +158,7 @@ def _holm_once(tests: list[FoldTest]) -> np.ndarray:
 def _test_together(grid: Grid, questions: dict[str, list[Contrast]], rope: float) -> dict[str, Records]:
     """All of a dataset's tests are one family, so that reading every table adds no false claims."""
     asked = [(table, contrast) for table, contrasts in questions.items() for contrast in contrasts]
-    tests = [corrected_t_test(contrast.differences, grid.n_folds, rope) for _, contrast in asked]
+    tests = [corrected_t_test(contrast.differences, grid.n_folds, rope, grid.worth) for _, contrast in asked]
     records: dict[str, Records] = {table: [] for table in questions}
     for (table, contrast), test, p in zip(asked, tests, _holm_once(tests), strict=True):
         finding = _finding(test.difference, p)

@@ -14,10 +14,12 @@ import numpy as np
 import pandas as pd
 
 from binfeat_dask.analysis.names import swapped
-from binfeat_dask.analysis.predictions import Labels
+from binfeat_dask.analysis.predictions import Labels, PredictedRows
 from binfeat_dask.analysis.summary import is_baseline, labels_of, rank_cells, read_cells, with_ensemble
 from binfeat_dask.methods.registry import NONE
+from binfeat_dask.metrics.counts import ratio
 from binfeat_dask.metrics.registry import score_of
+from binfeat_dask.metrics.scores import OF_RANKS
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.store.schemas import PIPELINE
 
@@ -37,10 +39,6 @@ def mean_of(rows: Sequence[np.ndarray]) -> np.ndarray:
     return np.nansum(table, axis=0) / np.where(counts, counts, np.nan)
 
 
-def _overall(rows: Sequence[np.ndarray]) -> float:
-    return float(mean_of(list(mean_of(rows))))
-
-
 @dataclass(frozen=True, eq=False)
 class Grid:
     """A dataset's complete pipelines, in the job's order, with their figures in each fold of each repeat."""
@@ -55,6 +53,8 @@ class Grid:
     baselines: list[Labels]
     # While any pipeline stays stopped: all that raced.
     raced: frozenset[Labels]
+    # What each fold counts for, as in the ranking: with sites, its cases.
+    worth: np.ndarray
 
     @classmethod
     def read(cls, reader: Reader, name: str, by: list[str], micro: bool, ensemble_too: bool) -> Self:
@@ -72,9 +72,16 @@ class Grid:
 
         baselines = [labels for labels in pooled if is_baseline(reader.manifest, labels)]
         raced = frozenset(stored.race.entrants if stored.race and stored.stopped.keys() - pooled else ())
-        return cls(
-            name, stored.folds, summary, pooled, by_fold("score"), by_fold("n_novel"), baselines, raced
-        )
+        worth = np.ones(stored.repeats * stored.folds)
+        if cells.has_sites and {*by} & {*OF_RANKS}:
+            tested = PredictedRows.read(reader, name)
+            worth = np.hstack([np.bincount(folds, tested.truth.any(axis=1)) for folds in tested.folds])
+        figures = (pooled, by_fold("score"), by_fold("n_novel"))
+        return cls(name, stored.folds, summary, *figures, baselines, raced, worth)
+
+    def _overall(self, rows: Sequence[np.ndarray]) -> float:
+        by_fold = mean_of(rows)
+        return float(ratio(np.nansum(by_fold * self.worth), self.worth @ ~np.isnan(by_fold)))
 
     @property
     def unraced(self) -> Self:
@@ -153,7 +160,7 @@ class Grid:
         for n_axes in range(3):
             for (extractor, oversampler), squares in self._squares_by(n_axes).items():
                 gains = {
-                    name: _overall([self.scores[square[at]] - self.scores[square[3]] for square in squares])
+                    name: self._overall([self.scores[one[at]] - self.scores[one[3]] for one in squares])
                     for at, name in [(1, "extractor_alone"), (2, "oversampler_alone"), (0, "together")]
                 }
                 about = {"extractor": extractor, "oversampler": oversampler, **gains}

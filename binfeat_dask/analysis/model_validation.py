@@ -92,6 +92,11 @@ class Validation:
     # As in a store's manifest.
     categories: Categories | None = None
     is_screen: bool = False
+    # Later rows of the sites that it was trained in say nothing of a new site.
+    has_seen_sites: bool = False
+    # For a report: the fewest patients that a sentence may rest on, and whether each unit is a patient.
+    fewest_shown: int = 0
+    units_are_people: bool = False
 
     @cached_property
     def code(self) -> int:
@@ -156,8 +161,10 @@ class Validation:
     def sites(self) -> pd.DataFrame:
         """Each site's figures and the pooled ones. Empty unless there are several sites."""
         site = self.scored.site
-        is_several = site is not None and np.ptp(site)
-        return site_table(self.scored, self.code, self.site_names) if is_several else pd.DataFrame()
+        if site is None or not np.ptp(site):
+            return pd.DataFrame()
+        table = site_table(self.scored, self.code, self.site_names)
+        return table[table["site"] != NEW_SITE] if self.has_seen_sites else table
 
     def beside(self, name: str) -> tuple[OutOfFold, OutOfFold]:
         """The model and an existing score, on the rows that have the score."""
@@ -202,6 +209,15 @@ class Validation:
         return pd.DataFrame(sizes, list(parts), ["rows", "cases"]) // self.scored.n_repeats
 
     @property
+    def subgroup_people(self) -> np.ndarray:
+        """How many in each have the outcome, and have not. A patient's rows count once."""
+        found = []
+        for _, part in subgroup_parts(self.scored, self.subgroups):
+            person, truth = part.unit if self.units_are_people else part.row, part.y_true == self.code
+            found.append([len(np.unique(person[side])) for side in (truth, ~truth)])
+        return np.array(found)
+
+    @property
     def calls(self) -> Calls:
         truth, called = self.truth, self.scored.y_pred == self.code
         total = next((n for n in (100, 1000, 10_000) if n * truth.mean() >= _FEWEST_IN_WORDS), 100_000)
@@ -220,9 +236,13 @@ class Validation:
         if not any(off := [self._how_far_off(site == code, 0.05 / len(codes)) for code in codes]):
             return "", False
         worst = codes[int(np.argmax(off))]
+        counts = np.bincount(self.truth[there := site == worst], minlength=2) // self.scored.n_repeats
+        level = self._level(there)
+        if are_too_few(counts, self.fewest_shown):
+            level = f"{level.partition(':')[0]}; its figures rest on too few patients to be shown."
         return (
             f"{self.place}, the risks are off in {np.count_nonzero(off)} of {len(codes)} sites, most of all "
-            f"in {self.site_names[worst]}. There {self._level(site == worst)}"
+            f"in {self.site_names[worst]}. There {level}"
         ), bool(max(off) > np.log(_GRAVE_IN_A_SITE))
 
     @property
@@ -307,12 +327,13 @@ class Validation:
         for name in ("roc_auc", "observed_over_expected") if len(self.sites) else ():
             lines = self.sites[self.sites["measure"] == name].set_index("site")
             if POOLED in lines.index:
-                pooled, new = lines.loc[POOLED], lines.loc[NEW_SITE]
+                pooled = lines.loc[POOLED]
                 said.append(
                     f"{self.place}, {in_words(name)} pooled over {pooled['sites']} sites is "
-                    f"{estimate_in(pooled).text('.2f')}. In a new site, expect {new['low']:.2f} to "
-                    f"{new['high']:.2f}."
+                    f"{estimate_in(pooled).text('.2f')}."
                 )
+            if NEW_SITE in lines.index:
+                said[-1] += " In a new site, expect {low:.2f} to {high:.2f}.".format_map(lines.loc[NEW_SITE])
         return said
 
     def _of_scores(self) -> list[str]:
@@ -326,6 +347,11 @@ class Validation:
                 f"against {theirs:.3f}{fewer}, a difference of {lead.text('+.3f')}{luck}."
             )
         return said
+
+
+def are_too_few(counts: np.ndarray, fewest: int) -> np.ndarray:
+    """Whether figures of so many cases and others, along the last axis, could point to a patient."""
+    return ((counts > 0) & (counts < fewest)).any(axis=-1) | (counts.sum(axis=-1) < 2 * fewest)
 
 
 def outcome_name(target: str, label: str) -> str:

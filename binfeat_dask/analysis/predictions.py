@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from binfeat_dask.data.groups import are_sites
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.splits import NEVER_TESTED
 from binfeat_dask.metrics.scores import of_scores
-from binfeat_dask.model.risk import OutOfFold, are_sites
+from binfeat_dask.model.risk import OutOfFold
 from binfeat_dask.store.manifest import StoredDataset
 from binfeat_dask.store.reader import Reader, matrix_of
 from binfeat_dask.store.schemas import PIPELINE

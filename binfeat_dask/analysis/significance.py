@@ -21,18 +21,21 @@ class FoldTest(NamedTuple):
     p_worse: float = np.nan
 
 
-def corrected_t_test(differences: np.ndarray, n_folds: int, rope: float) -> FoldTest:
+def corrected_t_test(
+    differences: np.ndarray, n_folds: int, rope: float, worth: np.ndarray | None = None
+) -> FoldTest:
     """Nadeau and Bengio's test of one difference a fold, over all repeats of `n_folds` folds.
 
     The probabilities are those of a true difference above, within and below ±`rope`, from the same
-    t distribution read as a posterior (Corani and Benavoli 2015).
+    t distribution read as a posterior (Corani and Benavoli 2015). Folds count by their `worth`, if given.
     """
     from scipy import special
 
-    defined = differences[~np.isnan(differences)]
-    if (n := len(defined)) < 2 or n_folds < 2:
-        return FoldTest(n, defined.mean() if n else np.nan)
-    mean = defined.mean()
+    shares = np.where(np.isnan(differences), 0, 1.0 if worth is None else worth)
+    defined, shares = differences[shares > 0], shares[shares > 0] / shares.sum()
+    mean = shares @ defined if (n := len(defined)) else np.nan
+    if n < 2 or n_folds < 2:
+        return FoldTest(n, mean)
     if np.ptp(defined) < 10.0**-TIE_DECIMALS:
         mean = round(mean, TIE_DECIMALS) + 0.0
         # With no spread t is infinite, yet small folds can agree by chance. The sign test allows for that.
@@ -40,7 +43,7 @@ def corrected_t_test(differences: np.ndarray, n_folds: int, rope: float) -> Fold
         sides = (mean > rope, abs(mean) <= rope, mean < -rope)
         return FoldTest(n, mean, np.nan, np.nan, np.nan, p, *map(float, sides))
     # The second term is for the training rows that folds share.
-    error = np.sqrt(defined.var(ddof=1) * (1 / n + 1 / (n_folds - 1)))
+    error = np.sqrt(np.cov(defined, aweights=shares) * (shares @ shares + 1 / (n_folds - 1)))
     reach, t = error * special.stdtrit(n - 1, 1 - ALPHA / 2), mean / error
     better, worse, tail = special.stdtr(n - 1, [(mean - rope) / error, (-mean - rope) / error, -abs(t)])
     return FoldTest(

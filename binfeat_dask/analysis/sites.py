@@ -33,25 +33,36 @@ class Pooled(NamedTuple):
 
 
 def pool(values: np.ndarray, variances: np.ndarray) -> Pooled:
-    """By restricted maximum likelihood, with Hartung and Knapp's interval, and Higgins's for a new site."""
-    from scipy.optimize import minimize_scalar
+    """By restricted maximum likelihood, with Hartung and Knapp's interval.
 
-    def deviance(tau: float) -> float:
+    A few sites cannot settle tau, so a new site's interval is over all its values, each by its likelihood:
+    the predictive interval under flat priors.
+    """
+    from scipy.optimize import brentq, minimize_scalar
+
+    def at(tau: float) -> tuple[float, float, float]:
+        """The deviance, the mean, and the mean's variance."""
         weights = 1 / (variances + tau**2)
-        apart = values - np.average(values, weights=weights)
-        return np.log(weights.sum()) - np.log(weights).sum() + weights @ apart**2
+        mean = weights @ values / (total := weights.sum())
+        return np.log(total) - np.log(weights).sum() + weights @ (values - mean) ** 2, mean, 1 / total
 
-    # The likelihood may have two peaks.
-    grid = np.append(0, np.geomspace(1e-4, 2, 100)) * (np.ptp(values) + 1e-9)
-    best = int(np.argmin([*map(deviance, grid)]))
-    near = (grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)])
-    tau = float(minimize_scalar(deviance, bounds=near, options={"xatol": 1e-9}).x) * (best > 0)
-    weights, n_sites = 1 / (variances + tau**2), len(values)
-    mean = float(np.average(values, weights=weights))
-    variance = max(1, weights @ (values - mean) ** 2 / (n_sites - 1)) / weights.sum()
-    reaches = special.stdtrit([n_sites - 1, n_sites - 2], 0.975) * np.sqrt([variance, variance + tau**2])
-    of_mean, of_new = (Estimate(mean, mean - reach, mean + reach) for reach in reaches.tolist())
-    return Pooled(of_mean, of_new, tau)
+    # The likelihood may have two peaks, and with three sites it has a long tail.
+    grid = np.append(0, np.geomspace(1e-4, 1e4, 400)) * (np.ptp(values) + np.sqrt(variances.min()))
+    deviances, means, errors = np.transpose([*map(at, grid)])
+    best = int(deviances.argmin())
+    near = (grid[max(best - 1, 0)], grid[best + 1])
+    tau = float(minimize_scalar(lambda tau: at(tau)[0], bounds=near, options={"xatol": 1e-9}).x) * (best > 0)
+    (_, mean, variance), degrees = at(tau), len(values) - 1
+    variance *= max(1, ((values - mean) ** 2 / (variances + tau**2)).sum() / degrees)
+    reach = special.stdtrit(degrees, 0.975) * np.sqrt(variance)
+
+    chances, spreads = special.softmax(np.log(np.gradient(grid)) - deviances / 2), np.sqrt(errors + grid**2)
+
+    def beyond(value: float, share: float) -> float:
+        return chances @ special.ndtr((value - means) / spreads) - share
+
+    ends = (brentq(beyond, mean - grid[-1], mean + grid[-1], (share,)) for share in (0.025, 0.975))
+    return Pooled(Estimate(mean, mean - reach, mean + reach), Estimate(mean, *ends), tau)
 
 
 def site_table(scored: OutOfFold, code: int, names: Sequence[str]) -> pd.DataFrame:

@@ -1,7 +1,8 @@
 """A paper's first table: each column by class, with the share missing. No small count can be read from it."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from binfeat_dask.data.codebook import Entry, Kind
 from binfeat_dask.data.dataset import Dataset
 from binfeat_dask.data.table import as_floats
 
-WITHHELD = "–"
+WITHHELD, ROUNDED = "–", "≈"
 _MOST_CLASSES, _MOST_LEVELS = 6, 12
 
 
@@ -18,6 +19,16 @@ class _Rows(NamedTuple):
     X: np.ndarray
     # A code for each row's person, whose repeated rows count once toward the fewest that may be shown.
     person: np.ndarray
+
+    @classmethod
+    def of(
+        cls, data: Dataset, among: Any = slice(None), *, positions: Sequence[int], are_people: bool
+    ) -> Self:
+        person = data.group_codes if are_people else np.arange(len(data.y))
+        return cls(as_floats(data.X[:, positions][among]), person[among])
+
+    def has_few_gaps(self, at: int, fewest: int) -> bool:
+        return 0 < self.n_people(np.isnan(self.X[:, at])) < fewest
 
     def n_people(self, among: np.ndarray) -> int:
         return len(np.unique(self.person[among]))
@@ -27,11 +38,7 @@ def characteristics(
     data: Dataset, positions: Sequence[int], class_names: Sequence[str], fewest: int, are_people: bool
 ) -> pd.DataFrame:
     """As text, for the columns at these positions. `are_people` says whether the groups are persons."""
-
-    def rows(part: Dataset, among: np.ndarray | slice = slice(None)) -> _Rows:
-        person = part.group_codes if are_people else np.arange(len(part.y))
-        return _Rows(as_floats(part.X[:, positions][among]), person[among])
-
+    rows = partial(_Rows.of, positions=positions, are_people=are_people)
     classes = {name: rows(data, data.y == code) for code, name in enumerate(class_names)}
     # Each set adds up to a known total, so it is shown or withheld as one.
     sets = [{"All": rows(data)}, classes if len(classes) <= _MOST_CLASSES else {}]
@@ -51,15 +58,23 @@ def characteristics(
         else:
             lines.append([title, *[""] * len(parts), *missing])
             lines += [[f"\u2003{level}", *cells, *[""] * len(missing)] for level, *cells in found]
-    header = [f"{name} (n = {len(part.X):,})" for one in sets for name, part in one.items()]
+    header = [f"{name} (n\xa0=\xa0{len(part.X):,})" for one in sets for name, part in one.items()]
     return pd.DataFrame(
         lines, columns=["Characteristic", *header, *["Missing", "Missing, held out"][: len(sets) - 1]]
     )
 
 
+def shown_levels(data: Dataset, position: int, fewest: int, are_people: bool) -> set[str]:
+    """The levels, or a binary column's 0 and 1, whose count in each class may be known."""
+    rows = partial(_Rows.of, data, positions=[position], are_people=are_people)
+    sets = [[rows()], [rows(data.y == code) for code in range(len(data.classes))]]
+    lines = _levels(sets, 0, data.codebook.entry(data.columns[position]), fewest)
+    return {level for level, *cells in lines if WITHHELD not in cells}
+
+
 def _missing(part: _Rows, at: int, fewest: int) -> str:
     gaps = np.isnan(part.X[:, at])
-    return f"<{fewest}" if 0 < part.n_people(gaps) < fewest else f"{gaps.mean():.1%}" if gaps.any() else "0"
+    return f"<{fewest}" if part.has_few_gaps(at, fewest) else f"{gaps.mean():.1%}" if gaps.any() else "0"
 
 
 def _quartiles(part: _Rows, at: int, entry: Entry, fewest: int) -> str:
@@ -95,10 +110,14 @@ def _levels(sets: list[list[_Rows]], at: int, entry: Entry, fewest: int) -> Iter
         )
         # The classes add up to all rows, so they withhold at least what those do.
         withheld = _withheld(people, fewest, withheld & (number == 1))
+        # Or a few missing values would be the total less the levels. The classes add up to all rows.
+        linked = parts if number == 2 else sets[0] + sets[1]
+        step = fewest if any(part.has_few_gaps(at, fewest) for part in linked) else 1
         for line, each, is_withheld in zip(lines, masks, withheld, strict=True):
             for part, mask in zip(parts, each, strict=True):
-                share = mask.sum() / max((~np.isnan(part.X[:, at])).sum(), 1)
-                line.append(WITHHELD if is_withheld else f"{mask.sum():,} ({share:.1%})")
+                n, known = (step * round(one.sum() / step) for one in (mask, ~np.isnan(part.X[:, at])))
+                text = f"{ROUNDED * (step > 1 and n > 0)}{n:,} ({n / max(known, 1):.1%})"
+                line.append(WITHHELD if is_withheld else text)
     yield from lines
 
 

@@ -34,6 +34,18 @@ from binfeat_dask.errors import InputError, suggest
 
 NO_GROUP = "(no group)"
 _UNDO = "--groups none undoes this."
+_ROWS_OF_A_SITE = 20
+
+
+def are_sites(groups: np.ndarray, y: np.ndarray) -> bool:
+    """Whether groups are like hospitals, within which rows are compared, and not like patients or strains.
+
+    They are if at least half of the outcome's variance lies within groups of 20 rows or more.
+    """
+    sizes, is_case = np.bincount(groups), y != np.bincount(y).argmax()
+    n_cases = np.bincount(groups, is_case)
+    within = (n_cases * (1 - n_cases / sizes.clip(1)))[sizes >= _ROWS_OF_A_SITE].sum()
+    return bool(within > 0 and within >= len(y) * is_case.var() / 2)
 
 
 @dataclass

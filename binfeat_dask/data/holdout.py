@@ -1,5 +1,6 @@
 """Rows that are kept out of the whole grid."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -8,19 +9,19 @@ import pandas as pd
 
 from binfeat_dask.data.classes import apply_classes, default_target, read_labels, reported_categories
 from binfeat_dask.data.codebook import Codebook
-from binfeat_dask.data.conditions import Condition
+from binfeat_dask.data.conditions import ORDERINGS, Condition
 from binfeat_dask.data.copies import find_copies
 from binfeat_dask.data.dataset import Dataset
 from binfeat_dask.data.existing_scores import read_scores
 from binfeat_dask.data.features import Features
 from binfeat_dask.data.filters import filter_rows, holds
 from binfeat_dask.data.flow import flow_of
-from binfeat_dask.data.groups import NO_GROUP, Groups, stated_groups
-from binfeat_dask.data.identifiers import ROW_NUMBER
+from binfeat_dask.data.groups import NO_GROUP, Groups, are_sites, stated_groups
+from binfeat_dask.data.identifiers import ROW_NUMBER, names_a_person
 from binfeat_dask.data.new_rows import Coder, new_sources, read_new_table
 from binfeat_dask.data.saved_column import SavedColumn
 from binfeat_dask.data.sources import Sources
-from binfeat_dask.data.spec import NONE
+from binfeat_dask.data.spec import NONE, DataSpec
 from binfeat_dask.data.subject_columns import (
     candidate_columns,
     people_columns,
@@ -33,6 +34,7 @@ from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError
 
 _IGNORE_GROUPS = "ignore groups with --groups none"
+_YEARS = re.compile(r"(19|20)\d\d(\|(19|20)\d\d)*")
 
 
 def training_part(whole: Sources) -> Sources:
@@ -81,7 +83,10 @@ def read_holdout(
     coder = Coder(book, sources, rows, apart=tested)
     stated = stated_groups(sources, rows, given_groups) if book.group_meaning == "groups" else None
     _refuse_by_line(bool(file and stated and stated.by_line), "groups")
-    ties = _ties(trained, training, used, Dataset.of(book, coder.X, y), sources, rows, stated, tested)
+    is_later = bool(stated and not file and _is_a_period_in_sites(trained, spec))
+    ties = _ties(
+        trained, training, used, Dataset.of(book, coder.X, y), sources, rows, stated, tested, is_later
+    )
 
     apart, warnings, groups = np.ones(len(rows), bool), [], stated or Groups()
     for what, ours, theirs, way_out in ties:
@@ -96,6 +101,10 @@ def read_holdout(
             warnings.append(f"Left out {leak}, which would leak. To score them, {way_out}.")
         if not stated and book.group_meaning in ("subjects", "copies"):
             groups.tie([name or f"held-out row {row + 1}" for name, row in zip(theirs, rows, strict=True)])
+    if is_later and not {*(trained.groups or ())}.isdisjoint(groups.names or ()):
+        warnings.append(
+            "Held-out rows are of sites that are also in training, so they do not speak for a new site."
+        )
     if trained.groups_derived:
         warnings.append("Held-out samples may belong to lineages that were seen in training.")
     if book.group_meaning == "scaffolds":
@@ -126,6 +135,15 @@ def read_holdout(
     return replace(held, baseline=Dataset.of(book, X, held.y, ids=held.ids, groups=held.groups))
 
 
+def _is_a_period_in_sites(trained: Dataset, spec: DataSpec) -> bool:
+    """A hospital's later patients are new patients, whereas a patient's or a lineage's later rows leak."""
+    test, book = Condition.parse(spec.holdout or ""), trained.codebook
+    column = next(iter(book.group_columns), spec.groups_column)
+    is_period = test and (test.sign in ORDERINGS or _YEARS.fullmatch(test.value))
+    may_be_places = column and not names_a_person(column) and book.may_be_of_patients
+    return bool(is_period and may_be_places and are_sites(trained.group_codes, trained.y))
+
+
 def _refuse_by_line(by_line: bool, what: str) -> None:
     if by_line:
         raise InputError(
@@ -143,13 +161,14 @@ def _ties(
     rows: np.ndarray,
     stated: Groups | None,
     tested: list[str],
+    may_share_groups: bool,
 ) -> Iterator[tuple[str, Sequence[str], Sequence[str], str]]:
     """What may be on both sides: its name, its values in training and held out, and the way out."""
     book, ids = trained.codebook, sources.ids_of(rows)
     only_counts_rows = training.identifiers.get(training.id_column or "") == ROW_NUMBER
     if trained.ids and ids and sources.spec.id != NONE and not only_counts_rows:
         yield "id", trained.ids, ids, "give --id none if equal ids are different samples"
-    if trained.groups and stated and stated.names:
+    if trained.groups and stated and stated.names and not may_share_groups:
         yield "group", trained.groups, stated.names, _IGNORE_GROUPS
     if sources.spec.groups == NONE:
         return
@@ -177,7 +196,8 @@ def _ties(
         for name in [*(name for name in cells if name in named), *likeliest]:
             texts = cells[name].merged("always").texts().tolist()
             yield repr(name), texts[: len(used)], texts[len(used) :], _IGNORE_GROUPS
-    if is_unsaid and (sets := find_copies(X.compress([name not in tested for name in book.columns], axis=1))):
+    untested = [name not in tested for name in book.columns]
+    if (is_unsaid or may_share_groups) and (sets := find_copies(X.compress(untested, axis=1))):
         patterns = np.full(len(X), "", object)
         for same in sets:
             patterns[same] = f"like row {same[0] + 1}"

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from binfeat_dask.data.groups import are_sites as are_sites
 from binfeat_dask.errors import InputError
 from binfeat_dask.metrics.probabilities import expit, logistic_line, logit
 from binfeat_dask.steps.cutoff import OWN, PREVALENCE, Rule
@@ -15,18 +16,7 @@ _MARGIN, _MARGINS_IN_A_SHARE = 0.002, 50
 _PENALTY = 0.1
 # For scores that tell nothing: all risks are near the prevalence, yet keep their order, and so their AUC.
 _LEAST_SLOPE = 1e-3
-_ROWS_OF_A_SITE, _LARGEST_SHIFT = 20, 10
-
-
-def are_sites(groups: np.ndarray, y: np.ndarray) -> bool:
-    """Whether groups are like hospitals, within which rows are compared, and not like patients or strains.
-
-    They are if at least half of the outcome's variance lies within groups of 20 rows or more.
-    """
-    sizes, is_case = np.bincount(groups), y != np.bincount(y).argmax()
-    n_cases = np.bincount(groups, is_case)
-    within = (n_cases * (1 - n_cases / sizes.clip(1)))[sizes >= _ROWS_OF_A_SITE].sum()
-    return bool(within > 0 and within >= len(y) * is_case.var() / 2)
+_LARGEST_SHIFT = 10
 
 
 @dataclass(frozen=True, eq=False)

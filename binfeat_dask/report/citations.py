@@ -11,6 +11,8 @@ PAPERS = {
     "Riley et al. 2020": CITATION.partition("2020. ")[2],
     "Demšar 2006": "Statistical comparisons of classifiers over multiple data sets. Journal of "
     "Machine Learning Research 7.",
+    "Higgins et al. 2009": "A re-evaluation of random-effects meta-analysis. Journal of the Royal "
+    "Statistical Society A 172.",
     "Holm 1979": "A simple sequentially rejective multiple test procedure. Scandinavian "
     "Journal of Statistics 6.",
     "Nadeau and Bengio 2003": "Inference for the generalization error. Machine Learning 52.",

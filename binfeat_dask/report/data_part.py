@@ -9,7 +9,7 @@ from binfeat_dask.report.blocks import Block, PageTable, Part, Text, listed
 from binfeat_dask.report.dataset_results import DatasetResults
 
 _KINDS = {Kind.BINARY: "binary", Kind.NUMBER: "numeric", Kind.CATEGORY: "categorical"}
-_MOST_ROWS = 200
+_MOST_ROWS, _MOST_UNFOLDED = 200, 25
 
 
 def class_sizes(dataset: DatasetResults) -> dict[str, int]:
@@ -42,7 +42,9 @@ def data_part(dataset: DatasetResults) -> Part:
             aside = pd.DataFrame(data.set_aside.items(), columns=["column", "reason"])
             caption = f"{count(len(aside), 'column')} set aside{_first_of(aside)}"
             blocks.append(
-                PageTable.of("set-aside", caption, aside.head(_MOST_ROWS), is_folded=len(aside) > 8)
+                PageTable.of(
+                    "set-aside", caption, aside.head(_MOST_ROWS), is_folded=len(aside) > _MOST_UNFOLDED
+                )
             )
     table = PageTable("data", "", [], [False, False], [list(fact) for fact in facts.items()])
     return Part("Columns and cleaning", [table, *blocks], ("7", "9a"))
@@ -55,10 +57,9 @@ def _first_of(table: pd.DataFrame) -> str:
 def _facts(data: Dataset) -> dict[str, str]:
     found = describe(data)
     kinds = [f"{n:,} {_KINDS[Kind(kind)]}" for kind, n in found["features_by_kind"].items() if n]
-    gaps = f"{found['n_missing_cells']:,}, in {count(found['n_columns_with_missing'], 'column')}"
     facts = {
         "Columns used": listed(kinds),
-        "Missing values": gaps if found["n_missing_cells"] else "none",
+        "Columns with missing values": f"{found['n_columns_with_missing']:,}",
         "Columns set aside": f"{len(data.set_aside):,}" if data.set_aside else "none",
     }
     counts = {

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from binfeat_dask.analysis.model_validation import Validation
+from binfeat_dask.analysis.model_validation import Validation, are_too_few
 from binfeat_dask.data.conditions import ORDERINGS, Condition
 from binfeat_dask.data.dataset import Dataset
 from binfeat_dask.data.identifiers import named_like_id, names_a_person
@@ -44,17 +44,24 @@ def _is_a_place(column: str) -> bool:
     return bool(_PLACE.search(column.casefold())) and not names_a_person(column)
 
 
-def withholding(sizes: pd.DataFrame, noun: str) -> tuple[pd.DataFrame, str]:
-    """The lines whose `rows` and `cases` may be shown, and a sentence if some may not."""
-    counts = np.column_stack([sizes["cases"], sizes["rows"] - sizes["cases"]]).astype(int)
-    is_small = ((counts > 0) & (counts < FEWEST_SHOWN)).any(axis=1) | (counts.sum(axis=1) < 2 * FEWEST_SHOWN)
-    if not is_small.any():
+def withholding(
+    sizes: pd.DataFrame, noun: str, people: np.ndarray | None = None, may_overlap: bool = False
+) -> tuple[pd.DataFrame, str]:
+    """The lines whose `rows` and `cases` may be shown, and a sentence if they are not all there, or exact.
+
+    `people` counts those with and without the outcome, where one may have several rows.
+    """
+    counts = np.column_stack([sizes["cases"], sizes["rows"] - sizes["cases"]]) if people is None else people
+    is_small = are_too_few(counts.astype(int), FEWEST_SHOWN)
+    if not (is_small.any() or may_overlap):
         return sizes, ""
-    # Or their counts would follow from the totals.
-    rounded = (sizes[~is_small] / FEWEST_SHOWN).round().astype(int) * FEWEST_SHOWN
-    return rounded, (
+    withheld = (
         f" The figures of {count(is_small.sum(), noun)} are withheld, as they rest on under {FEWEST_SHOWN} "
-        f"cases or others; counts are rounded to {FEWEST_SHOWN}."
+        "cases or others."
+    )
+    return (sizes[~is_small] / FEWEST_SHOWN).round().astype(int) * FEWEST_SHOWN, (
+        f"{withheld * bool(is_small.any())} Counts are rounded to {FEWEST_SHOWN}, so that no small one "
+        "follows by subtraction."
     )
 
 
@@ -72,6 +79,8 @@ class Redactor:
     harmless: frozenset[str]
     # Tests of --where and --holdout that may name a patient, with what to say instead.
     tests: dict[str, str]
+    # Whether a group, unless it is a site, may be one patient.
+    groups_may_be_people: bool = False
 
     @classmethod
     def read(cls, reader: Reader, name: str, data: Dataset | None) -> Self:
@@ -94,7 +103,8 @@ class Redactor:
             and not _is_a_place(test.column)
             and (test.column in people or not _is_of_many(test, n_rows))
         }
-        return cls(ids, frozenset() if data and data.groups_derived else groups, cls.quoted(names), tests)
+        given = frozenset() if data and data.groups_derived else groups
+        return cls(ids, given, cls.quoted(names), tests, not data or data.codebook.may_be_of_patients)
 
     @staticmethod
     def quoted(names: list[str]) -> frozenset[str]:
@@ -141,6 +151,11 @@ class Redactor:
             found.site_names
             if are_places or found.scored.site is None
             else _numbered(found.site_names, "site").values()
+        )
+        # A few large groups are hospitals, even where they are not taken as sites.
+        is_many = found.scored.site is None and len(np.unique(found.scored.unit)) >= 2 * FEWEST_SHOWN
+        found = replace(
+            found, fewest_shown=FEWEST_SHOWN, units_are_people=self.groups_may_be_people and is_many
         )
         return replace(found, subgroups=subgroups, site_names=list(sites))
 

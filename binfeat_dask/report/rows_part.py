@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from binfeat_dask.data.characteristics import characteristics
+from binfeat_dask.data.characteristics import ROUNDED, characteristics
 from binfeat_dask.data.dataset import Dataset, Flow
 from binfeat_dask.data.sample_size import SampleSize
 from binfeat_dask.data.strength import column_strengths
@@ -84,7 +84,8 @@ def characteristics_part(dataset: DatasetResults) -> Part:
         return Part("Characteristics")
     caption = (
         "The candidate predictors: median (quartiles), or number (percent of those with a value). "
-        f"A dash withholds what would reveal a count under {FEWEST_SHOWN}."
+        f"A dash withholds what would reveal a count under {FEWEST_SHOWN}, and {ROUNDED} marks one that is "
+        f"rounded to {FEWEST_SHOWN} for that reason."
     )
     positions = np.arange(len(data.columns))
     if len(positions) > _MOST_COLUMNS:

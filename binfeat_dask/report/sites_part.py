@@ -38,11 +38,12 @@ def _blocks(found: Validation, figures: canvas.FigureWriter) -> list[Block]:
         found.tested_on == CROSS_VALIDATION
     )
     caption += (
-        "The pooled figure is the mean over all sites, by random effects. The last line is a 95% prediction "
-        "interval for a new site's own figure, which tends to be somewhat too narrow."
+        "The pooled figure is the mean over all sites, by random effects."
         if totals
         else "It takes three sites to pool them."
     )
+    if NEW_SITE in totals:
+        caption += " The last line is a 95% prediction interval for a new site's own figure."
     drawn = [*sizes.index[sizes.index.isin(sizes["rows"].nlargest(_MOST_DRAWN).index)], *totals]
     more = f" The plot has the {_MOST_DRAWN} largest sites." * (len(sizes) > _MOST_DRAWN)
     name = "sites" + f"-{found.tested_on}" * (found.tested_on != CROSS_VALIDATION)

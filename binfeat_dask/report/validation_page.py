@@ -25,7 +25,8 @@ def _contents(prediction: Prediction, folder: Path | None) -> dict[str, Any]:
     assert prediction.validation
     model, rows, title = prediction.model, prediction.rows, prediction.source
     book = model.codebook
-    redactor = Redactor(frozenset(map(str, rows["id"])), frozenset(), Redactor.quoted([*book.columns]), {})
+    ids, harmless = frozenset(map(str, rows["id"])), Redactor.quoted([*book.columns])
+    redactor = Redactor(ids, frozenset(), harmless, {}, book.may_be_of_patients)
     found = redactor.anonymous(prediction.validation)
     n_left_out = len(rows) - found.n_rows
     flow = f"Of {len(rows):,} rows in {title}, {found.n_rows:,} were compared with their outcome"

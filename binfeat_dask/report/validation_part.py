@@ -5,6 +5,7 @@ import pandas as pd
 from binfeat_dask.analysis.model_validation import CROSS_VALIDATION, Validation
 from binfeat_dask.analysis.performance import EVERYONE
 from binfeat_dask.analysis.sites import POOLED
+from binfeat_dask.data.conditions import Condition
 from binfeat_dask.metrics.registry import in_words
 from binfeat_dask.report.blocks import Block, Gallery, PageTable, Part, Text, capital, listed, with_interval
 from binfeat_dask.report.canvas import FigureWriter
@@ -51,12 +52,15 @@ def _intervals(table: pd.DataFrame) -> str:
 
 
 def _performance(found: list[Validation], about: str) -> PageTable:
-    columns, caption = {}, f"{about} In brackets are 95% intervals."
+    columns, questions = {}, {}
     for one in found:
         table = one.performance[one.performance["subgroup"] == EVERYONE].set_index(["class", "measure"])
         cases = f", {one.n_cases:,} cases" * (one.positive is not None)
         columns[f"{capital(one.tested_on)} ({one.n_rows:,} rows{cases})"] = table.apply(with_interval, axis=1)
-        caption += f" {one.place}, they are for {_intervals(table)}."
+        questions[one.tested_on] = _intervals(table)
+    each = [f"{question} ({name})" for name, question in questions.items()]
+    meant = each if len({*questions.values()}) > 1 else {*questions.values()}
+    caption = f"{about} In brackets are 95% intervals for {listed(meant)}."
     order = [
         (label, name)
         for label in table.index.unique("class")
@@ -98,7 +102,9 @@ def _scores(found: list[Validation]) -> list[Block]:
 
 
 def _subgroups(found: Validation) -> Block:
-    sizes, withheld = withholding(found.subgroup_sizes, "subgroup")
+    # A test's sides can differ by a few rows from another's, or from a line of the characteristics.
+    has_test = any(map(Condition.parse, found.subgroups))
+    sizes, withheld = withholding(found.subgroup_sizes, "subgroup", found.subgroup_people, has_test)
     table = found.performance[found.performance["subgroup"].isin(sizes.index)]
     table = table[table["measure"].isin(_OF_SUBGROUPS)]
     if table.empty:
@@ -135,8 +141,9 @@ def validation_methods(found: list[Validation]) -> list[str]:
         (
             any(POOLED in set(one.sites.get("site", ())) for one in found),
             "The sites' AUC (as log-odds), observed over expected (as a logarithm) and slope were pooled by "
-            "random effects, with restricted maximum likelihood, Hartung and Knapp's interval and a 95% "
-            "prediction interval (Debray et al. 2017).",
+            "random effects, with restricted maximum likelihood and Hartung and Knapp's interval (Debray et "
+            "al. 2017). The 95% prediction interval for a new site is Bayesian, with flat priors on the mean "
+            "and on the standard deviation between sites (Higgins et al. 2009).",
         ),
         (
             bool(scores),

@@ -6,6 +6,7 @@ import pandas as pd
 import pyarrow as pa
 
 from binfeat_dask.analysis.choice import Chosen
+from binfeat_dask.analysis.predictions import PredictedRows
 from binfeat_dask.engine.executor import Executor
 from binfeat_dask.errors import RunError
 from binfeat_dask.experiment.identity import digest
@@ -29,8 +30,11 @@ def importance_key(table: pd.DataFrame) -> str:
 
 def importance(chosen: Chosen) -> pd.DataFrame:
     """A copy that is damaged is computed again."""
+    has_sites = PredictedRows.read(chosen.reader, chosen.dataset).has_sites
     # An ensemble changes as its store grows.
-    key = digest(chosen.dataset, chosen.labels, *(chosen.candidates if chosen.blend else ()))
+    key = digest(
+        chosen.dataset, chosen.labels, *(chosen.candidates if chosen.blend else ()), *["sites"] * has_sites
+    )
     path = chosen.reader.folder / "importance" / f"{key}.parquet"
     with suppress(OSError, ValueError, KeyError, TypeError, pa.ArrowException):
         table = pd.read_parquet(path)
@@ -39,7 +43,7 @@ def importance(chosen: Chosen) -> pd.DataFrame:
             return table
     with Executor(stored_job(chosen.reader, chosen.dataset)[0]) as executor:
         plan = reload_plan(chosen.reader, chosen.dataset, *chosen.members)
-        table = permutation_importance(plan, chosen.blend, executor)
+        table = permutation_importance(plan, chosen.blend, executor, has_sites)
     sealed = table.copy()
     sealed.attrs[_SEAL] = digest(table.to_csv())
     # A store that cannot be written to still gives the answer.

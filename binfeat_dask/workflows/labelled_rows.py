@@ -9,13 +9,13 @@ from binfeat_dask.analysis.intervals import FEWEST_GROUPS
 from binfeat_dask.analysis.model_validation import NEW_ROWS, ScoreValues, Validation
 from binfeat_dask.data.classes import reported_categories
 from binfeat_dask.data.existing_scores import infer_scores, read_scores, score_notices
-from binfeat_dask.data.groups import Groups, stated_groups
+from binfeat_dask.data.groups import Groups, are_sites, stated_groups
 from binfeat_dask.data.new_rows import NewRows
 from binfeat_dask.data.spec import AUTO
 from binfeat_dask.data.subgroups import read_subgroup, subgroup_items
 from binfeat_dask.data.susceptibility import NO_CATEGORY, Categories
 from binfeat_dask.errors import InputError
-from binfeat_dask.model.risk import OutOfFold, are_sites
+from binfeat_dask.model.risk import OutOfFold
 from binfeat_dask.model.standalone import StandaloneModel
 
 

@@ -55,13 +55,17 @@ def validations(verdict: Verdict, chosen: Chosen, subgroup: SubgroupChoice = Non
     )
     if not (chosen.holdout and (held := chosen.on_holdout())):
         return [crossed]
+    site_names = _group_names(chosen.holdout[0], name)
+    if has_seen_sites := verdict.has_sites and not {*crossed.site_names}.isdisjoint(site_names):
+        held = replace(held, unit=held.row, is_grouped=False)
     # Held-out rows are numbered after the others.
     on_holdout = replace(
         crossed,
         tested_on=HOLDOUT,
         scored=held,
         subgroups={item: names for item, names in subgroups.items() if len(names) > stored.n_samples},
-        site_names=_group_names(chosen.holdout[0], name),
+        site_names=site_names,
+        has_seen_sites=has_seen_sites,
         existing={
             score: one for score, one in crossed.existing.items() if len(one.values) > stored.n_samples
         },
@@ -108,8 +112,11 @@ def holdout_cautions(chosen: Chosen, found: list[Validation]) -> list[str]:
     said = []
     if lacking := ", ".join(item for item in found[0].subgroups if item not in held.subgroups):
         said.append(f"The held-out rows are not broken down by {lacking}, which is not known for them.")
-    if (n_tried := chosen.n_tried_on_holdout) > 1:
-        said.append(f"{n_tried} pipelines have now scored the held-out rows, which are no longer unseen.")
+    if chosen.n_tried_on_holdout > 1:
+        said.append(
+            "More than one model has been scored on the held-out rows. If you choose between them by those "
+            "figures, the rows are no longer unseen."
+        )
     return said
 
 

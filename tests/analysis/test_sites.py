@@ -8,8 +8,8 @@ from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 
 from binfeat_dask import InputError, winner_table
+from binfeat_dask.data.groups import are_sites
 from binfeat_dask.experiment.plan import plan_job
-from binfeat_dask.model.risk import are_sites
 from tests.analysis.stores import fill, labelled_predictions
 from tests.support import small_job
 

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.special import expit, logit
+from scipy.special import expit, logit, ndtr
+from scipy.stats import t
 
 from binfeat_dask.analysis.calibration import histogram, intercept_shift, smooth_curve
 from binfeat_dask.analysis.curves import net_benefit
@@ -86,12 +87,29 @@ def test_the_sites_and_their_pooling_equal_rms_and_metafor():
     }
     for measure, figures in expected.items():
         own = table.loc[measure]
-        found = [
-            own["value"]["A"],
-            *own.loc[POOLED, ["value", "low", "high"]],
-            *own.loc[NEW_SITE, ["low", "high", "tau"]],
-        ]
-        assert found == pytest.approx(figures, abs=1e-5)
+        mean, low, high, tau = own.loc[POOLED, ["value", "low", "high", "tau"]]
+        there, back = {"roc_auc": (logit, expit), "calibration_slope": (float, float)}.get(
+            measure, (np.log, np.exp)
+        )
+        # metafor's prediction interval takes tau as known.
+        reach = t.ppf(0.975, 4) * np.hypot(tau, (there(high) - there(mean)) / t.ppf(0.975, 5))
+        plain = back(there(mean) - reach), back(there(mean) + reach)
+        assert [own["value"]["A"], mean, low, high, *plain, tau] == pytest.approx(figures, abs=1e-5)
+        assert own["low"][NEW_SITE] < plain[0] < plain[1] < own["high"][NEW_SITE]
+
+
+@pytest.mark.parametrize("n_sites", [3, 5, 40])
+def test_a_new_sites_interval_is_students_when_each_site_is_known_exactly(n_sites):
+    values = np.random.default_rng(0).normal(size=n_sites)
+    reach = t.ppf(0.975, n_sites - 2) * np.sqrt(values.var() * (n_sites + 1) / (n_sites - 2))
+    found = pool(values, np.full(n_sites, 1e-10)).new_site
+    assert [found.value - found.low, found.high - found.value] == pytest.approx([reach] * 2, rel=0.002)
+
+
+def test_a_new_sites_interval_covers_when_the_spread_is_often_mistaken_for_none():
+    variances, random = np.linspace(0.02, 0.06, 12), np.random.default_rng(0)
+    found = [pool(random.normal(0, np.sqrt(variances + 0.15**2)), variances).new_site for _ in range(60)]
+    assert np.mean([ndtr(high / 0.15) - ndtr(low / 0.15) for _, low, high in found]) > 0.92
 
 
 def test_sites_that_happen_to_agree_do_not_narrow_an_interval():
