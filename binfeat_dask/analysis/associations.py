@@ -20,14 +20,14 @@ IN_TOP = f"in_top_{TOP}"
 _MOST_FOLDS, _CELLS_AT_ONCE = 10, 2_000_000
 
 
-class _Rows(NamedTuple):
+class _Outcomes(NamedTuple):
     truth: np.ndarray
     # None if the rows are independent.
     groups: np.ndarray | None
     are_sites: bool
 
-    def take(self, rows: np.ndarray) -> "_Rows":
-        return _Rows(self.truth[rows], None if self.groups is None else self.groups[rows], self.are_sites)
+    def take(self, rows: np.ndarray) -> "_Outcomes":
+        return _Outcomes(self.truth[rows], None if self.groups is None else self.groups[rows], self.are_sites)
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """In each group; in one, if there are none."""
@@ -40,7 +40,7 @@ def associations(data: Dataset, splits: Sequence[Split]) -> pd.DataFrame:
     groups = data.group_codes if data.groups else None
     within = data.codebook.group_meaning == "groups" and groups is not None and are_sites(groups, data.y)
     tables = [
-        _of_class(data, _Rows(data.y == code, groups, within), splits[:_MOST_FOLDS]).assign(
+        _of_class(data, _Outcomes(data.y == code, groups, within), splits[:_MOST_FOLDS]).assign(
             **{"class": label}
         )
         for code, label in enumerate(data.classes)
@@ -70,7 +70,7 @@ def key_of(data: Dataset) -> str:
     )
 
 
-def _of_class(data: Dataset, rows: _Rows, splits: Sequence[Split]) -> pd.DataFrame:
+def _of_class(data: Dataset, rows: _Outcomes, splits: Sequence[Split]) -> pd.DataFrame:
     numbers = [(at, np.nan) for at, kind in enumerate(data.kinds) if kind == Kind.NUMBER]
     items = [(at, 1.0) for at, kind in enumerate(data.kinds) if kind == Kind.BINARY]
     items += [(at, code) for at in data.levels for code in _levels(data.X[:, at])]
@@ -111,14 +111,14 @@ def _levels(values: np.ndarray) -> list[float]:
     return (np.delete(codes, counts.argmax()) if len(codes) == 2 else codes).tolist()
 
 
-def _known(X: np.ndarray, rows: _Rows) -> dict[str, Any]:
+def _known(X: np.ndarray, rows: _Outcomes) -> dict[str, Any]:
     return {
         "cases": (~np.isnan(X[rows.truth])).sum(axis=0),
         "others": (~np.isnan(X[~rows.truth])).sum(axis=0),
     }
 
 
-def _of_items(X: np.ndarray, rows: _Rows) -> dict[str, Any]:
+def _of_items(X: np.ndarray, rows: _Outcomes) -> dict[str, Any]:
     """The odds ratio is Mantel and Haenszel's, which for one stratum is the usual one."""
     truth, strata = rows.truth[:, None], rows if rows.are_sites else rows._replace(groups=None)
     a, b, c, d = (strata.sums((value == X) & side) for value in (1, 0) for side in (truth, ~truth))
@@ -132,7 +132,7 @@ def _of_items(X: np.ndarray, rows: _Rows) -> dict[str, Any]:
     return figures | ({} if rows.groups is None else {"groups": (rows.sums(X == 1) > 0).sum(axis=0)})
 
 
-def _of_numbers(X: np.ndarray, rows: _Rows) -> dict[str, Any]:
+def _of_numbers(X: np.ndarray, rows: _Outcomes) -> dict[str, Any]:
     """The odds ratio is for the power of ten that is nearest to the standard deviation."""
     units, ratios = 10.0 ** np.log10(np.nanstd(X, axis=0)).round(), np.full(X.shape[1], np.nan)
     for at, values in enumerate((X - np.nanmean(X, axis=0)).T / units[:, None]):
@@ -150,7 +150,7 @@ def _of_numbers(X: np.ndarray, rows: _Rows) -> dict[str, Any]:
     return {"level": [f"per {unit:g}" for unit in units], "odds_ratio": ratios, **_known(X, rows), **medians}
 
 
-def _p(X: np.ndarray, rows: _Rows, is_number: bool) -> np.ndarray:
+def _p(X: np.ndarray, rows: _Outcomes, is_number: bool) -> np.ndarray:
     """The tests for groups rest on many of them, so alone they could make much of a rare feature."""
     X = pd.DataFrame(X).rank().to_numpy() if is_number else X
     known = ~np.isnan(X)

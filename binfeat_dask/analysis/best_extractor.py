@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from binfeat_dask.analysis.bootstrap import Draws, estimate
-from binfeat_dask.analysis.contrasts import ALL, Grid, mean_of
+from binfeat_dask.analysis.contrasts import ALL, FoldScores, mean_of
 from binfeat_dask.analysis.names import swapped
 from binfeat_dask.analysis.predictions import Labels, PredictedRows
 from binfeat_dask.analysis.stored_summary import CORRECTED
@@ -19,7 +19,7 @@ from binfeat_dask.store.reader import Reader
 COLUMNS = ("dataset", "oversampler", "classifier", "extractor", "gain", *CORRECTED)
 
 
-def best_extractors(reader: Reader, grid: Grid, by: list[str], micro: bool) -> list[dict[str, Any]]:
+def best_extractors(reader: Reader, grid: FoldScores, by: list[str], micro: bool) -> list[dict[str, Any]]:
     """The first row is the mean of the others."""
     scored = grid.summary[(grid.summary["status"] == "complete") & grid.summary["+".join(by)].notna()]
     # Best first, with whether each has probabilities.

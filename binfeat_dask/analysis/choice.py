@@ -5,7 +5,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from binfeat_dask.analysis.ensemble import Candidates, read_stack
+from binfeat_dask.analysis.candidates import Candidates, read_stack
 from binfeat_dask.analysis.intervals import Question
 from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.predictions import Labels, PredictedRows, cells_of, positive_code

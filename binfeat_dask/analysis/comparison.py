@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from binfeat_dask.analysis import best_extractor, findings
-from binfeat_dask.analysis.contrasts import ALL, Contrast, Grid
-from binfeat_dask.analysis.ensemble import builds_ensemble
+from binfeat_dask.analysis.candidates import builds_ensemble
+from binfeat_dask.analysis.contrasts import ALL, Contrast, FoldScores
 from binfeat_dask.analysis.names import find_pipeline, pipeline_name
 from binfeat_dask.analysis.significance import (
     ALPHA,
@@ -101,7 +101,7 @@ def compare_store(reader: Reader, pipelines: Sequence[str], by: str, average: st
     records: dict[str, Records] = {name: [] for name in _COLUMNS if name in (*parts, "wilcoxon", "power")}
     level_means = []
     for name in reader.manifest.datasets:
-        grid = Grid.read(reader, name, names, micro, ENSEMBLE in pair)
+        grid = FoldScores.read(reader, name, names, micro, ENSEMBLE in pair)
         grid = replace(grid, raced=grid.raced & {*pair}) if pair else grid.unraced
         tested = _test_together(grid, _pair(grid, *pair) if pair else _questions(grid, rope), rope)
         for table, rows in tested.items():
@@ -122,7 +122,7 @@ def compare_store(reader: Reader, pipelines: Sequence[str], by: str, average: st
     return Comparison("+".join(names), rope, tables)
 
 
-def _pair(grid: Grid, first: tuple[str, ...], second: tuple[str, ...]) -> dict[str, list[Contrast]]:
+def _pair(grid: FoldScores, first: tuple[str, ...], second: tuple[str, ...]) -> dict[str, list[Contrast]]:
     if first not in grid.scores or second not in grid.scores:
         return {}
     names = {"first": pipeline_name(first), "second": pipeline_name(second)}
@@ -130,7 +130,7 @@ def _pair(grid: Grid, first: tuple[str, ...], second: tuple[str, ...]) -> dict[s
     return {"pair": [Contrast(names | scores, grid.scores[first] - grid.scores[second])]}
 
 
-def _questions(grid: Grid, rope: float) -> dict[str, list[Contrast]]:
+def _questions(grid: FoldScores, rope: float) -> dict[str, list[Contrast]]:
     novelty = list(grid.novelty())
     # These are about rows, not scores, so they are a family of their own.
     rises = _holm_once([corrected_t_test(rise, grid.n_folds, rope) for _, rise in novelty])
@@ -155,7 +155,7 @@ def _holm_once(tests: list[FoldTest]) -> np.ndarray:
     return holm(np.array([test.p for test in tests])[first])[which.ravel()]
 
 
-def _test_together(grid: Grid, questions: dict[str, list[Contrast]], rope: float) -> dict[str, Records]:
+def _test_together(grid: FoldScores, questions: dict[str, list[Contrast]], rope: float) -> dict[str, Records]:
     """All of a dataset's tests are one family, so that reading every table adds no false claims."""
     asked = [(table, contrast) for table, contrasts in questions.items() for contrast in contrasts]
     tests = [corrected_t_test(contrast.differences, grid.n_folds, rope, grid.worth) for _, contrast in asked]

@@ -40,7 +40,7 @@ def mean_of(rows: Sequence[np.ndarray]) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class FoldScores:
     """A dataset's complete pipelines, in the job's order, with their figures in each fold of each repeat."""
 
     name: str

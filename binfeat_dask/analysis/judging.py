@@ -8,7 +8,7 @@ import pandas as pd
 
 from binfeat_dask.analysis import intervals
 from binfeat_dask.analysis.bootstrap import Draws, estimate
-from binfeat_dask.analysis.ensemble import read_stack, stored_family
+from binfeat_dask.analysis.candidates import read_stack, stored_family
 from binfeat_dask.analysis.intervals import Estimate
 from binfeat_dask.analysis.names import pipeline_name, swapped
 from binfeat_dask.analysis.predictions import Labels, PredictedRows

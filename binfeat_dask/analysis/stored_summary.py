@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from binfeat_dask.analysis.ensemble import builds_ensemble
+from binfeat_dask.analysis.candidates import builds_ensemble
 from binfeat_dask.analysis.judging import judge
 from binfeat_dask.analysis.names import find_pipeline, swapped
 from binfeat_dask.analysis.summary import is_micro, labels_of, remembered, summarize

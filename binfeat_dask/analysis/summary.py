@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from binfeat_dask.analysis.ensemble import Candidates, builds_ensemble, read_stack
+from binfeat_dask.analysis.candidates import Candidates, builds_ensemble, read_stack
 from binfeat_dask.analysis.names import swapped
 from binfeat_dask.analysis.predictions import PredictedRows, cells_of, positive_code
 from binfeat_dask.errors import InputError, suggest

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field
 
+from binfeat_dask.analysis.candidates import Candidates
 from binfeat_dask.analysis.choice import Chosen
-from binfeat_dask.analysis.ensemble import Candidates
 from binfeat_dask.analysis.intervals import Estimate, Question
 from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.performance import agreement, measures

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from binfeat_dask.analysis.ensemble import builds_ensemble
+from binfeat_dask.analysis.candidates import builds_ensemble
 from binfeat_dask.analysis.names import find_pipeline, swapped
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment import follow_ups

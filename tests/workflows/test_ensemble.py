@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from binfeat_dask import Job, Results, winner_table, write_report
 from binfeat_dask.analysis.bootstrap import Draws, draw_weights
-from binfeat_dask.analysis.ensemble import read_stack
+from binfeat_dask.analysis.candidates import read_stack
 from binfeat_dask.analysis.predictions import PredictedRows
 from binfeat_dask.analysis.summary import labels_of, remarks
 from binfeat_dask.errors import InputError
