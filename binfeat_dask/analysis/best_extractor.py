@@ -12,7 +12,7 @@ from binfeat_dask.analysis.predictions import Labels, PredictedRows
 from binfeat_dask.analysis.stored_summary import CORRECTED
 from binfeat_dask.analysis.summary import labels_of
 from binfeat_dask.methods.registry import NONE
-from binfeat_dask.metrics.registry import score_of
+from binfeat_dask.metrics.definitions import score_of
 from binfeat_dask.metrics.scores import TIE_DECIMALS
 from binfeat_dask.store.reader import Reader
 

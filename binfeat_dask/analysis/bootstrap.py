@@ -16,8 +16,8 @@ from binfeat_dask.analysis.intervals import Estimate, Support, question, rarest
 from binfeat_dask.analysis.predictions import MOST_SCORES_AT_ONCE, Labels, PredictedRows, Repeat
 from binfeat_dask.experiment.identity import seed_from
 from binfeat_dask.metrics.counts import ratio
+from binfeat_dask.metrics.definitions import METRICS, OF_CALLS, score_of
 from binfeat_dask.metrics.probabilities import weighted_sum
-from binfeat_dask.metrics.registry import METRICS, OF_CALLS, score_of
 from binfeat_dask.metrics.scores import OF_RANKS, TIE_DECIMALS, of_counts
 from binfeat_dask.model.ensemble import Stack
 from binfeat_dask.model.risk import OutOfFold

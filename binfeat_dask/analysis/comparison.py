@@ -23,7 +23,7 @@ from binfeat_dask.analysis.significance import (
 )
 from binfeat_dask.analysis.summary import is_micro
 from binfeat_dask.errors import InputError
-from binfeat_dask.metrics.registry import metric_names
+from binfeat_dask.metrics.definitions import metric_names
 from binfeat_dask.metrics.scores import TIE_DECIMALS
 from binfeat_dask.model.ensemble import ENSEMBLE
 from binfeat_dask.store.reader import Reader

@@ -18,7 +18,7 @@ from binfeat_dask.analysis.predictions import Labels, PredictedRows
 from binfeat_dask.analysis.summary import is_baseline, labels_of, rank_cells, read_cells, with_ensemble
 from binfeat_dask.methods.registry import NONE
 from binfeat_dask.metrics.counts import ratio
-from binfeat_dask.metrics.registry import score_of
+from binfeat_dask.metrics.definitions import score_of
 from binfeat_dask.metrics.scores import OF_RANKS
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.store.schemas import PIPELINE

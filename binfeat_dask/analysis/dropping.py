@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 from binfeat_dask.analysis.bootstrap import draw_weights, weighted_metrics
 from binfeat_dask.analysis.intervals import question, rarest
 from binfeat_dask.analysis.predictions import Labels, PredictedRows, cells_of
-from binfeat_dask.metrics.registry import score_of
+from binfeat_dask.metrics.definitions import score_of
 from binfeat_dask.metrics.scores import TIE_DECIMALS
 from binfeat_dask.store.reader import Reader
 

@@ -25,7 +25,7 @@ from binfeat_dask.analysis.verdict import Rival, Verdict, defined, sign_of
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.grids import CONTROLS
 from binfeat_dask.methods.registry import NONE
-from binfeat_dask.metrics.registry import score_of
+from binfeat_dask.metrics.definitions import score_of
 from binfeat_dask.metrics.scores import OF_RANKS
 from binfeat_dask.model.ensemble import ENSEMBLE
 from binfeat_dask.store.reader import Reader

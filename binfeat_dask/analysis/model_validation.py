@@ -22,8 +22,8 @@ from binfeat_dask.analysis.sites import NEW_SITE, POOLED, site_table
 from binfeat_dask.data.conditions import Condition
 from binfeat_dask.data.susceptibility import Categories
 from binfeat_dask.errors import InputError, suggest
+from binfeat_dask.metrics.definitions import in_words
 from binfeat_dask.metrics.probabilities import logit
-from binfeat_dask.metrics.registry import in_words
 from binfeat_dask.model.risk import OutOfFold
 
 CROSS_VALIDATION, HOLDOUT, NEW_ROWS = "cross-validation", "holdout", "new rows"

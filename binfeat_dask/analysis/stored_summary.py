@@ -15,7 +15,7 @@ from binfeat_dask.analysis.summary import is_micro, labels_of, remembered, summa
 from binfeat_dask.analysis.verdict import Verdict
 from binfeat_dask.experiment.identity import digest
 from binfeat_dask.methods.registry import NONE
-from binfeat_dask.metrics.registry import metric_names
+from binfeat_dask.metrics.definitions import metric_names
 from binfeat_dask.store.atomic import files_of, write_table
 from binfeat_dask.store.reader import SUMMARY, Reader
 from binfeat_dask.store.schemas import METADATA

@@ -10,7 +10,7 @@ from binfeat_dask.analysis.names import swapped
 from binfeat_dask.analysis.predictions import PredictedRows, cells_of, positive_code
 from binfeat_dask.errors import InputError, suggest
 from binfeat_dask.methods.registry import NONE
-from binfeat_dask.metrics.registry import METRICS, OF_CALLS, metric_names, score_of
+from binfeat_dask.metrics.definitions import METRICS, OF_CALLS, metric_names, score_of
 from binfeat_dask.metrics.scores import OF_RANKS, STORED, TIE_DECIMALS, measure, of_counts, of_scores
 from binfeat_dask.model.ensemble import ENSEMBLE
 from binfeat_dask.steps.cutoff import OWN

@@ -12,7 +12,7 @@ from binfeat_dask.analysis.intervals import Estimate, Question
 from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.performance import agreement, measures
 from binfeat_dask.analysis.predictions import Labels
-from binfeat_dask.metrics.registry import METRICS, OF_CALLS, in_words
+from binfeat_dask.metrics.definitions import METRICS, OF_CALLS, in_words
 from binfeat_dask.model.ensemble import ENSEMBLE
 from binfeat_dask.steps.cutoff import OWN, Rule
 from binfeat_dask.store.reader import Reader

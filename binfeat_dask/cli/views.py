@@ -17,7 +17,7 @@ from binfeat_dask.analysis.verdict import Verdict
 from binfeat_dask.cli.options import Format
 from binfeat_dask.cli.output import print_json, print_table, tell
 from binfeat_dask.errors import InputError
-from binfeat_dask.metrics.registry import OF_CALLS, metric_names
+from binfeat_dask.metrics.definitions import OF_CALLS, metric_names
 from binfeat_dask.model.ensemble import ENSEMBLE
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.store.schemas import PIPELINE

@@ -15,7 +15,7 @@ WITHHELD, ROUNDED = "–", "≈"
 _MOST_CLASSES, _MOST_LEVELS = 6, 12
 
 
-class _Rows(NamedTuple):
+class _Cohort(NamedTuple):
     X: np.ndarray
     # A code for each row's person, whose repeated rows count once toward the fewest that may be shown.
     person: np.ndarray
@@ -38,7 +38,7 @@ def characteristics(
     data: Dataset, positions: Sequence[int], class_names: Sequence[str], fewest: int, are_people: bool
 ) -> pd.DataFrame:
     """As text, for the columns at these positions. `are_people` says whether the groups are persons."""
-    rows = partial(_Rows.of, positions=positions, are_people=are_people)
+    rows = partial(_Cohort.of, positions=positions, are_people=are_people)
     classes = {name: rows(data, data.y == code) for code, name in enumerate(class_names)}
     # Each set adds up to a known total, so it is shown or withheld as one.
     sets = [{"All": rows(data)}, classes if len(classes) <= _MOST_CLASSES else {}]
@@ -66,18 +66,18 @@ def characteristics(
 
 def shown_levels(data: Dataset, position: int, fewest: int, are_people: bool) -> set[str]:
     """The levels, or a binary column's 0 and 1, whose count in each class may be known."""
-    rows = partial(_Rows.of, data, positions=[position], are_people=are_people)
+    rows = partial(_Cohort.of, data, positions=[position], are_people=are_people)
     sets = [[rows()], [rows(data.y == code) for code in range(len(data.classes))]]
     lines = _levels(sets, 0, data.codebook.entry(data.columns[position]), fewest)
     return {level for level, *cells in lines if WITHHELD not in cells}
 
 
-def _missing(part: _Rows, at: int, fewest: int) -> str:
+def _missing(part: _Cohort, at: int, fewest: int) -> str:
     gaps = np.isnan(part.X[:, at])
     return f"<{fewest}" if part.has_few_gaps(at, fewest) else f"{gaps.mean():.1%}" if gaps.any() else "0"
 
 
-def _quartiles(part: _Rows, at: int, entry: Entry, fewest: int) -> str:
+def _quartiles(part: _Cohort, at: int, entry: Entry, fewest: int) -> str:
     known = ~np.isnan(part.X[:, at])
     if part.n_people(known) < 2 * fewest:
         return WITHHELD
@@ -89,7 +89,7 @@ def _quartiles(part: _Rows, at: int, entry: Entry, fewest: int) -> str:
     return f"{middle} ({low} to {high})"
 
 
-def _levels(sets: list[list[_Rows]], at: int, entry: Entry, fewest: int) -> Iterator[list[str]]:
+def _levels(sets: list[list[_Cohort]], at: int, entry: Entry, fewest: int) -> Iterator[list[str]]:
     """A line for each level. A rare one's name could point to a patient, so those are joined."""
     whole, names = sets[0][0], ("0", "1") if entry.kind == Kind.BINARY else entry.levels
     codes = {name: [code] for code, name in enumerate(names)}
@@ -105,7 +105,7 @@ def _levels(sets: list[list[_Rows]], at: int, entry: Entry, fewest: int) -> Iter
     lines, withheld = [[name] for name in codes], np.zeros(len(codes), bool)
     for number, parts in enumerate(sets):
         masks = [[np.isin(part.X[:, at], own) for part in parts] for own in codes.values()]
-        people = np.array([[*map(_Rows.n_people, parts, each)] for each in masks], int).reshape(
+        people = np.array([[*map(_Cohort.n_people, parts, each)] for each in masks], int).reshape(
             len(codes), len(parts)
         )
         # The classes add up to all rows, so they withhold at least what those do.

@@ -19,7 +19,7 @@ from binfeat_dask.experiment.axes import Chain, combine, expand_axis
 from binfeat_dask.experiment.grids import CONTROLS, DEFAULT, GRIDS, TUNED, Grid, named_grids
 from binfeat_dask.experiment.instances import as_entry
 from binfeat_dask.methods.registry import Axis
-from binfeat_dask.metrics.registry import metric_names
+from binfeat_dask.metrics.definitions import metric_names
 from binfeat_dask.steps.cutoff import Rule
 from binfeat_dask.steps.pipeline import Pipeline
 from binfeat_dask.steps.step import Step

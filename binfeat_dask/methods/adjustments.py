@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 
-class Kind(StrEnum):
+class Cause(StrEnum):
     """Stores hold these values, so none is ever renamed."""
 
     SETTING_CHANGED = "setting_changed"
@@ -27,11 +27,11 @@ class Kind(StrEnum):
 class AdjustedWarning(UserWarning):
     """An estimator did something other than what it was set to do. `label` is the class concerned, if any.
 
-    >>> str(AdjustedWarning("k lowered from 5 to 2", Kind.SETTING_CHANGED, {"asked": 5, "used": 2}, label=1))
+    >>> str(AdjustedWarning("k lowered from 5 to 2", Cause.SETTING_CHANGED, {"asked": 5, "used": 2}, label=1))
     'class 1: k lowered from 5 to 2'
     """
 
-    def __init__(self, text: str, kind: Kind, numbers: dict[str, float], label: Any = None) -> None:
+    def __init__(self, text: str, kind: Cause, numbers: dict[str, float], label: Any = None) -> None:
         super().__init__(text, kind, numbers, label)
         self.text, self.kind, self.numbers, self.label = text, kind, numbers, label
 
@@ -39,7 +39,7 @@ class AdjustedWarning(UserWarning):
         return self.text if self.label is None else f"class {self.label}: {self.text}"
 
 
-def announce(estimator: Any, kind: Kind, text: str, label: Any = None, **numbers: Any) -> None:
+def announce(estimator: Any, kind: Cause, text: str, label: Any = None, **numbers: Any) -> None:
     """Warn, and keep the note in `estimator.notes_`, which `fit` has emptied. The numbers fill in `text`."""
     plain = {name: float(number) for name, number in numbers.items()}
     warning = AdjustedWarning(text.format(**numbers), kind, plain, label)
@@ -52,5 +52,5 @@ def at_most(estimator: Any, setting: str, limit: Any, label: Any = None, why: st
     asked = getattr(estimator, setting)
     if asked > limit:
         text = setting + " lowered from {asked} to {used}" + why
-        announce(estimator, Kind.SETTING_CHANGED, text, label, asked=asked, used=limit)
+        announce(estimator, Cause.SETTING_CHANGED, text, label, asked=asked, used=limit)
     return int(min(asked, limit))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 
-class Rule(NamedTuple):
+class Allowed(NamedTuple):
     wanted: str
     allows: Callable[[Any], Any]
 
@@ -22,7 +22,7 @@ def check_parameters(estimator: Any) -> None:
             raise ValueError(f"The {name!r} parameter of {owner} must be {wanted}. Got {value!r} instead.")
 
 
-def reals(interval: str, kind: type = Real, called: str = "a number") -> Rule:
+def reals(interval: str, kind: type = Real, called: str = "a number") -> Allowed:
     """
     >>> [reals("(0, 1]").allows(value) for value in (0, 0.5, 1, float("nan"), "1")]
     [False, True, True, False, False]
@@ -37,28 +37,28 @@ def reals(interval: str, kind: type = Real, called: str = "a number") -> Rule:
             and (low < float(value) < high or value in ends)
         )
 
-    return Rule(f"{called} in the range {interval}", allows)
+    return Allowed(f"{called} in the range {interval}", allows)
 
 
-def integers(low: int, high: int | None = None) -> Rule:
+def integers(low: int, high: int | None = None) -> Allowed:
     return reals(f"[{low}, {high}]" if high else f"[{low}, inf)", Integral, "an int")
 
 
-def words(*choices: str) -> Rule:
-    return Rule(
+def words(*choices: str) -> Allowed:
+    return Allowed(
         f"a str among {', '.join(choices)}", lambda value: isinstance(value, str) and value in choices
     )
 
 
 COUNT = integers(1)
 POSITIVE = reals("(0, inf)")
-FLAG = Rule("true or false", lambda value: isinstance(value, bool | np.bool_))
-SEQUENCE = Rule("a list", lambda value: np.ndim(value) > 0)
-MAPPING = Rule("a dict", lambda value: isinstance(value, Mapping))
-FUNCTION = Rule("a function", callable)
+FLAG = Allowed("true or false", lambda value: isinstance(value, bool | np.bool_))
+SEQUENCE = Allowed("a list", lambda value: np.ndim(value) > 0)
+MAPPING = Allowed("a dict", lambda value: isinstance(value, Mapping))
+FUNCTION = Allowed("a function", callable)
 SEED = [
     integers(0, 2**32 - 1),
-    Rule("a RandomState", lambda value: isinstance(value, np.random.RandomState)),
+    Allowed("a RandomState", lambda value: isinstance(value, np.random.RandomState)),
     None,
 ]
 CLASS_WEIGHTS = [words("balanced"), MAPPING, None]

@@ -1,4 +1,4 @@
-"""The registry's metrics, applied to predictions. An undefined score is NaN, and null when stored."""
+"""The metrics, applied to predictions. An undefined score is NaN, and null when stored."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from binfeat_dask.metrics.counts import Counts, against_rest, ratio
+from binfeat_dask.metrics.definitions import METRICS, OF_CALLS
 from binfeat_dask.metrics.probabilities import squared_errors
 from binfeat_dask.metrics.ranks import Curve
-from binfeat_dask.metrics.registry import METRICS, OF_CALLS
 
 # Scores are rounded to these, so that the last bits of a sum cannot settle a tie.
 TIE_DECIMALS = 12

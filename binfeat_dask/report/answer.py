@@ -9,7 +9,7 @@ from binfeat_dask.analysis.intervals import Estimate
 from binfeat_dask.analysis.model_validation import CROSS_VALIDATION, HOLDOUT, Calls, Validation, percent
 from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.methods.registry import METHODS
-from binfeat_dask.metrics.registry import in_words
+from binfeat_dask.metrics.definitions import in_words
 from binfeat_dask.model.ensemble import ENSEMBLE
 from binfeat_dask.report.blocks import capital, shown, span
 from binfeat_dask.report.dataset_results import DatasetResults

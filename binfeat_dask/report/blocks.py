@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import pandas as pd
 
 from binfeat_dask.analysis.model_validation import estimate_in
-from binfeat_dask.metrics.registry import in_words
+from binfeat_dask.metrics.definitions import in_words
 
 
 def shown(value: Any, signed: bool = False) -> str:

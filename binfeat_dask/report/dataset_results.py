@@ -18,7 +18,7 @@ from binfeat_dask.data.spec import DataSpec
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.follow_ups import holdout_folder
 from binfeat_dask.experiment.plan import Plan
-from binfeat_dask.metrics.registry import in_words
+from binfeat_dask.metrics.definitions import in_words
 from binfeat_dask.model.ensemble import ENSEMBLE
 from binfeat_dask.report.blocks import Text, omitted
 from binfeat_dask.report.canvas import FigureWriter

@@ -6,7 +6,7 @@ from binfeat_dask.analysis.dropping import SURE
 from binfeat_dask.analysis.model_validation import Validation
 from binfeat_dask.data.wording import count
 from binfeat_dask.methods.registry import MAP_LIBRARIES, METHODS, NONE, library_of
-from binfeat_dask.metrics.registry import in_words
+from binfeat_dask.metrics.definitions import in_words
 from binfeat_dask.report.blocks import Part, Text, capital, listed
 from binfeat_dask.report.citations import PAPERS
 from binfeat_dask.report.data_part import class_sizes

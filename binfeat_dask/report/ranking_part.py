@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from binfeat_dask.analysis.summary import RANKING_KEY, is_baseline, labels_of, remarks
-from binfeat_dask.metrics.registry import METRICS, in_words
+from binfeat_dask.metrics.definitions import METRICS, in_words
 from binfeat_dask.report import canvas
 from binfeat_dask.report.blocks import Block, Gallery, PageTable, Part, Text, capital, shown
 from binfeat_dask.report.dataset_results import DatasetResults

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from binfeat_dask.analysis.model_validation import CROSS_VALIDATION, Validation
 from binfeat_dask.analysis.sites import NEW_SITE, OF_SITES, POOLED
-from binfeat_dask.metrics.registry import in_words
+from binfeat_dask.metrics.definitions import in_words
 from binfeat_dask.report import canvas
 from binfeat_dask.report.blocks import Block, Gallery, PageTable, Part, capital, shown, with_interval
 from binfeat_dask.report.privacy import withholding

@@ -6,7 +6,7 @@ from binfeat_dask.analysis.model_validation import CROSS_VALIDATION, Validation
 from binfeat_dask.analysis.performance import EVERYONE
 from binfeat_dask.analysis.sites import POOLED
 from binfeat_dask.data.conditions import Condition
-from binfeat_dask.metrics.registry import in_words
+from binfeat_dask.metrics.definitions import in_words
 from binfeat_dask.report.blocks import Block, Gallery, PageTable, Part, Text, capital, listed, with_interval
 from binfeat_dask.report.canvas import FigureWriter
 from binfeat_dask.report.curve_figures import CurveFigures

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from binfeat_dask.methods.adjustments import AdjustedWarning, Kind
+from binfeat_dask.methods.adjustments import AdjustedWarning, Cause
 from binfeat_dask.metrics.scores import measure
 from binfeat_dask.packed import PackedBits
 from binfeat_dask.steps.cutoff import Cutoff, class_shares
@@ -85,7 +85,7 @@ def classify_path(
     cells = []
     for step, classifier in zip(steps, classifiers, strict=True):
         own = [
-            one for one in said if len(steps) == 1 or one.kind == Kind.OTHER or one.text in classifier.notes_
+            one for one in said if len(steps) == 1 or one.kind == Cause.OTHER or one.text in classifier.notes_
         ]
         cells.append(_score(step, classifier, cutoff, problem, fold, resampling, own, seconds))
     return cells
@@ -106,7 +106,7 @@ def _score(
         y_pred, scores, are_probabilities = _predict(classifier, problem.X_test, len(fold.classes))
         if not (are_probabilities or hasattr(classifier, "decision_function")):
             text = "it gives no scores, so its AUC is that of its calls alone"
-            adjustments.append(Adjustment(Kind.NO_SCORES, step.method.name, text))
+            adjustments.append(Adjustment(Cause.NO_SCORES, step.method.name, text))
     if cutoff is None and step.threshold == PREVALENCE:
         cutoff = Cutoff(shares=class_shares(classifier, problem.y, problem.weights, len(fold.classes)))
     cutoff = cutoff or Cutoff(step.threshold)
@@ -173,7 +173,7 @@ def _fit(classifier: Any, problem: _Problem, seed: int) -> None:
         classifier.fit(X, y, sample_weight=weights)
     else:
         text = "it takes no row weights, so it was fitted on a weighted draw of the rows"
-        warnings.warn(AdjustedWarning(text, Kind.WEIGHTED_DRAW, {}), stacklevel=1)
+        warnings.warn(AdjustedWarning(text, Cause.WEIGHTED_DRAW, {}), stacklevel=1)
         drawn = np.random.RandomState(seed).choice(len(y), len(y), p=weights / weights.sum())
         classifier.fit(X[drawn], y[drawn])
 

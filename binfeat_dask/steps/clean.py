@@ -7,16 +7,14 @@ import numpy as np
 
 from binfeat_dask.data.dataset import MISSING_BIT, Dataset, Kind
 from binfeat_dask.data.strength import bit_counts
-from binfeat_dask.methods import adjustments
+from binfeat_dask.methods.adjustments import Cause
 from binfeat_dask.packed import PackedBits, beside
 from binfeat_dask.steps.encoding import Columns
 from binfeat_dask.steps.steering import UNSTEERED, Steering
 from binfeat_dask.steps.transforms import Cleaning, is_gap
 from binfeat_dask.steps.values import CLEAN, Adjustment, Fold, Split
 
-_ALL_CONSTANT = Adjustment(
-    adjustments.Kind.NO_VARIATION, CLEAN, "every column is constant in the training rows"
-)
+_ALL_CONSTANT = Adjustment(Cause.NO_VARIATION, CLEAN, "every column is constant in the training rows")
 # A column gets an indicator if more than this share of its training values is missing.
 _FEW_GAPS = 0.02
 # Between a class and the rest, in the share of a column that is missing.

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from binfeat_dask.methods.adjustments import Kind
+from binfeat_dask.methods.adjustments import Cause
 from binfeat_dask.steps.encoding import Columns
 from binfeat_dask.steps.outcome import adjusting
 from binfeat_dask.steps.resample import resampled_rows
@@ -47,9 +47,9 @@ def rank(step: Step, seed: int, depth: int, fold: Fold, resampling: Resampling |
         selector.fit(X, y, sample_weight=weights, **inner_folds)
     order = np.asarray(selector.order_)
     earlier = resampling.adjustments if resampling else ()
-    rebalanced = resampling is not None and all(one.kind != Kind.ROWS_UNCHANGED for one in earlier)
+    rebalanced = resampling is not None and all(one.kind != Cause.ROWS_UNCHANGED for one in earlier)
     # Whether the oversampler did nothing is settled by the rows that the classifier gets.
-    adjustments[:0] = (one for one in earlier if one.kind != Kind.ROWS_UNCHANGED)
+    adjustments[:0] = (one for one in earlier if one.kind != Cause.ROWS_UNCHANGED)
     names, n_candidates = columns.take(order).names, sum(map(len, columns.names))
     return Ranking(order, selector.scores_[order], names, n_candidates, tuple(adjustments), rebalanced)
 
@@ -72,7 +72,7 @@ def select(step: Step, fold: Fold, ranking: Ranking) -> Fold:
     if len(kept) < step.k:
         text = f"k = {step.k} is more than the {len(kept)} features, so all are kept"
         numbers = {"asked": float(step.k), "used": float(len(kept))}
-        fold = fold.adjusted(Adjustment(Kind.SETTING_CHANGED, step.method.name, text, numbers))
+        fold = fold.adjusted(Adjustment(Cause.SETTING_CHANGED, step.method.name, text, numbers))
     if (n_forced := int((kept < fold.n_forced).sum())) < fold.n_forced:
         raise ValueError(f"it would leave out a column of `include`, which has {fold.n_forced}")
     take = Selection(kept)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from binfeat_dask.methods.adjustments import AdjustedWarning, Kind
+from binfeat_dask.methods.adjustments import AdjustedWarning, Cause
 from binfeat_dask.steps.step import Step
 from binfeat_dask.steps.values import Adjustment, Failure
 
@@ -42,7 +42,7 @@ def adjusting(step: Step, classes: tuple[str, ...]) -> Iterator[list[Adjustment]
 
 def _adjustment(name: str, warning: Warning | str, classes: tuple[str, ...]) -> Adjustment:
     if not isinstance(warning, AdjustedWarning):
-        return Adjustment(Kind.OTHER, name, _one_line(str(warning)))
+        return Adjustment(Cause.OTHER, name, _one_line(str(warning)))
     # An estimator knows a class by its position only, unless a plug-in has labelled the rows anew.
     label = dict(enumerate(classes)).get(warning.label, warning.label)
     return Adjustment(

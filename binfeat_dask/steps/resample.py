@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from binfeat_dask.methods.adjustments import Kind
+from binfeat_dask.methods.adjustments import Cause
 from binfeat_dask.steps.outcome import adjusting
 from binfeat_dask.steps.step import Step
 from binfeat_dask.steps.values import Adjustment, Fold, Resampling
@@ -28,11 +28,11 @@ def resample(step: Step, seed: int, fold: Fold) -> Resampling:
     name, weights = step.method.name, getattr(sampler, "sample_weight_", None)
     for code in np.setdiff1d(y, made_y):
         text = "all its rows were removed, so it is never predicted"
-        adjustments.append(Adjustment(Kind.CLASS_REMOVED, name, text, label=fold.classes[code]))
+        adjustments.append(Adjustment(Cause.CLASS_REMOVED, name, text, label=fold.classes[code]))
     same_rows = len(rows) == n_distinct_kept == len(X)
     if same_rows and (weights is None or np.allclose(weights, 1)) and not fold.rebalanced:
         adjustments.append(
-            Adjustment(Kind.ROWS_UNCHANGED, name, "it left the rows and their weights unchanged")
+            Adjustment(Cause.ROWS_UNCHANGED, name, "it left the rows and their weights unchanged")
         )
     return Resampling(
         rows,

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from binfeat_dask.methods.adjustments import Kind
+from binfeat_dask.methods.adjustments import Cause
 from binfeat_dask.steps.encoding import Columns
 
 CLEAN = "clean"
@@ -16,7 +16,7 @@ CLEAN = "clean"
 class Adjustment:
     """What a step did in place of what it was set to do."""
 
-    # A value of `Kind`.
+    # A value of `Cause`.
     kind: str
     # The method's name, or `CLEAN`.
     step: str
@@ -126,7 +126,7 @@ class Scored:
     @property
     def note(self) -> str:
         """The adjustments in words. That an oversampler changed nothing is no departure from its settings."""
-        return "; ".join(str(one) for one in self.adjustments if one.kind != Kind.ROWS_UNCHANGED)
+        return "; ".join(str(one) for one in self.adjustments if one.kind != Cause.ROWS_UNCHANGED)
 
 
 @dataclass(frozen=True)

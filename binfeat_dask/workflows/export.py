@@ -18,7 +18,7 @@ from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError
 from binfeat_dask.methods.registry import METHODS
 from binfeat_dask.methods.stages import UnsavableError
-from binfeat_dask.metrics.registry import in_words
+from binfeat_dask.metrics.definitions import in_words
 from binfeat_dask.model.ensemble import ENSEMBLE
 from binfeat_dask.model.file import MODEL, write_archive
 from binfeat_dask.model.standalone import StandaloneModel

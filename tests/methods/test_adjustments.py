@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 
-from binfeat_dask.methods.adjustments import AdjustedWarning, Kind
+from binfeat_dask.methods.adjustments import AdjustedWarning, Cause
 from binfeat_dask.methods.registry import METHODS
 
 X, Y = np.random.default_rng(0).normal(size=(120, 4)), (np.arange(120) < 6).astype(int)
@@ -18,15 +18,22 @@ LINE = np.array(_LINE)[:, :1], np.array(_LINE)[:, 1].astype(int)
 @pytest.mark.parametrize(
     ("name", "settings", "table", "kind", "numbers", "label"),
     [
-        ("smote", {"k_neighbors": 9}, (X, Y), Kind.SETTING_CHANGED, {"asked": 9, "used": 5}, 1),
-        ("smote", {}, (X[5:], Y[5:]), Kind.NO_ROWS_ADDED, {"wanted": 113}, 1),
-        ("ans", {}, LINE, Kind.SETTING_CHANGED, {"n": 2, "used": 5}, 1),
-        ("rf", {"max_features": 7}, (X, Y), Kind.SETTING_CHANGED, {"asked": 7, "used": 4}, None),
-        ("relieff", {"k": 2}, (X, Y), Kind.SETTING_CHANGED, {"asked": 10, "used": 5}, 1),
-        ("chi2", {"k": 2}, (X, np.arange(120) % 2), Kind.NO_VARIATION, {}, None),
-        ("umap", {"n_epochs": 2}, (EQUAL_ROWS, Y), Kind.NO_VARIATION, {}, None),
-        ("tsne", {"n_iter": 2}, (EQUAL_ROWS, Y), Kind.NO_VARIATION, {}, None),
-        ("ica", {"max_iter": 1, "random_state": 0}, (X, Y), Kind.NOT_CONVERGED, {"iterations": 1}, None),
+        ("smote", {"k_neighbors": 9}, (X, Y), Cause.SETTING_CHANGED, {"asked": 9, "used": 5}, 1),
+        ("smote", {}, (X[5:], Y[5:]), Cause.NO_ROWS_ADDED, {"wanted": 113}, 1),
+        ("ans", {}, LINE, Cause.SETTING_CHANGED, {"n": 2, "used": 5}, 1),
+        ("rf", {"max_features": 7}, (X, Y), Cause.SETTING_CHANGED, {"asked": 7, "used": 4}, None),
+        ("relieff", {"k": 2}, (X, Y), Cause.SETTING_CHANGED, {"asked": 10, "used": 5}, 1),
+        ("chi2", {"k": 2}, (X, np.arange(120) % 2), Cause.NO_VARIATION, {}, None),
+        ("umap", {"n_epochs": 2}, (EQUAL_ROWS, Y), Cause.NO_VARIATION, {}, None),
+        ("tsne", {"n_iter": 2}, (EQUAL_ROWS, Y), Cause.NO_VARIATION, {}, None),
+        (
+            "ica",
+            {"max_iter": 1, "random_state": 0},
+            (X, Y),
+            Cause.NOT_CONVERGED,
+            {"iterations": 1},
+            None,
+        ),
     ],
 )
 def test_an_adjustment_has_a_kind_and_numbers(name, settings, table, kind, numbers, label):

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 
 import binfeat_dask
 from binfeat_dask import InputError, Job, Results, winner_table, write_report
-from binfeat_dask.metrics.registry import METRICS, Metric
+from binfeat_dask.metrics.definitions import METRICS, Metric
 from tests.analysis.stores import AXES, fill, labelled_predictions
 from tests.support import bits, command, small_job
 

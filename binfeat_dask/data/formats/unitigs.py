@@ -19,7 +19,7 @@ def is_unitig_list(head: tuple[str, ...]) -> bool:
     return all(map(_LINE.fullmatch, head[:5])) and any(":" in line for line in head)
 
 
-class _Rows(dict[str, int]):
+class _SampleRows(dict[str, int]):
     """The row of each `sample:count` that has been seen."""
 
     def __init__(self) -> None:
@@ -36,7 +36,7 @@ class _Rows(dict[str, int]):
 def read_unitigs(file: TextFile) -> Table:
     from scipy.sparse import csc_array
 
-    names, rows, starts, known = [], array("i"), [0], _Rows()
+    names, rows, starts, known = [], array("i"), [0], _SampleRows()
     for number, line in enumerate(file.lines(), 1):
         if line.isspace():
             continue

@@ -7,10 +7,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.utils import Tags
 
-from binfeat_dask.methods.adjustments import Kind, announce
+from binfeat_dask.methods.adjustments import Cause, announce
 from binfeat_dask.methods.parameters import CLASS_WEIGHTS, COUNT, POSITIVE, SEED, integers, reals
 from binfeat_dask.methods.stages import Stage, UnsavableError
-from binfeat_dask.methods.stages.branching import Forest, Fork
+from binfeat_dask.methods.stages.branching import Forest, ThresholdNode
 from binfeat_dask.methods.stages.scoring import Linear, Link
 from binfeat_dask.methods.validation import checked_rows, checked_training, row_weights
 
@@ -123,7 +123,7 @@ class BoostingClassifier(ClassifierMixin, BaseEstimator):
         allowed = max(_BINS_A_NODE // X.shape[1], _FEWEST_BINS)
         if allowed < wanted:
             text = "max_bins lowered from {asked} to {used}, as the table is wide"
-            announce(self, Kind.SETTING_CHANGED, text, asked=_MOST_BINS, used=allowed)
+            announce(self, Cause.SETTING_CHANGED, text, asked=_MOST_BINS, used=allowed)
         return min(wanted, allowed)
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -138,12 +138,12 @@ class BoostingClassifier(ClassifierMixin, BaseEstimator):
             raise UnsavableError("this version of scikit-learn does not give its trees") from error
         outputs = np.eye(len(start))
 
-        def read(place: tuple[np.ndarray, int, np.ndarray]) -> Fork | np.ndarray:
+        def read(place: tuple[np.ndarray, int, np.ndarray]) -> ThresholdNode | np.ndarray:
             nodes, at, output = place
             if (node := nodes[at])["is_leaf"]:
                 return node["value"] * output
             sides = ((nodes, node[side], output) for side in ("left", "right"))
-            return Fork(node["feature_idx"], node["num_threshold"], *sides)
+            return ThresholdNode(node["feature_idx"], node["num_threshold"], *sides)
 
         roots = ((tree.nodes, 0, outputs[label]) for trees in rounds for label, tree in enumerate(trees))
         return [Forest.copy_of(roots, read), Linear.of(outputs, start), Link("softmax")]

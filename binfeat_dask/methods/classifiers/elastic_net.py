@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from binfeat_dask.methods.adjustments import Kind, announce
+from binfeat_dask.methods.adjustments import Cause, announce
 from binfeat_dask.methods.classifiers.path import PathClassifier
 from binfeat_dask.methods.numerics.bit_sums import row_sums
 from binfeat_dask.methods.numerics.designs import DenseDesign, PackedDesign
@@ -23,7 +23,7 @@ _MOST_STEPS = 50
 _TOLERANCE = 0.01
 
 
-class Equation(NamedTuple):
+class WeightedTerms(NamedTuple):
     terms: Terms
     coefficients: np.ndarray
     intercept: float
@@ -47,7 +47,7 @@ class ElasticNetClassifier(PathClassifier):
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
-    models_ : list of Equation
+    models_ : list of WeightedTerms
     notes_ : list of str
 
     Examples
@@ -65,7 +65,9 @@ class ElasticNetClassifier(PathClassifier):
         self.l1_ratio = l1_ratio
         self.smooth = smooth
 
-    def _fit_path(self, path: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Iterator[Equation]:
+    def _fit_path(
+        self, path: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray
+    ) -> Iterator[WeightedTerms]:
         terms = Terms.learn(X, weights, scores=True, ramps=self.smooth)
         shares = weights / weights.sum()
         design = (
@@ -87,10 +89,13 @@ class ElasticNetClassifier(PathClassifier):
             coefficients, intercept, has_converged = found
             if not has_converged:
                 announce(
-                    member, Kind.NOT_CONVERGED, "no convergence in {iterations} steps", iterations=_MOST_STEPS
+                    member,
+                    Cause.NOT_CONVERGED,
+                    "no convergence in {iterations} steps",
+                    iterations=_MOST_STEPS,
                 )
             kept, unscaled = np.flatnonzero(coefficients), coefficients / scale
-            yield Equation(terms.take(kept), unscaled[kept], intercept - mean @ unscaled)
+            yield WeightedTerms(terms.take(kept), unscaled[kept], intercept - mean @ unscaled)
 
     def _solve(
         self,
@@ -125,7 +130,7 @@ class ElasticNetClassifier(PathClassifier):
                 return coefficients, intercept, True
         return coefficients, intercept, False
 
-    def _log_odds(self, model: Equation, X: np.ndarray) -> np.ndarray:
+    def _log_odds(self, model: WeightedTerms, X: np.ndarray) -> np.ndarray:
         terms, coefficients, intercept = model
         if isinstance(X := terms(X), PackedBits):
             return row_sums(X.ones, coefficients, len(X)) + intercept
@@ -134,5 +139,5 @@ class ElasticNetClassifier(PathClassifier):
             + intercept
         )
 
-    def _stages(self, model: Equation) -> list[Stage]:
+    def _stages(self, model: WeightedTerms) -> list[Stage]:
         return [Curves.of(*model.terms), Linear.of(model.coefficients, model.intercept)]

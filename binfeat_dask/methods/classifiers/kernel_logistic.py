@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import expit, logit
 
-from binfeat_dask.methods.adjustments import Kind, announce
+from binfeat_dask.methods.adjustments import Cause, announce
 from binfeat_dask.methods.classifiers.path import PathClassifier
 from binfeat_dask.methods.numerics.bit_sums import add_shared, column_sums
 from binfeat_dask.methods.numerics.terms import Terms
@@ -112,7 +112,10 @@ class KernelLogisticClassifier(PathClassifier):
             coefficients, has_converged = _most_probable(matrix, scale, y, counts, offset)
             if not has_converged:
                 announce(
-                    member, Kind.NOT_CONVERGED, "no convergence in {iterations} steps", iterations=_MOST_STEPS
+                    member,
+                    Cause.NOT_CONVERGED,
+                    "no convergence in {iterations} steps",
+                    iterations=_MOST_STEPS,
                 )
             intercept = logit(prevalence) + _INTERCEPT_VARIANCE * coefficients.sum()
             yield Expansion(reference, scale * coefficients, intercept)

@@ -10,7 +10,7 @@ from binfeat_dask.methods.classifiers.path import PathClassifier
 from binfeat_dask.methods.numerics.bit_sums import column_sums
 from binfeat_dask.methods.parameters import COUNT, FLAG, POSITIVE, SEED, integers, reals
 from binfeat_dask.methods.stages import Stage
-from binfeat_dask.methods.stages.branching import Forest, Fork
+from binfeat_dask.methods.stages.branching import Forest, ThresholdNode
 from binfeat_dask.methods.validation import draw_seed
 from binfeat_dask.packed import PackedBits
 
@@ -32,7 +32,7 @@ _FIXED = {
 _FEWEST_TRIED = 8
 
 
-class Trees(NamedTuple):
+class BoostedTrees(NamedTuple):
     columns: np.ndarray
     # It may have more rounds than the estimator reads.
     booster: lightgbm.Booster
@@ -60,7 +60,7 @@ class LightBoostingClassifier(PathClassifier):
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
-    models_ : list of Trees
+    models_ : list of BoostedTrees
     notes_ : list of str
 
     Examples
@@ -103,7 +103,9 @@ class LightBoostingClassifier(PathClassifier):
         self.max_columns = max_columns
         self.random_state = random_state
 
-    def _fit_path(self, path: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Iterator[Trees]:
+    def _fit_path(
+        self, path: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray
+    ) -> Iterator[BoostedTrees]:
         columns = self._screen(X, y, weights / weights.sum())
         settings = _FIXED | {
             "learning_rate": self.learning_rate,
@@ -115,7 +117,7 @@ class LightBoostingClassifier(PathClassifier):
         }
         rows = lightgbm.Dataset(np.asarray(X.take(columns, axis=1), float), y, weight=weights)
         booster = lightgbm.train(settings, rows, max(member.rounds for member in path))
-        return (Trees(columns, booster) for _ in path)
+        return (BoostedTrees(columns, booster) for _ in path)
 
     def _screen(self, X: np.ndarray, y: np.ndarray, shares: np.ndarray) -> np.ndarray:
         """A number's effect may turn, and so escape a correlation. A 0/1 column's cannot."""
@@ -129,18 +131,18 @@ class LightBoostingClassifier(PathClassifier):
         relevance = covariances**2 / variances.clip(1e-300)
         return np.sort(np.lexsort((-relevance.round(12), is_bit))[: self.max_columns])
 
-    def _log_odds(self, model: Trees, X: np.ndarray) -> np.ndarray:
+    def _log_odds(self, model: BoostedTrees, X: np.ndarray) -> np.ndarray:
         rows = np.asarray(X.take(model.columns, axis=1), float)
         return np.asarray(
             model.booster.predict(rows, num_iteration=self.rounds, raw_score=True, num_threads=1)
         )
 
-    def _stages(self, model: Trees) -> list[Stage]:
-        def read(node: dict[str, Any]) -> Fork | np.ndarray:
+    def _stages(self, model: BoostedTrees) -> list[Stage]:
+        def read(node: dict[str, Any]) -> ThresholdNode | np.ndarray:
             if "leaf_value" in node:
                 return np.array([node["leaf_value"]])
             column = model.columns[node["split_feature"]]
-            return Fork(column, node["threshold"], node["left_child"], node["right_child"])
+            return ThresholdNode(column, node["threshold"], node["left_child"], node["right_child"])
 
         trees = model.booster.dump_model(self.rounds)["tree_info"]
         return [Forest.copy_of((tree["tree_structure"] for tree in trees), read)]

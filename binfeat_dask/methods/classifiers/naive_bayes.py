@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.naive_bayes import BernoulliNB, GaussianNB
 
-from binfeat_dask.methods.adjustments import Kind, announce
+from binfeat_dask.methods.adjustments import Cause, announce
 from binfeat_dask.methods.parameters import POSITIVE
 from binfeat_dask.methods.stages import Stage, through
 from binfeat_dask.methods.stages.scoring import Likelihoods, Link
@@ -78,7 +78,7 @@ class NaiveBayesClassifier(ClassifierMixin, BaseEstimator):
             if count:
                 text = "it has one value in {n} of {of} numeric columns, "
                 text += "and takes the variance of all rows there"
-                announce(self, Kind.NO_VARIATION, text, label, n=count, of=X.shape[1])
+                announce(self, Cause.NO_VARIATION, text, label, n=count, of=X.shape[1])
 
     def predict_proba(self, X: Any) -> np.ndarray:
         X = checked_rows(self, X)

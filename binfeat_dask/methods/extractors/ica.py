@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import eigh
 from sklearn.utils import check_random_state
 
-from binfeat_dask.methods.adjustments import Kind, announce
+from binfeat_dask.methods.adjustments import Cause, announce
 from binfeat_dask.methods.extractors.pca import PrincipalComponents
 from binfeat_dask.methods.parameters import COUNT, SEED
 
@@ -61,7 +61,7 @@ class IndependentComponents(PrincipalComponents):
             if np.abs(np.abs(np.einsum("ij,ij->i", rotation, last)) - 1).max() < _TOLERANCE:
                 return rotation
         text = "did not converge in {iterations} iterations; the last rotation is used"
-        announce(self, Kind.NOT_CONVERGED, text, iterations=self.max_iter)
+        announce(self, Cause.NOT_CONVERGED, text, iterations=self.max_iter)
         return rotation
 
 

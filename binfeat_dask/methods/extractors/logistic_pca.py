@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import logit
 from sklearn.decomposition import PCA
 
-from binfeat_dask.methods.adjustments import Kind, announce
+from binfeat_dask.methods.adjustments import Cause, announce
 from binfeat_dask.methods.extractors.pca import PrincipalComponents
 from binfeat_dask.methods.parameters import COUNT, POSITIVE, reals
 
@@ -79,7 +79,7 @@ class LogisticComponents(PrincipalComponents):
         is_bit = ((X == 0) | (X == 1)).all(axis=0)
         if n_others := int(np.sum(varies & ~is_bit)):
             text = "{n} of {of} columns are not 0/1, and are fitted as in PCA"
-            announce(self, Kind.COLUMNS_NOT_BINARY, text, n=n_others, of=X.shape[1])
+            announce(self, Cause.COLUMNS_NOT_BINARY, text, n=n_others, of=X.shape[1])
         self._stretch = np.where(is_bit, 2.0 * self.m, 1.0)
         # The 0/1 columns first, so that each kind is a slice.
         used = np.concatenate([np.flatnonzero(varies & is_bit), np.flatnonzero(varies & ~is_bit)])
@@ -108,7 +108,7 @@ class LogisticComponents(PrincipalComponents):
         self.n_iter_, self.deviance_explained_ = max(found.nit, 1), 1 - float(found.fun)
         if found.status == _OUT_OF_STEPS:
             text = "did not converge in {iterations} iterations; the last projection is used"
-            announce(self, Kind.NOT_CONVERGED, text, iterations=found.nit)
+            announce(self, Cause.NOT_CONVERGED, text, iterations=found.nit)
         return np.linalg.qr(found.x.reshape(len(starts[0]), -1)[:, 1:])[0]
 
 

@@ -9,7 +9,7 @@ from sklearn.decomposition import PCA
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
-from binfeat_dask.methods.adjustments import Kind, announce
+from binfeat_dask.methods.adjustments import Cause, announce
 from binfeat_dask.methods.numerics.neighbors import EUCLIDEAN, announce_metric, nearest
 from binfeat_dask.methods.parameters import check_parameters
 from binfeat_dask.methods.stages import Stage, through
@@ -49,7 +49,7 @@ class NeighborMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             scores = PCA(size, random_state=random).fit_transform(self.rows_)
             layout[:, :size] += scores / scores[:, 0].std()
         else:
-            announce(self, Kind.NO_VARIATION, "all rows are equal, so the map is random")
+            announce(self, Cause.NO_VARIATION, "all rows are equal, so the map is random")
         return layout
 
     def _lay_out(self, start: np.ndarray, seed: int) -> np.ndarray:

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.decomposition import PCA
 from sklearn.utils.validation import validate_data
 
-from binfeat_dask.methods.adjustments import Kind, announce, at_most
+from binfeat_dask.methods.adjustments import Cause, announce, at_most
 from binfeat_dask.methods.numerics.projection import project
 from binfeat_dask.methods.parameters import COUNT, check_parameters, reals
 from binfeat_dask.methods.stages import Stage
@@ -47,7 +47,7 @@ class PrincipalComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
         if np.ptp(X, axis=0).any():
             self.axes_ = np.ascontiguousarray(self._find_axes(X))
         else:
-            announce(self, Kind.NO_VARIATION, "all rows are equal, so the one component is constant")
+            announce(self, Cause.NO_VARIATION, "all rows are equal, so the one component is constant")
             self.axes_ = np.zeros((X.shape[1], 1))
         self._n_features_out = self.axes_.shape[1]
         return self

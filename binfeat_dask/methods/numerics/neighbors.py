@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from binfeat_dask.compiled import kernel
-from binfeat_dask.methods.adjustments import Kind, announce
+from binfeat_dask.methods.adjustments import Cause, announce
 from binfeat_dask.methods.numerics.lanes import count_ones
 from binfeat_dask.methods.numerics.screening import ceiling, count_lanes, is_worth_screening, screen
 from binfeat_dask.methods.parameters import (
@@ -89,7 +89,7 @@ def announce_metric(estimator: Any, X: np.ndarray) -> None:
             "{n} of {of} columns are not 0/1; there "
             + f"{estimator.metric} distance counts absolute differences"
         )
-        announce(estimator, Kind.COLUMNS_NOT_BINARY, text, n=n_others, of=X.shape[1])
+        announce(estimator, Cause.COLUMNS_NOT_BINARY, text, n=n_others, of=X.shape[1])
 
 
 def _mismatch_blocks(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from binfeat_dask.methods.adjustments import Kind, announce
+from binfeat_dask.methods.adjustments import Cause, announce
 from binfeat_dask.methods.numerics.neighbors import distance_blocks, nearest
 from binfeat_dask.methods.samplers.oversampler import Minority, NothingToAdd, SegmentOversampler, Segments
 
@@ -53,7 +53,7 @@ class AdaptiveNeighborSMOTE(SegmentOversampler):
         self.outcast_rank_[minority.label] = limit = found or _FALLBACK_RANK
         if not found and (n_outcasts := np.count_nonzero(ranks >= limit)):
             text = "no rank sets outcasts apart, so the {n} rows from rank {used} are taken for them"
-            announce(self, Kind.SETTING_CHANGED, text, minority.label, n=n_outcasts, used=limit)
+            announce(self, Cause.SETTING_CHANGED, text, minority.label, n=n_outcasts, used=limit)
         self.outcasts_[minority.label] = np.sort(minority.origins[ranks >= limit])
         bases = np.flatnonzero(ranks < limit)
         if len(bases) < 2:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from binfeat_dask.methods.adjustments import Kind, announce
+from binfeat_dask.methods.adjustments import Cause, announce
 from binfeat_dask.methods.parameters import FLAG, POSITIVE, SEED, reals
 from binfeat_dask.methods.samplers.row_sampler import RowSampler, draw_rows, whole_rows
 
@@ -61,12 +61,12 @@ class Resample(RowSampler):
     def _choose(self, classes: np.ndarray, labels: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, None]:
         counts = whole_rows(self.size_percent / 100 * ((1 - self.bias) * sizes + self.bias * sizes.mean()))
         for label in classes[counts == 0]:
-            announce(self, Kind.TOO_FEW_ROWS, "one row kept, though its share rounds to 0", label)
+            announce(self, Cause.TOO_FEW_ROWS, "one row kept, though its share rounds to 0", label)
         if not self.replacement:
             for short in np.flatnonzero(counts > sizes):
                 text = "draw lowered from {asked} to {used} rows"
                 announce(
-                    self, Kind.TOO_FEW_ROWS, text, classes[short], asked=counts[short], used=sizes[short]
+                    self, Cause.TOO_FEW_ROWS, text, classes[short], asked=counts[short], used=sizes[short]
                 )
             counts = np.minimum(counts, sizes)
         return draw_rows(labels, np.maximum(counts, 1), self.replacement, self.random_state), None

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 
 from binfeat_dask.compiled import kernel
-from binfeat_dask.methods.adjustments import Kind, announce
+from binfeat_dask.methods.adjustments import Cause, announce
 from binfeat_dask.methods.numerics.neighbors import distance_blocks, nearest, on_grid
 from binfeat_dask.methods.parameters import COUNT, POSITIVE
 from binfeat_dask.methods.samplers.oversampler import Minority, NothingToAdd, SegmentOversampler, Segments
@@ -116,12 +116,12 @@ class DBSMOTE(SegmentOversampler):
     ) -> float:
         if squared.shape[1] < rank:
             text = "neighbour rank for eps lowered from {asked} to {used}"
-            announce(self, Kind.SETTING_CHANGED, text, minority.label, asked=rank, used=squared.shape[1])
+            announce(self, Cause.SETTING_CHANGED, text, minority.label, asked=rank, used=squared.shape[1])
         eps = float(np.quantile(np.sqrt(squared[:, -1]), 0.75))
         if eps == 0:
             eps = float(np.sqrt(nearest(vertices, 1, grid=minority.grid)[1].min()))
             text = "eps raised from {asked} to {used:.3g}, the least distance between unequal rows"
-            announce(self, Kind.SETTING_CHANGED, text, minority.label, asked=0, used=eps)
+            announce(self, Cause.SETTING_CHANGED, text, minority.label, asked=0, used=eps)
         return eps
 
 

@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.utils.validation import validate_data
 
 from binfeat_dask.compiled import kernel
-from binfeat_dask.methods.adjustments import Kind, announce
+from binfeat_dask.methods.adjustments import Cause, announce
 from binfeat_dask.methods.numerics.neighbors import distance_grid, nearest
 from binfeat_dask.methods.parameters import (
     FUNCTION,
@@ -69,7 +69,7 @@ class Oversampler(BaseOverSampler):
                 rows.append(make_rows(label, int(wanted)))
                 labels.append(np.full(len(rows[-1]), label, y.dtype))
             except NothingToAdd as reason:
-                announce(self, Kind.NO_ROWS_ADDED, f"no rows added, as {reason}", label, wanted=wanted)
+                announce(self, Cause.NO_ROWS_ADDED, f"no rows added, as {reason}", label, wanted=wanted)
         stacked = np.concatenate(rows)
         return type(X)(stacked) if sparse.issparse(X) else stacked, np.concatenate(labels)
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from imblearn.over_sampling import RandomOverSampler
 
-from binfeat_dask.methods.adjustments import Kind, announce
+from binfeat_dask.methods.adjustments import Cause, announce
 from binfeat_dask.methods.samplers.oversampler import Oversampler
 
 
@@ -43,6 +43,6 @@ class GuardedRandomOverSampler(RandomOverSampler):
         for label, wanted in self.sampling_strategy_.items():
             if wanted and np.count_nonzero(y == label) == 1:
                 announce(
-                    self, Kind.TOO_FEW_ROWS, "every new row is a copy of its only row", label, wanted=wanted
+                    self, Cause.TOO_FEW_ROWS, "every new row is a copy of its only row", label, wanted=wanted
                 )
         return super()._fit_resample(X, y)

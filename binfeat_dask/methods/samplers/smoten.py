@@ -3,7 +3,7 @@
 import numpy as np
 
 from binfeat_dask.compiled import kernel
-from binfeat_dask.methods.adjustments import Kind, announce, at_most
+from binfeat_dask.methods.adjustments import Cause, announce, at_most
 from binfeat_dask.methods.numerics.neighbors import nearest
 from binfeat_dask.methods.samplers.oversampler import RowMaker
 from binfeat_dask.methods.samplers.smote import GuardedSMOTE
@@ -49,7 +49,7 @@ class NominalSMOTE(GuardedSMOTE):
         if len(numeric) and any(self.sampling_strategy_.values()):
             text = "{n} of {of} columns are numbers, not categories; "
             text += "there a new row takes the median of a row and its neighbours"
-            announce(self, Kind.COLUMNS_NOT_BINARY, text, n=len(numeric), of=X.shape[1])
+            announce(self, Cause.COLUMNS_NOT_BINARY, text, n=len(numeric), of=X.shape[1])
 
         def make_rows(label: object, wanted: int) -> np.ndarray:
             belongs = y == label

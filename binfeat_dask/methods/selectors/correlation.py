@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.utils import assert_all_finite
 
 from binfeat_dask.compiled import kernel
-from binfeat_dask.methods.adjustments import Kind, announce
+from binfeat_dask.methods.adjustments import Cause, announce
 from binfeat_dask.methods.selectors.contingency import filled, tabulate
 from binfeat_dask.methods.selectors.independence import ratio
 from binfeat_dask.methods.selectors.ranking_selector import RankingSelector, Training, by_score
@@ -38,7 +38,7 @@ class CorrelationSelector(RankingSelector):
 
     def _rank(self, training: Training) -> tuple[np.ndarray, np.ndarray]:
         if np.ptp(training.weights):
-            announce(self, Kind.WEIGHTS_IGNORED, "row weights are used only to fill missing values")
+            announce(self, Cause.WEIGHTS_IGNORED, "row weights are used only to fill missing values")
         labels, n_rows, sizes = training.labels, len(training.X), np.bincount(training.labels)
         tables = tabulate(training._replace(weights=np.ones(n_rows)))
         sums, squares = np.zeros(tables.missing.shape), np.zeros(len(training.n_levels))

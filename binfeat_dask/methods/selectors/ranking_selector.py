@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from binfeat_dask.compiled import kernel
-from binfeat_dask.methods.adjustments import Kind, announce, at_most
+from binfeat_dask.methods.adjustments import Cause, announce, at_most
 from binfeat_dask.methods.parameters import COUNT, SEQUENCE
 from binfeat_dask.methods.validation import checked_levels, checked_training, row_weights
 from binfeat_dask.packed import PackedBits
@@ -77,7 +77,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         self.order_, self.scores_ = self._rank(Training(X, labels, weights, n_levels, len(self.classes_)))
         if X.shape[1] > 1 and not self.scores_.any():
             announce(
-                self, Kind.NO_VARIATION, "every feature scores 0, so they are ranked in the table's order"
+                self, Cause.NO_VARIATION, "every feature scores 0, so they are ranked in the table's order"
             )
         return self
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from binfeat_dask.compiled import kernel
-from binfeat_dask.methods.adjustments import Kind, announce, at_most
+from binfeat_dask.methods.adjustments import Cause, announce, at_most
 from binfeat_dask.methods.numerics.neighbors import count_differing_bits, grid_below, keep_least, pack_bits
 from binfeat_dask.methods.parameters import COUNT
 from binfeat_dask.methods.selectors.ranking_selector import RankingSelector, Training, by_score, unit_scaled
@@ -15,7 +15,7 @@ _TILE_ROWS = 512
 _TILE_COLUMNS = 8
 
 
-class Cells(NamedTuple):
+class SplitColumns(NamedTuple):
     """The table in two parts, since 0/1 columns are compared 64 at a time."""
 
     bits: np.ndarray  # int8
@@ -62,7 +62,7 @@ class ReliefFSelector(RankingSelector):
 
     def _rank(self, training: Training) -> tuple[np.ndarray, np.ndarray]:
         if np.ptp(training.weights):
-            announce(self, Kind.WEIGHTS_IGNORED, "row weights are ignored")
+            announce(self, Cause.WEIGHTS_IGNORED, "row weights are ignored")
         labels, sizes = training.labels, np.bincount(training.labels)
         cells, columns = _split(training)
         words, grid, sums = pack_bits(cells.bits), grid_below(len(columns)), np.zeros(len(columns))
@@ -90,19 +90,18 @@ class ReliefFSelector(RankingSelector):
         return by_score(scores)
 
 
-def _split(training: Training) -> tuple[Cells, np.ndarray]:
+def _split(training: Training) -> tuple[SplitColumns, np.ndarray]:
     """The cells, and the column of X that each of their columns is."""
     X, n_levels = training.X, training.n_levels
     if X.dtype == np.int8:
-        return Cells(X, np.empty((len(X), 0)), 0, n_levels[:0]), np.arange(X.shape[1])
+        return SplitColumns(X, np.empty((len(X), 0)), 0, n_levels[:0]), np.arange(X.shape[1])
     complete = ~np.isnan(X).any(axis=0)
     is_bit = complete & (n_levels == 2)
     bits, whole = np.flatnonzero(is_bit), np.flatnonzero(complete & ~is_bit)
     rest = np.concatenate([whole, np.flatnonzero(~complete)])
     others = unit_scaled(X.take(rest, axis=1), n_levels[rest])
-    return Cells(X.take(bits, axis=1).astype(np.int8), others, len(whole), n_levels[rest]), np.concatenate(
-        [bits, rest]
-    )
+    cells = SplitColumns(X.take(bits, axis=1).astype(np.int8), others, len(whole), n_levels[rest])
+    return cells, np.concatenate([bits, rest])
 
 
 @kernel(inline="always")
@@ -121,7 +120,9 @@ def _difference(a: float, b: float, n_levels: int) -> float:
 
 
 @kernel()
-def _add_distances(theirs: np.ndarray, cells: Cells, start: int, grid: float, block: np.ndarray) -> None:
+def _add_distances(
+    theirs: np.ndarray, cells: SplitColumns, start: int, grid: float, block: np.ndarray
+) -> None:
     """Add to `block` the distances in `cells.others` from the rows at `start` to `theirs`, and round."""
     (n_columns, n_rows), kinds = theirs.shape, cells.n_levels
     n_unrolled, inverse = cells.n_complete - cells.n_complete % 4, 1 / grid
@@ -161,7 +162,7 @@ def _add_neighbors(
     members: np.ndarray,
     places: np.ndarray,
     factors: np.ndarray,
-    cells: Cells,
+    cells: SplitColumns,
     sums: np.ndarray,
 ) -> None:
     """Add to `sums` each query's mean differences from its nearest `members`, times the query's factor."""

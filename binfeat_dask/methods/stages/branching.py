@@ -13,7 +13,7 @@ from binfeat_dask.methods.stages import Reading
 _FEW_DESCENTS = 100_000
 
 
-class Fork(NamedTuple):
+class ThresholdNode(NamedTuple):
     """A node of another library's tree. A row goes right if its value is above the threshold."""
 
     column: int
@@ -57,13 +57,13 @@ class Forest(Reading):
         return cls(columns, np.vstack(roots), tests[column], *rest)
 
     @classmethod
-    def copy_of(cls, roots: Iterable[Any], read: Callable[[Any], Fork | np.ndarray]) -> Self:
+    def copy_of(cls, roots: Iterable[Any], read: Callable[[Any], ThresholdNode | np.ndarray]) -> Self:
         """`read` gives a node's fork, or its outputs if it is a leaf."""
         blocks = []
         for root in roots:
             waiting, nodes, leaves = [root], [], list[np.ndarray]()
             for node in map(read, waiting):
-                if isinstance(node, Fork):
+                if isinstance(node, ThresholdNode):
                     nodes.append((node.column, node.threshold, len(waiting)))
                     waiting += [node.left, node.right]
                 else:

@@ -8,9 +8,9 @@ from binfeat_dask.methods.classifiers.c45.cases import CASE, DELTA, FULL, Ranked
 from binfeat_dask.methods.classifiers.c45.memo import Memo, find, mix, new_memo
 from binfeat_dask.methods.classifiers.c45.nodes import (
     NODE,
+    NodeTable,
     Room,
     Rules,
-    Tree,
     deal_to_children,
     leaf_errors,
     stack_children,
@@ -32,7 +32,7 @@ from binfeat_dask.methods.classifiers.c45.split_search import (
 
 
 class Workspace(NamedTuple):
-    tree: Tree
+    tree: NodeTable
     room: Room
     tally: Tally
     splits: np.ndarray  # of the node at hand
@@ -42,7 +42,7 @@ class Workspace(NamedTuple):
 class Guide(NamedTuple):
     """An unpruned tree on the same rows. While a new tree chooses the same tests, no cases need dealing."""
 
-    tree: Tree
+    tree: NodeTable
     cases: np.ndarray  # as that tree dealt them
 
 
@@ -51,18 +51,18 @@ def root_guide(table: RankedCases, key: np.uint64) -> Guide:
     root, cases = np.zeros(1, NODE), table.cases
     class_weights = np.bincount(cases["label"], cases["weight"], table.n_classes)
     root["stop"], root["key"], root["weight"] = len(cases), key, class_weights.sum()
-    return Guide(Tree(root, class_weights[None]), cases)
+    return Guide(NodeTable(root, class_weights[None]), cases)
 
 
-def copy_of(tree: Tree, n_nodes: int) -> Tree:
-    return Tree(tree.nodes[:n_nodes].copy(), tree.class_weights[:n_nodes].copy())
+def copy_of(tree: NodeTable, n_nodes: int) -> NodeTable:
+    return NodeTable(tree.nodes[:n_nodes].copy(), tree.class_weights[:n_nodes].copy())
 
 
 def workspace_for(table: RankedCases, scale: int) -> Workspace:
     """Rows with missing values multiply as they go down, so no `scale` is enough for every table."""
     size = scale * len(table.cases)
     return Workspace(
-        Tree(np.zeros(size, NODE), np.empty((size, table.n_classes))),
+        NodeTable(np.zeros(size, NODE), np.empty((size, table.n_classes))),
         Room(np.empty(4 * size, CASE), np.empty(2 * size, np.int64), np.empty(table.n_classes)),
         tally_for(table),
         np.empty(len(table.columns), SPLIT),
@@ -70,7 +70,7 @@ def workspace_for(table: RankedCases, scale: int) -> Workspace:
     )
 
 
-def fit_tree(table: RankedCases, rules: Rules) -> Tree:
+def fit_tree(table: RankedCases, rules: Rules) -> NodeTable:
     subset, memo, scale = subset_of(np.arange(len(table.columns))), new_memo(), 1
     while True:
         work = workspace_for(table, scale)
@@ -136,7 +136,7 @@ def grow(table: RankedCases, subset: Subset, rules: Rules, work: Workspace, memo
 
 
 @inlined
-def _follow(guide: Guide, twin: int, tree: Tree, index: int) -> None:
+def _follow(guide: Guide, twin: int, tree: NodeTable, index: int) -> None:
     tree.nodes[index] = guide.tree.nodes[twin]
     tree.nodes[index].twin = twin
     for c in range(tree.class_weights.shape[1]):

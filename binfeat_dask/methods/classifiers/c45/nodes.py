@@ -48,7 +48,7 @@ class Rules(NamedTuple):
     raise_subtrees: bool
 
 
-class Tree(NamedTuple):
+class NodeTable(NamedTuple):
     nodes: np.ndarray  # of NODE, the root first; pruning leaves some unreachable
     class_weights: np.ndarray  # (nodes, classes)
 
@@ -79,7 +79,7 @@ def _test_key(key: np.uint64, node: np.record) -> np.uint64:
 
 
 @inlined
-def sum_up(tree: Tree, node: np.record) -> tuple[float, np.uint64]:
+def sum_up(tree: NodeTable, node: np.record) -> tuple[float, np.uint64]:
     """The `errors` and `shape` that a node has from its children."""
     errors, shape = 0.0, _test_key(np.uint64(0), node)
     for child in tree.nodes[node.first_child : node.first_child + node.n_children]:
@@ -89,7 +89,7 @@ def sum_up(tree: Tree, node: np.record) -> tuple[float, np.uint64]:
 
 
 @lean
-def weigh(tree: Tree, index: int, room: Room) -> None:
+def weigh(tree: NodeTable, index: int, room: Room) -> None:
     node, class_weights = tree.nodes[index], tree.class_weights[index]
     for c in range(len(class_weights)):
         class_weights[c] = 0.0
@@ -98,7 +98,7 @@ def weigh(tree: Tree, index: int, room: Room) -> None:
 
 
 @lean
-def deal_to_children(table: RankedCases, tree: Tree, node: np.record, room: Room, free: int) -> int:
+def deal_to_children(table: RankedCases, tree: NodeTable, node: np.record, room: Room, free: int) -> int:
     """`room.cases[free:]` is unused. Gives where the unused part starts afterwards, or FULL."""
     children = tree.nodes[node.first_child : node.first_child + node.n_children]
     has_missing = table.columns[node.column].has_missing
@@ -119,7 +119,7 @@ def stack_children(node: np.record, room: Room, depth: int) -> int:
 
 @lean
 def predict_shares(
-    tree: Tree, cells: np.ndarray, shares: np.ndarray, stack: np.ndarray, parts: np.ndarray
+    tree: NodeTable, cells: np.ndarray, shares: np.ndarray, stack: np.ndarray, parts: np.ndarray
 ) -> None:
     """Fill `shares` with each row's answer. `stack` and `parts` have room for every node."""
     for row in range(len(shares)):

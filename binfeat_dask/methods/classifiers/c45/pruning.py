@@ -12,9 +12,9 @@ from binfeat_dask.methods.classifiers.c45.cases import (
 )
 from binfeat_dask.methods.classifiers.c45.memo import Memo, find, mix
 from binfeat_dask.methods.classifiers.c45.nodes import (
+    NodeTable,
     Room,
     Rules,
-    Tree,
     deal_to_children,
     leaf_errors,
     stack_children,
@@ -46,7 +46,7 @@ def pessimistic_errors(class_weights: np.ndarray, rules: Rules) -> float:
 
 @lean
 def _errors_if_raised(
-    table: RankedCases, rules: Rules, tree: Tree, node: np.record, heaviest: int, room: Room, floor: int
+    table: RankedCases, rules: Rules, tree: NodeTable, node: np.record, heaviest: int, room: Room, floor: int
 ) -> float:
     """The estimate for the heaviest child's subtree if it took all the node's cases, or FULL."""
     child = tree.nodes[heaviest]
@@ -85,7 +85,7 @@ def _errors_if_raised(
 def _recall_if_raised(
     table: RankedCases,
     rules: Rules,
-    tree: Tree,
+    tree: NodeTable,
     node: np.record,
     heaviest: int,
     room: Room,
@@ -102,7 +102,7 @@ def _recall_if_raised(
 
 
 @lean
-def prune(table: RankedCases, rules: Rules, tree: Tree, room: Room, memo: Memo) -> int:
+def prune(table: RankedCases, rules: Rules, tree: NodeTable, room: Room, memo: Memo) -> int:
     """Prune a tree that has just been grown in `room`, from the bottom up. Gives 0, or FULL."""
     tree.nodes[0].is_moved, room.stack[0], depth = False, 0, 1
     while depth:

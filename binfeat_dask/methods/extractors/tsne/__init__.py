@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from binfeat_dask.methods.adjustments import Kind, announce
+from binfeat_dask.methods.adjustments import Cause, announce
 from binfeat_dask.methods.extractors.neighbor_map import NeighborMap, Placing, neighbors_of
 from binfeat_dask.methods.extractors.tsne.forces import gradient
 from binfeat_dask.methods.numerics.neighbors import EUCLIDEAN, METRICS
@@ -81,7 +81,7 @@ class TSNEMap(NeighborMap):
         perplexity = min(self.perplexity, max(1, (n_rows - 1) / 3))
         if perplexity < self.perplexity:
             text = "perplexity lowered from {asked:g} to {used:.3g}"
-            announce(self, Kind.SETTING_CHANGED, text, asked=self.perplexity, used=perplexity)
+            announce(self, Cause.SETTING_CHANGED, text, asked=self.perplexity, used=perplexity)
         near = neighbors_of(self.rows_, self.metric, min(n_rows - 1, int(3 * perplexity)))
         P = joint_probabilities_nn(*near, [perplexity])
         tsne = TSNE(

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from binfeat_dask.methods.adjustments import Kind, announce
+from binfeat_dask.methods.adjustments import Cause, announce
 from binfeat_dask.methods.parameters import (
     COUNT,
     reals,
@@ -82,7 +82,7 @@ class SVMRFESelector(RankingSelector):
         sizes = svm.feature_weights()
         if np.linalg.norm(sizes) < _COLLAPSED_NORM:
             text = "the first SVM's weights were all 0, so the classes were balanced"
-            announce(self, Kind.ZERO_COEFFICIENTS, text, label)
+            announce(self, Cause.ZERO_COEFFICIENTS, text, label)
             sides = (signs > 0).astype(np.int64)
             svm = ShrinkingSVM(
                 columns, features, signs, costs * (costs.sum() / 2 / np.bincount(sides, costs))[sides]
@@ -100,12 +100,12 @@ class SVMRFESelector(RankingSelector):
             refitted = svm.feature_weights()[left]
             if np.linalg.norm(refitted) < _COLLAPSED_NORM:
                 text = "the SVM's weights fell to 0, so the fit before orders the best {n}"
-                announce(self, Kind.ZERO_COEFFICIENTS, text, label, n=len(left))
+                announce(self, Cause.ZERO_COEFFICIENTS, text, label, n=len(left))
                 break
             sizes = refitted
         if isinstance(svm.solver, TallSVM) and svm.solver.widest_gap > _ACCEPTED_GAP:
             text = "an SVM did not converge; it stopped {gap:.1g} from its optimum"
-            announce(self, Kind.NOT_CONVERGED, text, label, gap=svm.solver.widest_gap)
+            announce(self, Cause.NOT_CONVERGED, text, label, gap=svm.solver.widest_gap)
         return np.concatenate([*worst_first, left[_least(sizes, len(left))]])[::-1]
 
 
