@@ -1,6 +1,7 @@
-"""Users' text, made safe to show."""
+"""Users' text, made fit to show."""
 
 import re
+from collections.abc import Sequence
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -12,3 +13,11 @@ def printable(text: str) -> str:
     red\x1b[31m
     """
     return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """
+    >>> first_few("abcde", 3), first_few("ab", 3)
+    ('a, b, c and 2 more', 'a, b')
+    """
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)

@@ -1,7 +1,6 @@
 """Making a verdict from a store, and adding what the winner's further runs found."""
 
 from collections import Counter
-from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -22,12 +21,12 @@ from binfeat_dask.analysis.summary import (
     with_ensemble,
 )
 from binfeat_dask.analysis.verdict import Rival, Verdict, defined, sign_of
-from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.grids import CONTROLS
 from binfeat_dask.methods.registry import NONE
 from binfeat_dask.metrics.definitions import score_of
 from binfeat_dask.metrics.scores import OF_RANKS
 from binfeat_dask.model.ensemble import ENSEMBLE
+from binfeat_dask.store.manifest import MANIFEST, Manifest
 from binfeat_dask.store.reader import Reader
 
 _ALWAYS_COMPARED = ("balanced_accuracy", "roc_auc")
@@ -51,6 +50,7 @@ def judge(
         raced_by=race.by if race else "",
         failures=_failures(reader, name) if counts["incomplete"] else [],
         named=pipeline_name(named) if named else None,
+        telling_gaps=_telling_gaps(reader, name),
     )
     scored = summary[is_complete & summary[metric].notna()]
     rows = dict(zip(labels_of(scored), scored.to_dict("records"), strict=True))
@@ -130,6 +130,15 @@ def judge(
     return verdict.delivering(chosen)
 
 
+def _telling_gaps(reader: Reader, name: str) -> list[str]:
+    # Earlier stores name them only in a sub-store, whose scores understate the leak and so are not used.
+    earlier = reader.folder / "without_gaps"
+    manifests = [reader.manifest, *([Manifest.read(earlier)] if (earlier / MANIFEST).exists() else ())]
+    return next(
+        filter(None, (one.datasets[name].telling_gaps for one in manifests if name in one.datasets)), []
+    )
+
+
 def _failures(reader: Reader, name: str) -> list[str]:
     causes = reader.query(
         "SELECT note, count(*) AS n FROM cells WHERE dataset = ? AND status != 'ok' "
@@ -145,27 +154,20 @@ def _outcome(difference: Estimate | None, by: list[str]) -> str | None:
 
 def on_random_folds(verdict: Verdict, reader: Reader, micro: bool) -> Verdict:
     """With the winner's figures from the store of the random folds, if it is complete there."""
-    if (row := _row_in(verdict, reader, micro, verdict.fitted)) is None:
+    if (row := _row_in(verdict, reader, micro)) is None:
         return verdict
     figures = {"random_folds_score": row[verdict.by], "random_folds_roc_auc": row["roc_auc"]}
     return verdict.model_copy(update={name: defined(value) for name, value in figures.items()})
 
 
-def without_gaps(verdict: Verdict, main: Reader, reader: Reader, micro: bool) -> Verdict:
-    """With the winner's score from the store of the run with no indicators, if it is complete there."""
-    fitted = verdict.fitted
-    # A plug-in may be gone.
-    with suppress(InputError):
-        fitted = [main.manifest.pipeline(labels).without_gaps.labels for labels in fitted]
-    if fitted == verdict.fitted or (row := _row_in(verdict, reader, micro, fitted)) is None:
+def without_gaps(verdict: Verdict, _: Reader, reader: Reader, micro: bool) -> Verdict:
+    """With the winner's score from the store of the run without those columns, if it is complete there."""
+    if (row := _row_in(verdict, reader, micro)) is None:
         return verdict
-    columns = reader.manifest.datasets[verdict.dataset].telling_gaps
-    return verdict.model_copy(
-        update={"telling_gaps": columns, "score_without_gaps": defined(row[verdict.by])}
-    )
+    return verdict.model_copy(update={"score_without_gaps": defined(row[verdict.by])})
 
 
-def _row_in(verdict: Verdict, reader: Reader, micro: bool, members: list[Labels]) -> pd.Series | None:
+def _row_in(verdict: Verdict, reader: Reader, micro: bool) -> pd.Series | None:
     """The winner's row in a follow-up's ranking. An ensemble's members are weighted anew there."""
     if verdict.winner is None or verdict.dataset not in reader.manifest.datasets:
         return None
@@ -173,7 +175,7 @@ def _row_in(verdict: Verdict, reader: Reader, micro: bool, members: list[Labels]
     cells = read_cells(reader, name, by, micro)
     rows = rank_cells(reader.manifest, name, cells, by, micro).query("status == 'complete'")
     kinds = dict(zip(labels_of(rows), rows["brier"].notna().tolist(), strict=True))
-    if not kinds.keys() >= set(members):
+    if not kinds.keys() >= set(members := verdict.fitted):
         return None
     if is_ensemble:
         candidates = tuple((labels, kinds[labels]) for labels in sorted(set(members)))

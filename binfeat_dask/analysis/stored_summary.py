@@ -21,7 +21,7 @@ from binfeat_dask.store.reader import SUMMARY, Reader
 from binfeat_dask.store.schemas import METADATA
 
 # Raise it when the summary or the verdict is computed in another way.
-_VERSION = 9
+_VERSION = 10
 _SOURCES = ("cells", "predictions", "rows", "adjustments")
 _VERDICTS, _SEAL = b"binfeat_verdicts", b"binfeat_seal"
 CORRECTED = ("corrected", "corrected_low", "corrected_high")

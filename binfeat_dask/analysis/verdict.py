@@ -17,6 +17,7 @@ from binfeat_dask.model.ensemble import ENSEMBLE
 from binfeat_dask.steps.cutoff import OWN, Rule
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.store.schemas import PIPELINE
+from binfeat_dask.text import first_few
 
 _MOST_GAPS = 8
 _NOTABLE_LOSS, _NOTABLE_RISE = 0.01, 0.002
@@ -122,7 +123,7 @@ class Verdict(BaseModel):
     roc_auc: float | None = None
     random_folds_score: float | None = None
     random_folds_roc_auc: float | None = None
-    # The columns whose gaps go with the class, and the winner's `by` with no indicators of gaps.
+    # The columns whose gaps go with the class, and the winner's `by` without those columns.
     telling_gaps: list[str] = []
     score_without_gaps: float | None = None
 
@@ -314,22 +315,30 @@ class Verdict(BaseModel):
     @property
     def cautions(self) -> list[str]:
         """What goes with the model wherever it is used."""
-        return self.shortfall + self.of_gaps
+        return self.shortfall + self._of_gaps()
+
+    def _of_gaps(self) -> list[str]:
+        """That the score may rest on which values are missing: a leak that cross-validation rewards."""
+        if not self.telling_gaps:
+            return []
+        said = [
+            f"Whether a value is missing goes with the class in {first_few(self.telling_gaps, _MOST_GAPS)}.",
+            *self.loss_without_gaps,
+            "If the outcome can cause that, as when a test is not ordered after a death, it is a leak. Then "
+            "run into another --out, and --drop what is named here.",
+        ]
+        return [" ".join(said)]
 
     @property
-    def of_gaps(self) -> list[str]:
-        """That the score may rest on which values are missing: a leak that cross-validation rewards."""
+    def loss_without_gaps(self) -> list[str]:
         if self.score is None or self.score_without_gaps is None:
             return []
         lost = sign_of(self.by.split("+")) * (self.score - self.score_without_gaps)
-        more = f" and {len(self.telling_gaps) - _MOST_GAPS:,} more" * (len(self.telling_gaps) > _MOST_GAPS)
-        lead = "Missing values carry part of this score. " * (lost >= _NOTABLE_LOSS)
+        lead = "This score may rest on missing values. " * (lost >= _NOTABLE_LOSS)
+        which = "that column" if len(self.telling_gaps) == 1 else "those columns"
         return [
-            f"{lead}Whether a value is missing goes with the class in "
-            f"{', '.join(self.telling_gaps[:_MOST_GAPS])}{more}. Without indicators of missing values, the "
-            f"{self._metric} is {self.score_without_gaps:.3f} against {self.score:.3f}. If the outcome can "
-            "cause those gaps, as when a test is not ordered after a death, that is a leak. Then run into "
-            "another --out with --no-gaps or, since trees can spot a filled value, --drop those columns."
+            f"{lead}Without {which}, the {self._metric} is {self.score_without_gaps:.3f} against "
+            f"{self.score:.3f}."
         ]
 
     def chosen(self, reader: Reader, rule: Rule | None = None) -> Chosen:

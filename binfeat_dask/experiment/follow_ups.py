@@ -13,7 +13,7 @@ from binfeat_dask.steps.pipeline import Pipeline
 
 # Each is also the name of its folder in the store.
 RANDOM_FOLDS, HOLDOUT, AUDIT = "random_folds", "holdout", "audit"
-WITHOUT_GAPS = "without_gaps"
+WITHOUT_GAPS = "without_columns"
 
 
 def without_groups(dataset: Dataset) -> Dataset:
@@ -28,13 +28,13 @@ def on_random_folds(plan: Plan, *pipelines: Pipeline) -> Plan:
 
 
 def without_gaps(plan: Plan, *pipelines: Pipeline) -> Plan | None:
-    """On the same splits without the columns whose gaps go with the class, if there are any.
+    """On the same splits without the columns whose gaps go with the class, if there are those and others.
 
     Leaving out their indicators would not do, since a model can spot the value that fills a gap.
     """
-    if not plan.telling_gaps or pipelines[0].baseline:
-        return None
     columns, telling = plan.dataset.columns, set(plan.telling_gaps)
+    if not 0 < len(telling) < len(columns) or pipelines[0].baseline:
+        return None
     # Cleaning drops a constant column, and a pipeline that names one still finds it.
     X = plan.dataset.X.take(np.arange(len(columns)), axis=1)
     X[:, np.flatnonzero([name in telling for name in columns])] = 0

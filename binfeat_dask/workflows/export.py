@@ -62,8 +62,8 @@ def export(
     if not with_rows and _needs_another(chosen, is_named=pipeline is not None):
         full, (verdict, chosen) = verdict, _best_without_rows(verdict, chosen)
         cost = [_cost(full, verdict)]
-        # Only the winner was run again with no indicators, but this model reads the same gaps.
-        of_gaps = [f"Of the model that keeps rows: {line}" for line in full.of_gaps]
+        # Only the winner was run again without those columns, but this model reads them too.
+        of_gaps = [f"Of the model that keeps rows: {line}" for line in full.loss_without_gaps]
     risk_model = chosen.risk_model.shifted(shift_intercept)
     try:
         model, data = fitted(chosen, must_be_saved=True)
