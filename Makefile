@@ -1,8 +1,9 @@
 PYTHON ?= $(shell python3.11 -V >/dev/null 2>&1 && echo python3.11 || echo python3)
 BIN := $(CURDIR)/.venv/bin
+NEWEST_PYTHON ?= 3.14
 PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4
 
-.PHONY: run test slow lint check-wheel drills simulation bench study1 study2
+.PHONY: run test slow lint check-wheel versions lowest newest platforms drills simulation bench study1 study2
 
 run: .venv/installed
 	$(BIN)/binfeat run jobs/quickstart.toml
@@ -13,6 +14,7 @@ test: .venv/installed
 	$(PYTEST) --dist loadfile
 
 slow: .venv/installed
+	$(BIN)/python -m pip install --quiet --editable ".[umap]"
 	$(PYTEST) --slow
 
 lint: .venv/installed
@@ -28,6 +30,31 @@ check-wheel: .venv/installed
 	$(BIN)/python -m pip install --quiet --no-deps --target site *.whl && export PYTHONPATH="$$place/site" && \
 	$(BIN)/python -c 'import binfeat_dask, os; assert binfeat_dask.__file__.startswith(os.getcwd())' && \
 	site/bin/binfeat run spect --extractors none,pca --oversamplers none --classifiers logistic --folds 3
+
+versions: platforms lowest newest
+
+# Each dependency must have a wheel there, or need no compiler.
+platforms: $(BIN)/uv
+	for platform in aarch64-apple-darwin x86_64-pc-windows-msvc; do for python in 3.11 $(NEWEST_PYTHON); do \
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra molecules --extra queue --only-binary :all: --no-binary liac-arff \
+	--no-python-downloads --python-platform $$platform --python-version $$python >/dev/null || exit; done; done
+
+# The product's own dependencies at their lower bounds, and whatever test tools go with those.
+lowest: $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python 3.11 .venv/$@
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra molecules --extra queue --python .venv/$@ \
+	--resolution lowest-direct --no-annotate > .venv/$@/bounds.txt
+	$(BIN)/uv pip install --quiet --python .venv/$@ --constraints .venv/$@/bounds.txt --editable ".[test]"
+	$(MAKE) test BIN=$(CURDIR)/.venv/$@/bin
+
+newest: $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(NEWEST_PYTHON) .venv/$@
+	$(BIN)/uv pip install --quiet --python .venv/$@ --editable ".[test]"
+	$(MAKE) test BIN=$(CURDIR)/.venv/$@/bin
+
+$(BIN)/uv: .venv/installed
+	$(BIN)/python -m pip install --quiet uv
+	touch $@
 
 drills: .venv/installed
 	$(BIN)/pytest -q tests/drills

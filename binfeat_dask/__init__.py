@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from binfeat_dask.workflows.run import dry_run, run
     from binfeat_dask.workflows.winner import winner_table
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "DataWarning",
     "InputError",

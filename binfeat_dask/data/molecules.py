@@ -12,7 +12,7 @@ import pandas as pd
 from binfeat_dask.data import limits
 from binfeat_dask.data.dataset import MISSING_BIT
 from binfeat_dask.data.levels import texts_of
-from binfeat_dask.errors import InputError
+from binfeat_dask.extras import require_extra
 
 N_BITS, RADIUS = 2048, 2
 FINGERPRINTED = "read as a Morgan fingerprint"
@@ -74,13 +74,10 @@ def looks_like_smiles(cells: pd.Series) -> bool:
 
 @lru_cache(maxsize=1)
 def read_molecules(smiles: tuple[str, ...]) -> Molecules:
-    try:
-        from rdkit import Chem, rdBase
-        from rdkit.Chem.Scaffolds.MurckoScaffold import GetScaffoldForMol
-    except ImportError as error:
-        raise InputError(
-            "SMILES need RDKit. Install it with: pip install 'binfeat-dask[molecules]'"
-        ) from error
+    require_extra("rdkit", "reading SMILES")
+    from rdkit import Chem, rdBase
+    from rdkit.Chem.Scaffolds.MurckoScaffold import GetScaffoldForMol
+
     limits.check_shape(len(smiles), N_BITS)
     substructures: list[np.ndarray | None] = []
     scaffolds, generator = [], _generator()

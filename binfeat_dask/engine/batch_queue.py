@@ -22,6 +22,7 @@ from binfeat_dask.engine.local import DASHBOARD, LEAN_SCHEDULER
 from binfeat_dask.engine.scaling import JobScaling
 from binfeat_dask.errors import InputError, RunError
 from binfeat_dask.experiment.job import BatchQueue
+from binfeat_dask.extras import require_extra
 
 # Workers retire at this share of the wall time, give or take the next, and hand their results on.
 _LIFETIME, _STAGGER = 0.85, 0.05
@@ -91,12 +92,10 @@ class QueueWatch:
 @contextmanager
 def without_jobs(queue: BatchQueue) -> Iterator[Any]:
     """A running scheduler that has submitted nothing yet."""
-    try:
-        import dask_jobqueue
-    except ImportError as error:
-        raise InputError(
-            "[cluster] needs dask-jobqueue. Install binfeat with its extra: pip install '.[queue]'."
-        ) from error
+    require_extra("dask_jobqueue", "[cluster]")
+    require_extra("cryptography", "[cluster]")
+    import dask_jobqueue
+
     kind, settings = getattr(dask_jobqueue, f"{queue.kind.upper()}Cluster"), _settings(queue)
     with dask.config.set(LEAN_SCHEDULER), ExitStack() as opened:
         if settings["scheduler_options"]["dashboard_address"] == DASHBOARD:

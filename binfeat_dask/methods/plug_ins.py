@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import Any
 
 from binfeat_dask.errors import InputError, suggest
+from binfeat_dask.extras import EXTRAS, require_extra
 from binfeat_dask.methods import notebook_code
 from binfeat_dask.methods.registry import Axis, Method, library_of
 
@@ -35,6 +36,8 @@ def _at_version(estimator: type, version: str) -> type:
 
 def find_plug_in(path: str, axis: Axis) -> Method:
     module_name, _, name = path.rpartition(".")
+    if module_name in EXTRAS:
+        require_extra(module_name, path)
     try:
         module = import_module(module_name)
     except Exception as error:

@@ -15,7 +15,7 @@ from binfeat_dask.experiment.axes import parameters_in, step_of
 from binfeat_dask.experiment.follow_ups import holdout_folder
 from binfeat_dask.experiment.identity import LIBRARIES, digest, versions
 from binfeat_dask.experiment.plan import CROSS_VALIDATION, PROTOCOL_VERSION, Plan
-from binfeat_dask.methods.registry import Axis
+from binfeat_dask.methods.registry import Axis, library_of
 from binfeat_dask.steps.pipeline import BASELINE, Pipeline, baseline_label
 from binfeat_dask.steps.step import Step
 from binfeat_dask.store.atomic import replacing
@@ -23,7 +23,7 @@ from binfeat_dask.store.schemas import FORMAT_VERSION
 from binfeat_dask.store.stops import Race, Stop
 
 MANIFEST = "manifest.json"
-_PACKAGES = sorted(["binfeat-dask", "dask", "distributed", "pandas", "pyarrow", "umap-learn", *LIBRARIES])
+_PACKAGES = {"binfeat-dask", "dask", "distributed", "pandas", "pyarrow", *LIBRARIES}
 
 
 class StoredDataset(BaseModel):
@@ -233,5 +233,6 @@ class Manifest(BaseModel):
                     del chains[pipeline.labels[0]]
                     self.chains[pipeline.labels[0]] = [StoredStep(method=BASELINE, label=pipeline.labels[0])]
         self.chains |= {label: list(map(StoredStep.of, steps)) for label, steps in chains.items()}
-        run = {"job": job, "packages": {package: version(package) for package in _PACKAGES}}
+        ran = filter(None, (library_of(step.method.name) for plan in plans for step in plan.steps))
+        run = {"job": job, "packages": {name: version(name) for name in sorted(_PACKAGES.union(ran))}}
         self.runs = [*(other for other in self.runs if other != run), run]
