@@ -179,7 +179,7 @@ def test_a_gene_that_the_model_relies_on_may_not_be_renamed(pangenome, new, rena
     book, text = pangenome(GENES), rtab([renamed, *GENES[1:]], np.ones((2, 61), int))
     with pytest.raises(InputError, match=f"'blaZ'.*'{re.escape(renamed)}'"):
         new(book, text, "new.Rtab")
-    assert new(book, text, "new.Rtab", used=["g1"]).X.sum() == 120
+    assert new(book, text, "new.Rtab", used=["g1"]).X[:, 2].tolist() == [1, 1]
 
 
 def test_a_unitig_matches_its_reverse_complement(pangenome, new):

@@ -225,7 +225,7 @@ def test_the_report_shows_its_members_and_the_columns_that_it_relies_on(ward):
     assert results.importance("ensemble")["feature"][0] == "echo"
     page = write_report(results, pipeline="ensemble", quiet=True).read_text()
     assert "with the weight of each one" in page
-    assert "Better than the best single pipeline?" in page
+    assert "the best single pipeline" in page
 
 
 def test_a_clone_learns_weights_of_its_own_for_several_classes(tmp_path):

@@ -82,7 +82,7 @@ class NaiveBayesClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         X = checked_rows(self, X)
-        return through(self.stages(), X)
+        return through(self.stages(), X) if len(self.classes_) > 1 else np.ones((len(X), 1))
 
     def stages(self) -> list[Stage]:
         bits, numbers = np.flatnonzero(self.is_binary_), np.flatnonzero(self.is_gaussian_)
