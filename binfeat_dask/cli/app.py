@@ -47,7 +47,15 @@ def _main_options(
         bool, typer.Option("--version", callback=_print_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Find which extractor or selector, oversampler and classifier works on your data, without leaks."""
+    """Find which model predicts an outcome best from your table, and how well it will do on new rows.
+
+    Start with: binfeat run FILE --target COLUMN
+
+    A pipeline is a classifier, which may follow an extractor and an oversampler. An extractor condenses or
+    selects the columns, and an oversampler evens out the classes. A grid is the set of pipelines that a run
+    tries, and the winner is the best of them. A cell is one pipeline fitted and scored on one fold of the
+    cross-validation. A store is the folder that holds a run's results.
+    """
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -17,27 +17,92 @@ def _grid(metavar: str | None, help: str, *flag: str) -> Any:
 
 
 Name = Annotated[
-    str | None, _grid("NAME", "default (tuned, then study1), tuned, study1 or study2.", "--grid")
+    str | None,
+    _grid(
+        "NAME",
+        "Which pipelines to try: tuned (plain models only, and quick), study1 (extractors and "
+        "oversamplers), study2 (selectors and resampling), or default (tuned, then study1).",
+        "--grid",
+    ),
 ]
-Extractors = Annotated[str | None, _grid("A,B", "As in 'none,pca,umap(n_neighbors=50),chi2(k=10)>pca'.")]
-Oversamplers = Annotated[str | None, _grid("A,B", "As in 'none,smote,rsls'.")]
-Classifiers = Annotated[str | None, _grid("A,B", "Names from 'binfeat list', or import paths.")]
-Controls = Annotated[bool | None, _grid(None, "Add three plain pipelines (default: in the default grid).")]
-Gaps = Annotated[bool | None, _grid(None, "Tell the tuned models which values are missing (default: yes).")]
-Ensemble = Annotated[bool | None, _grid(None, "Also combine the pipelines (default: with the tuned models).")]
+Extractors = Annotated[
+    str | None,
+    _grid(
+        "A,B",
+        "The methods that condense or select columns, as in 'none,pca,umap(n_neighbors=50)'. "
+        "'chi2(k=10)>pca' runs one after the other.",
+    ),
+]
+Oversamplers = Annotated[
+    str | None,
+    _grid("A,B", "The methods that even out the classes in the training rows, as in 'none,smote,rsls'."),
+]
+Classifiers = Annotated[
+    str | None,
+    _grid("A,B", "The classifiers to try: names from 'binfeat list', or import paths of your own."),
+]
+Controls = Annotated[
+    bool | None,
+    _grid(
+        None,
+        "Add three plain models that allow for a rare class, to compare the others with. A plain model is a "
+        "classifier with no extractor and no oversampler (default: on in the default grid).",
+    ),
+]
+Gaps = Annotated[
+    bool | None,
+    _grid(
+        None,
+        "Let the tuned models use the fact that a value is missing, besides its imputed value (default: "
+        "yes).",
+    ),
+]
+Ensemble = Annotated[
+    bool | None,
+    _grid(
+        None,
+        "Also try the ensemble, a weighted average of the pipelines' risks (default: on if the grid has the "
+        "tuned models).",
+    ),
+]
 Folds = Annotated[
     str | None,
-    _grid("K|each", "Folds, or one for each group (default: 10; 5 for the tuned grid; fewer if need be)."),
+    _grid(
+        "K|each",
+        "The number of cross-validation folds; 'each' tests on each group in turn (default: 10, or 5 for "
+        "the tuned grid, or fewer if the data are too few).",
+    ),
 ]
 Complete = Annotated[
-    bool | None, _grid(None, "Run every cell, where a large table's pipelines would race.", "--complete")
+    bool | None,
+    _grid(
+        None,
+        "Run every pipeline on every fold. Otherwise, on a large table, those that fall clearly behind are "
+        "stopped early.",
+        "--complete",
+    ),
 ]
-Repeats = Annotated[int | None, _grid("R", "Repeats of the cross-validation (default: 1).")]
-Seed = Annotated[int | None, _grid("S", "The seed of folds and methods (default: 0).")]
-Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The store (default: results/NAME).")]
-Workers = Annotated[int | None, typer.Option(metavar="N", help="Local workers (default: one a core).")]
-Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, or its file.")]
-Timeout = Annotated[float | None, typer.Option(metavar="SECONDS", help="Stop any step after this.")]
+Repeats = Annotated[
+    int | None,
+    _grid("R", "How many times to do the cross-validation, each time with new folds (default: 1)."),
+]
+Seed = Annotated[int | None, _grid("S", "The random seed for the folds and the methods (default: 0).")]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="The store: the folder for the results (default: results/NAME)."),
+]
+Workers = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="How many processes to run on this machine (default: one for each core)."),
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Run on a Dask cluster: give its scheduler's address or file."),
+]
+Timeout = Annotated[
+    float | None,
+    typer.Option(metavar="SECONDS", help="Stop any one step, such as a fit, that takes longer than this."),
+]
 
 
 def job_from(source: str, **options: Any) -> "Job":

@@ -80,19 +80,20 @@ def _synthetic_clinical() -> pd.DataFrame:
 
 
 BUILTINS = {
-    "spect": Builtin("UCI SPECT heart images: 267 × 22 0/1, classes 55:212", _spect),
+    "spect": Builtin("UCI SPECT heart images: 267 rows, 22 0/1 columns, classes of 55 and 212", _spect),
     "car_evaluation": Builtin(
-        "UCI car evaluation, one-hot: 1728 × 21, classes 1210:384:69:65", _car_evaluation
+        "UCI car evaluation, one-hot: 1728 rows, 21 0/1 columns, classes of 1210, 384, 69 and 65",
+        _car_evaluation,
     ),
     **{
         f"ring_{few}vs{many}": Builtin(
-            f"generated ringnorm, binarised: {few + many} × 20 0/1, classes {few}:{many}",
+            f"generated ringnorm, binarised: {few + many} rows, 20 0/1 columns, classes of {few} and {many}",
             partial(_ring, few, many),
         )
         for few, many in [(1500, 3000), (100, 500), (100, 2000), (60, 3000)]
     },
     "synthetic_clinical": Builtin(
-        "generated, not patients: 1750 × 60 mixed, 11 of them informative, classes 437:1313",
+        "generated, not patients: 1750 rows, 60 mixed columns (11 informative), classes of 437 and 1313",
         _synthetic_clinical,
     ),
 }

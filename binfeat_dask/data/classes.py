@@ -71,7 +71,7 @@ def read_target(sources: Sources, *, by_minority: bool = False) -> Target:
     blank = rows[(classes.codes == GAP) & (sources.labels.join.rows[rows] >= 0 if sources.labels else True)]
     if len(blank):
         which = [(sources.ids and sources.ids[row]) or f"row {sources.origin[row] + 1}" for row in blank]
-        lack = f"no value of {name!r}" + ", or a bound that settles no category" * (
+        lack = f"no value of {name!r}" + ", or an MIC such as >4 that could be in more than one category" * (
             name in sources.breakpoints
         )
         notices.append(f"Left out {count(len(blank), 'sample')} with {lack}: {some(which)}.")
@@ -91,7 +91,9 @@ def read_target(sources: Sources, *, by_minority: bool = False) -> Target:
         code = find_level(classes, named, "--positive")
         positive: str | None = classes.names[code]
         if len(rest := [label for label in classes.names if label != positive]) > 1:
-            notices.append(f"The class {positive!r} is set against the rest, which merges {some(rest, 10)}.")
+            notices.append(
+                f"Rows of the class {positive!r} are the cases. The non-cases are those of {some(rest, 10)}."
+            )
             classes = Levels(_against_the_rest(classes.names[code]), (classes.codes == code).astype(np.int64))
     elif test and str(test) in classes.names:
         positive = str(test)

@@ -35,7 +35,7 @@ def read_values(entry: Entry, cells: SavedColumn) -> Values:
     values = read.values
     if np.isinf(values).any():
         raise InputError(
-            f"column {cells.name!r} holds infinite values. Correct them, read them as gaps with "
+            f"column {cells.name!r} holds infinite values. Correct them, read them as missing values with "
             f"--missing inf,-inf, or leave the column out with --drop '{cells.name}'."
         )
     is_gap = np.isnan(values) | np.isin(values, entry.gap_codes) if entry.gap_codes else np.isnan(values)
@@ -137,8 +137,7 @@ def _in_unit(entry: Entry, values: np.ndarray, unit: str, name: str) -> np.ndarr
 
 def mixed_with_words(name: str, strays: tuple[str, ...]) -> InputError:
     return InputError(
-        f"column {name!r} holds numbers and also {some(strays)}. State its kind: "
-        f"--kinds '{name}=number' reads <0.5 as 0.5 and words as gaps; "
-        f"--kinds '{name}=category' keeps each value as a level. "
-        "Or list the words in --missing, or --drop the column."
+        f"column {name!r} holds numbers and also {some(strays)}. State its kind: --kinds '{name}=number' "
+        f"reads <0.5 as 0.5 and words as missing values; --kinds '{name}=category' keeps each value as a "
+        "category of its own. Or list the words in --missing, or --drop the column."
     )

@@ -70,6 +70,6 @@ def read_scores(
 
 def score_notices(scores: Mapping[str, ExistingScore]) -> Iterator[str]:
     for name, score in scores.items():
-        turned = "; lower values go with the positive class, so it is turned round" * score.is_reversed
+        turned = "; cases have the lower values, so it is turned round" * score.is_reversed
         remark = f"; {score.entry.remark}" * bool(score.entry.remark)
         yield f"The existing score {name!r} is read as {_SCALES[score.scale]}{turned}{remark}."

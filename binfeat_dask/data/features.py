@@ -53,10 +53,13 @@ class Features:
         dropped = by_reason.pop(DROPPED, [])
         notices = [f"Dropped {count(len(dropped), 'column')}: {some(dropped)}."] if dropped else []
         if outcomes := by_reason.pop(OUTCOME, []):
-            notices.append(f"No outcome is a feature, which leaves out {count(len(outcomes), 'column')}.")
+            notices.append(
+                f"Left out {count(len(outcomes), 'column')} of outcomes, since one outcome is never used to "
+                "predict another."
+            )
         if by_reason:
             listed = "; ".join(f"{some(names)} ({reason})" for reason, names in by_reason.items())
-            notices.append(f"Set aside {listed}. --keep brings a column back.")
+            notices.append(f"Set aside {listed}. To use such a column to predict, name it with --keep.")
         return notices + remarks(self.entries)
 
 
@@ -223,9 +226,9 @@ def check_usable(features: Features) -> list[str]:
     if sizes and n_rows * (sum(sizes.values()) + X.shape[1]) > limits.MOST_ENCODED_CELLS:
         largest = max(sizes, key=sizes.__getitem__)
         raise InputError(
-            f"column {largest!r} is a category of {sizes[largest]:,} levels, each of which would "
-            f"become a column of {n_rows:,} rows: past the limit of {limits.MOST_ENCODED_CELLS:,} cells. "
-            f"Merge its rare levels, or --drop '{largest}'."
+            f"column {largest!r} is a category of {sizes[largest]:,} levels, each of which would become a "
+            f"column of {n_rows:,} rows: past the limit of {limits.MOST_ENCODED_CELLS:,} values. Merge its "
+            f"rare levels, or --drop '{largest}'."
         )
     blocks = (X[:, start : start + _COLUMNS_AT_ONCE] for start in range(0, X.shape[1], _COLUMNS_AT_ONCE))
     if not any(_varies(block[:50]) or _varies(block) for block in blocks):

@@ -41,7 +41,8 @@ def unsettled_notices(condition: Condition, outcome: np.ndarray) -> list[str]:
     if not (n_rows := int((outcome == UNSETTLED).sum())):
         return []
     return [
-        f"Left out {count(n_rows, 'row')} whose {condition.column!r} is a bound that cannot settle the test."
+        f"Left out {count(n_rows, 'row')} whose {condition.column!r} is only a bound, as with <5, that "
+        "could lie on either side of the test."
     ]
 
 

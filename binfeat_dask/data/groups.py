@@ -108,7 +108,10 @@ def stated_groups(sources: Sources, rows: np.ndarray, given: pd.Series | None) -
 def _named(levels: Levels, source: str) -> Groups:
     if not levels.names:
         raise InputError(f"no sample has a group in {source}. Check --groups.")
-    notice = f"Folds keep apart {count(len(levels.names), 'group')} from {source}."
+    notice = (
+        f"Folds keep apart {count(len(levels.names), 'group')} from {source}, so no group is in both "
+        "training and testing."
+    )
     if n_without := int((levels.codes < 0).sum()):
         notice += f" Those with no group, {count(n_without, 'sample')}, are kept together as one more."
     return Groups(tuple(levels.spread(levels.names, NO_GROUP)), "groups", notices=[notice])
@@ -219,8 +222,9 @@ def _tie_copies(groups: Groups, X: np.ndarray, origin: np.ndarray) -> None:
     if groups.tie([f"row {row + 1}" for row in first.tolist()]):
         groups.meaning = groups.meaning or "copies"
         groups.notices.append(
-            f"{sum(map(len, sets)):,} rows equal another in every feature, which chance does not explain. "
-            f"Equal rows, such as {' and '.join(map(str, origin[sets[0][:2]] + 1))}, share a fold; {_UNDO}"
+            f"{sum(map(len, sets)):,} rows equal another in every feature, too many to be chance, so they "
+            f"are taken for copies. Equal rows, such as {' and '.join(map(str, origin[sets[0][:2]] + 1))}, "
+            f"share a fold; {_UNDO}"
         )
 
 

@@ -103,7 +103,8 @@ def read_holdout(
             groups.tie([name or f"held-out row {row + 1}" for name, row in zip(theirs, rows, strict=True)])
     if is_later and not {*(trained.groups or ())}.isdisjoint(groups.names or ()):
         warnings.append(
-            "Held-out rows are of sites that are also in training, so they do not speak for a new site."
+            "Held-out rows are of sites that are also in training, so their score does not show how the "
+            "model would do at a new site."
         )
     if trained.groups_derived:
         warnings.append("Held-out samples may belong to lineages that were seen in training.")

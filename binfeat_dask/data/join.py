@@ -110,7 +110,11 @@ def _by_line(n_rows: int, other: Table, file_name: str) -> Join:
             f"the data has {count(n_rows, 'row')} and {file_name} has {len(other):,}, so they cannot be "
             "joined by line. Write NA for a missing value, or give both files sample ids."
         )
-    return Join(np.arange(n_rows), f"{file_name}: joined by line, {count(n_rows, 'sample')}.")
+    return Join(
+        np.arange(n_rows),
+        f"{file_name}: joined by line (its rows are taken to be in the data's order), "
+        f"{count(n_rows, 'sample')}.",
+    )
 
 
 def _by_id(ours: Sequence[str], theirs: Sequence[str], column: str, file_name: str) -> Join:

@@ -144,7 +144,7 @@ def _category(cells: SavedColumn, remark: str = "") -> Inferred:
 def _two_levels(cells: SavedColumn) -> Inferred:
     if len(names := cells.levels.names) != 2:
         raise InputError(
-            f"--kinds calls {cells.name!r} binary, but it has {count(len(names), 'value')}: "
+            f"--kinds says that {cells.name!r} is binary, but it has {count(len(names), 'value')}: "
             f"{some(names)}. Make it a category, or list the others in --missing."
         )
     return _applied(cells, kind=Kind.BINARY, levels=names, remark=f"{names[0]!r} is 0 and {names[1]!r} is 1")

@@ -32,4 +32,4 @@ def check_shape(n_rows: int, n_columns: int, *, bits: bool = True, packed: bool 
         most = MOST_PACKED_CELLS if packed and is_wide(n_rows, n_columns) else MOST_BIT_CELLS
         check(n_rows * n_columns, most, f"cells {shape}")
     else:
-        check(n_rows * n_columns, MOST_NUMBER_CELLS, f"cells for a table that is not all 0/1 {shape}")
+        check(n_rows * n_columns, MOST_NUMBER_CELLS, f"values for a table that is not all 0/1 {shape}")

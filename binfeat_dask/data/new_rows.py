@@ -120,7 +120,7 @@ class Coder:
             elif name in book.entries or position in table.others or name in sources.missing:
                 parsed[at] = self._column(name, table.names[position])
         if failed:
-            self._notices.append(f"Calls that failed FILTER are read as missing: {some(failed)}.")
+            self._notices.append(f"Variants that failed FILTER are read as missing: {some(failed)}.")
         compact = all(entry.kind == Kind.BINARY for entry in book.entries.values())
         compact = compact and all(as_bits(values) is not None for values in parsed.values())
         self.X = gather_matrix(table, rows, positions, parsed, compact=compact)
@@ -181,8 +181,8 @@ class Coder:
             and (lost := set(blanked) - set(cells.written.names))
         ):
             self._notices.append(
-                f"{name!r} has gaps, and in training had the level {some(sorted(lost))}, which pandas "
-                "reads as missing. If it did so here, read the file with keep_default_na=False."
+                f"{name!r} has missing values, and in training it had the category {some(sorted(lost))}, "
+                "which pandas reads as missing. If it did so here, read the file with keep_default_na=False."
             )
         return read.values
 
@@ -221,10 +221,13 @@ class Coder:
     def note_where(self) -> None:
         for test in filter(None, map(Condition.parse, self._book.where)):
             if test.column not in self._sources.names:
-                self._notices.append(f"The model was trained where {test}, which these rows do not show.")
+                self._notices.append(
+                    f"The model was trained where {test}, and these rows lack the column to check that."
+                )
             elif (fails := holds(test, self._sources, self._rows, "--where") != 1).any():
                 self._notices.append(
-                    f"The model was trained where {test}, which {count(fails.sum(), 'row')} fail."
+                    f"The model was trained where {test}, which is not true of {count(fails.sum(), 'row')} "
+                    "here."
                 )
                 self._note(fails, f"the model was trained only where {test}")
 

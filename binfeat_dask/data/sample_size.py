@@ -60,8 +60,9 @@ class SampleSize:
     def in_words(self) -> str:
         ratio = f"{self.events_per_parameter:{',.0f' if self.events_per_parameter >= 10 else '.2g'}}"
         events = (
-            f"Sample size: {count(self.n_events, 'event')} (rows of the class {self.event!r}) for "
-            f"{count(self.n_parameters, 'candidate parameter')}, or {ratio} for each."
+            f"Sample size: there are {count(self.n_events, 'event')} (rows of the class {self.event!r}) for "
+            f"{count(self.n_parameters, 'candidate parameter')} (coefficients that a regression would "
+            f"need), or {ratio} for each."
         )
         needed = f"the criteria of Riley et al. (2020), which ask for {self.n_rows_needed:,} rows"
         if self.n_rows >= self.n_rows_needed:
@@ -70,5 +71,5 @@ class SampleSize:
         enough = f"enough for {count(allowed, 'parameter')}" if allowed else "too few for even one parameter"
         return (
             f"{events} That falls short of {needed}; {self.n_rows:,} rows are {enough}. The score is still "
-            "honest, but the model and its chosen columns may change much with new data."
+            "a fair estimate, but another sample could give quite a different model, with other columns."
         )

@@ -43,66 +43,107 @@ class DataSpec(BaseModel):
     target: str | None = Field(
         default=None,
         title="A,B*",
-        description="The column to predict, or a test on it such as 'LET_IS > 0'. Several are each run.",
+        description=(
+            "The outcome to predict: a column, or a test on one such as 'stay > 7'. If you name several, "
+            "each gets its own models."
+        ),
     )
     outcomes: list[str] = Field(
-        default=[], title="A,B*", description="Further outcomes, which are not run and are never features."
+        default=[],
+        title="A,B*",
+        description="Other outcome columns. They are not predicted, and are never used to predict.",
     )
     one_hot: bool | None = Field(
-        default=None, title="BOOL", description="Take the target's 0/1 columns as the classes of one outcome."
+        default=None,
+        title="BOOL",
+        description="Read the 0/1 columns in --target as one outcome, with a column for each class.",
     )
     breakpoints: list[str] = Field(
         default=[],
         title="S/R,COL=S/R",
-        description="Read MICs as susceptible up to S, resistant from R, and intermediate between.",
+        description=(
+            "Turn MICs into classes: susceptible up to S, resistant from R, and intermediate between, as in "
+            "0.06/1."
+        ),
     )
     labels: Path | None = Field(
         default=None,
         title="FILE",
-        description="A file that holds the target, joined on sample id or by line.",
+        description=(
+            "A second file that holds the outcome. Its rows are matched by sample id, or else in order."
+        ),
     )
     positive: str | None = Field(
         default=None,
         title="VALUE",
-        description="The class to detect, against all others (default: 1, yes, R and such, or the minority).",
+        description=(
+            "The value of the outcome that marks a case; all other rows are non-cases (default: 1, yes, R "
+            "or the like, or else the rarer value)."
+        ),
     )
     drop: list[str] = Field(
-        default=[], title="A,B*", description="Columns to leave out: names, patterns or FIRST..LAST ranges."
+        default=[],
+        title="A,B*",
+        description=(
+            "Columns to leave out, such as any recorded after the outcome: names, patterns such as lab_*, "
+            "or FIRST..LAST ranges."
+        ),
     )
     keep: list[str] = Field(
         default=[],
         title="A,B*",
-        description="Columns to use although dropped or set aside; COL=999 keeps 999 as a number.",
+        description=(
+            "Columns to use even though they were dropped or set aside. COL=999 reads 999 in that column as "
+            "a number, and not as a missing value."
+        ),
     )
     groups: str | None = Field(
         default=None,
         title="COL|FILE|auto|none",
-        description="What to keep within one fold; auto derives lineages (default for genes and variants).",
+        description=(
+            "The patient, site or family of each row. A group is never split between training and testing. "
+            "auto works out lineages from the data (the default for genes and variants)."
+        ),
     )
     smiles: str | None = Field(
         default=None,
         title="COL",
-        description="A column of SMILES, for Morgan fingerprints and scaffold groups.",
+        description=(
+            "A column of molecules written as SMILES. They become Morgan fingerprints, and are grouped by "
+            "scaffold."
+        ),
     )
     holdout: str | None = Field(
         default=None,
         title="FILE|COL=VALUE",
-        description="Rows to keep out of the grid and score the winner on once: a file, or a test.",
+        description=(
+            "Rows that play no part in choosing or fitting the winner, and on which it is then scored once: "
+            "a file, or a test such as 'year>=2023'."
+        ),
     )
     baseline: list[str] = Field(
-        default=[], title="A,B*", description="Also fit a model on only these columns, dropped ones too."
+        default=[],
+        title="A,B*",
+        description=(
+            "Compare the winner with a simple model of only these columns, which may be dropped ones."
+        ),
     )
     score: list[str] = Field(
         default=[],
         title="A,B=percent",
-        description="Existing scores to compare with as published: points, a risk from 0 to 1, or a percent.",
+        description=(
+            "Columns that hold an existing score, to compare the winner with. Each is used as it is: as "
+            "points, a risk from 0 to 1, or a percent."
+        ),
     )
     folds: Folds | None = Field(default=None, title="K", description="The number of folds for this dataset.")
     groups_column: str | None = Field(
         default=None, title="COL", description="Which column of a --groups file holds the groups."
     )
     id: str | None = Field(
-        default=None, title="COL|none", description="The column of sample ids; none joins files by line."
+        default=None,
+        title="COL|none",
+        description="The column of sample ids. With none, the files' rows are matched in order.",
     )
     relabel: dict[str, str] = Field(
         default={},
@@ -117,10 +158,16 @@ class DataSpec(BaseModel):
     kinds: dict[str, str] = Field(
         default={},
         title="COL=KIND,...",
-        description="State columns' kinds: binary, number, category or presence.",
+        description=(
+            "Say how to read a column: as binary, number, category, or presence (a blank means absent)."
+        ),
     )
     missing: list[str] = Field(
-        default=[], title="A,COL=B", description="Further values that mean missing, in all columns or in one."
+        default=[],
+        title="A,COL=B",
+        description=(
+            "Further codes for a missing value, in all columns (as in unknown) or in one (as in age=999)."
+        ),
     )
     file_format: FileFormat | None = Field(
         default=None,
@@ -128,12 +175,14 @@ class DataSpec(BaseModel):
         description="The data file's format, if its name and first lines do not tell.",
     )
     column_names: Path | None = Field(
-        default=None, title="FILE", description="The names of a sparse matrix's columns, one a line."
+        default=None,
+        title="FILE",
+        description="A file with the names of a sparse matrix's columns, one on each line.",
     )
     separator: str | None = Field(
         default=None,
         title="CHAR",
-        description="What separates the data file's cells: a character, tab or space.",
+        description="What separates the data file's values: a character, tab or space.",
     )
     decimal: Literal["point", "comma"] | None = Field(
         default=None, title="point|comma", description="The decimal mark."
@@ -151,7 +200,9 @@ class DataSpec(BaseModel):
     insist: bool | None = Field(
         default=None,
         title="BOOL",
-        description="Score new or held-out rows that seem to be in other units or to name genes differently.",
+        description=(
+            "Score new or held-out rows even if they seem to be in other units or to name genes differently."
+        ),
     )
 
     @field_validator("target", mode="before")

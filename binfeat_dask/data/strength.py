@@ -91,9 +91,9 @@ def leak_warnings(dataset: Dataset, strengths: Strengths) -> list[str]:
     for positions, how in [(by_value, "value"), (by_gaps, "being missing")]:
         if names := [dataset.columns[at] for at in positions]:
             warnings.append(
-                f"The target is all but determined by {count(len(names), 'single column')}, by {how}: "
-                f"{some(names, 5)} (balanced accuracy up to {strengths.overall[positions[0]]:.3f}). "
-                "Such a column may be a real cause, so it stays. If it is not known before the outcome, "
-                f"leave it out, as in --drop '{names[0]}'."
+                f"The outcome can be told almost perfectly from {count(len(names), 'single column')}, by "
+                f"{how}: {some(names, 5)} (balanced accuracy up to {strengths.overall[positions[0]]:.3f}). "
+                "Such a column may be a real cause, so it is kept. If it is not known before the outcome, "
+                f"the scores are too good: leave it out, as in --drop '{names[0]}'."
             )
     return warnings

@@ -198,7 +198,10 @@ def gaps_as_absent(table: Table, expected: Expected) -> Table:
     is_merged = len(table) > 1 and table.bits.max() == 1
     if not (is_merged or expected.lists_presence_only) or table.bits.min() != MISSING_BIT:
         return table
-    notice = "It calls nothing absent, so a blank or a dot is read as absent, or as the reference allele."
+    notice = (
+        "It never marks anything as absent, so a blank or a dot is read as absent, or as the reference "
+        "allele."
+    )
     bits = table.bits.clip(min=0)
     return replace(table, bits=bits, lists_presence_only=True, notices=(*table.notices, notice))
 
@@ -254,8 +257,8 @@ class TextCells:
         limits.check_shape(n_cells // self._width, self._width)
         # Judging the whole file by its start refuses it before it fills the memory.
         growth = max(1, self._expected_cells / n_cells) if n_cells >= _CELLS_AT_ONCE else 1
-        limits.check(self._n_texts * growth, limits.MOST_NUMBER_CELLS, "cells that are not 0/1")
-        limits.check(self._text_bytes * growth, limits.MOST_HELD_BYTES, "bytes in cells that are not 0/1")
+        limits.check(self._n_texts * growth, limits.MOST_NUMBER_CELLS, "values that are not 0/1")
+        limits.check(self._text_bytes * growth, limits.MOST_HELD_BYTES, "bytes in values that are not 0/1")
 
     def finish(self, *, transpose: bool = False) -> tuple[np.ndarray, dict[int, pd.Series]]:
         """A table's `bits` and `others`. With `transpose`, each row that was added is a column."""

@@ -71,10 +71,13 @@ def audit_trials(
             try:
                 made = _plan(plan, protocol, data, _prepared(data, *inputs) if inputs else None, rests)
             except InputError:
-                say(f"{plan.name}: {protocol} on {labels} drew too few rare rows, and is left out.")
+                say(
+                    f"{plan.name}: {protocol} on {labels} is left out, since it drew too few rows of the "
+                    "rare class."
+                )
                 continue
             if made.n_folds < plan.n_folds:
-                say(f"{plan.name}: {protocol} on {labels} has the rows for only {made.n_folds} folds.")
+                say(f"{plan.name}: {protocol} on {labels} has enough rows for only {made.n_folds} folds.")
             for pipeline, rest in listed:
                 yield Trial(plan.name, pipeline, protocol, shuffle > 0, made, rest)
 

@@ -44,8 +44,8 @@ def assign_folds(
         make_up = fold_make_up(dataset, folds_of_rows, n_folds)
         if not make_up.any(axis=1).all() or ((make_up > 0).sum(axis=0) < 2).any():
             raise InputError(
-                f"its groups cannot fill {n_folds} folds that all train on every class. "
-                "Use other --folds or another --seed, or ignore the groups with --groups none."
+                f"its groups cannot be shared among {n_folds} folds so that every fold has every class to "
+                "train on. Use other --folds or another --seed, or ignore the groups with --groups none."
             )
     return assigned
 

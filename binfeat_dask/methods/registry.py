@@ -182,7 +182,7 @@ _METHODS = [
     _selector(
         "svm_rfe",
         "svm_rfe.SVMRFESelector",
-        "selects by eliminating a linear SVM's least weights",
+        "selects by dropping the columns that a linear SVM relies on least",
         "Guyon et al. 2002. Gene selection for cancer classification using support vector machines. Machine"
         " Learning 46.",
         title="recursive feature elimination with a linear SVM",
@@ -190,7 +190,7 @@ _METHODS = [
     _selector(
         "wrapper",
         "wrapper.WrapperSelector",
-        "selects forward, around C4.5",
+        "selects by adding, one at a time, the column that most helps a C4.5 tree",
         "Kohavi and John 1997. Wrappers for feature subset selection. Artificial Intelligence 97.",
         title="forward selection around C4.5",
         stops_at_k=True,
@@ -198,7 +198,7 @@ _METHODS = [
     _selector(
         "forward",
         "forward.ForwardSelector",
-        "selects forward, by logistic regression",
+        "selects by adding, one at a time, the column that most helps a logistic regression",
         title="forward selection by ridge logistic regression",
         stops_at_k=True,
         is_steered=True,
@@ -275,7 +275,7 @@ _METHODS = [
     _resampler(
         "resample",
         "biased_draw.Resample",
-        "a bootstrap, balanced unless bias=0",
+        "draws rows with replacement, equally from each class unless bias=0",
         title="bootstrap resampling",
         reported=("bias",),
     ),
@@ -286,7 +286,7 @@ _METHODS = [
     _classifier(
         "knn",
         "knn.NearestNeighborsClassifier",
-        "k nearest neighbours, ties shared",
+        "k nearest neighbours; equally near ones share a vote",
         "Cover and Hart 1967. Nearest neighbor pattern classification. IEEE Transactions on Information "
         "Theory 13.",
         title="k nearest neighbours",
@@ -296,7 +296,7 @@ _METHODS = [
     _classifier(
         "c45",
         "c45.C45Classifier",
-        "C4.5, as Weka's J48",
+        "the C4.5 decision tree, which Weka names J48",
         "Quinlan 1993. C4.5: Programs for Machine Learning. Morgan Kaufmann.",
         title="C4.5 decision tree",
         reported=("confidence",),
@@ -378,7 +378,7 @@ _METHODS = [
     _member(
         "points",
         "points.PointsClassifier",
-        "a card of at most k yes-or-no items with whole points",
+        "a points score of at most k yes-or-no items, to add up by hand",
         "Paul et al. 2008. Preconditioning for feature selection and regression in high-dimensional "
         "problems. Annals of Statistics 36.",
         title="points score",

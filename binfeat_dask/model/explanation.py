@@ -62,17 +62,21 @@ class Explainer:
     @property
     def method(self) -> str:
         positive = self.risk_model.positive
-        whose = "the risk of the class that is called" if positive is None else "the risk"
+        whose = "the risk of the predicted class" if positive is None else "the risk"
         risk = "" if positive is None else f", whose risk is {self.answer(self.typical)[1][0, positive]:.3g}"
         how = (
-            "The model is a sum over its columns, so they are exact."
+            "The model is a sum over its columns, so the numbers are exact."
             if self._equation
-            else "They are Shapley values, found by changing that row into this one a column at a time: in "
-            f"all orders if up to {_MOST_IN_ALL_ORDERS} columns differ, and otherwise in several."
+            else (
+                "The numbers are Shapley values, found by changing the typical row into this one, a column "
+                f"at a time. Every order of the columns is tried if up to {_MOST_IN_ALL_ORDERS} differ, and "
+                "otherwise several orders."
+            )
         )
         return (
-            f"raised_by and lowered_by give what a value adds to the log-odds of {whose}, against a row of "
-            f"medians and commonest values{risk}. {how} They describe the model, not what causes the outcome."
+            f"raised_by and lowered_by show how much each value adds to the log-odds of {whose}, compared "
+            f"with a typical row of medians and commonest values{risk}. {how} They describe the model, not "
+            "what causes the outcome."
         )
 
     def effects(self, X: np.ndarray) -> np.ndarray:

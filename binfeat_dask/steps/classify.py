@@ -105,7 +105,7 @@ def _score(
     with adjusting(step, fold.classes) as adjustments:
         y_pred, scores, are_probabilities = _predict(classifier, problem.X_test, len(fold.classes))
         if not (are_probabilities or hasattr(classifier, "decision_function")):
-            text = "it gives no scores, so its AUC is that of its calls alone"
+            text = "it gives no scores, so its AUC is worked out from its predicted classes alone"
             adjustments.append(Adjustment(Cause.NO_SCORES, step.method.name, text))
     if cutoff is None and step.threshold == PREVALENCE:
         cutoff = Cutoff(shares=class_shares(classifier, problem.y, problem.weights, len(fold.classes)))

@@ -148,7 +148,9 @@ class Step:
             raise InputError(f"threshold cannot be {threshold!r}. {advice} A number also serves.")
         has_probabilities = hasattr(estimator, "predict_proba")
         if threshold == PREVALENCE and not has_probabilities:
-            raise InputError("it gives no probabilities to cut at the prevalence. Use threshold=tuned.")
+            raise InputError(
+                "it gives no probabilities, so the prevalence cannot be its cut-off. Use threshold=tuned."
+            )
         if has_probabilities and not isinstance(threshold, str) and not 0 < threshold <= 1:
             raise InputError(
                 f"its scores are probabilities, so give a threshold from 0 to 1, not {threshold}."

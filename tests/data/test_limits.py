@@ -36,7 +36,7 @@ def repeated(header, block, times):
         ("line.csv.gz", b"", b"0," * 1_000_000, 5000, "bytes in one line"),
         ("rows.csv.gz", b"a,b\n", b"0,1\n" * 1_000_000, 5000, "lines"),
         ("bits.Rtab.gz", b"Gene" + b"\ts" * 50_000 + b"\n", b"g\t0\n" * 30_000, 1, "cells"),
-        ("numbers.csv.gz", b"", (b"2," * 999 + b"3\n") * 1000, 110, "cells that are not 0/1"),
+        ("numbers.csv.gz", b"", (b"2," * 999 + b"3\n") * 1000, 110, "values that are not 0/1"),
     ],
     ids=["line", "rows", "bits", "numbers"],
 )

@@ -132,7 +132,7 @@ def test_a_censored_value_keeps_its_side_or_is_left_out_and_counted(read, test, 
     mics = [">0.25", "> 16", "≤0.25", "<0.125", "0.25", "2", "<=0.5", "≧0.25"]
     dataset = read("g,mic\n" + "".join(f"{n % 3},{mic}\n" for n, mic in enumerate(mics)), target=test)
     assert (dataset.y.tolist(), dataset.positive) == (passing, test)
-    assert f"Left out {n_unsettled} rows whose 'mic' is a bound" in dataset.notices[0]
+    assert f"Left out {n_unsettled} rows whose 'mic' is only a bound" in dataset.notices[0]
 
 
 def test_a_string_of_bits_is_columns(read):
@@ -185,7 +185,7 @@ def test_variants_are_filtered_trimmed_and_told_apart(variants):
     }
     assert variants(*sites) == expected
     assert variants(*sites, keep=["*"]) == expected | {"1_20_C_T": [1, 0, 0]}
-    with pytest.raises(InputError, match="1:5 has a call of allele 2"):
+    with pytest.raises(InputError, match="1:5 has a genotype with allele 2"):
         variants("1 5 . A G . . . GT 0 2 1")
 
 
@@ -217,7 +217,7 @@ def test_otherwise_the_minority_is_and_more_classes_stay_apart():
     assert labelled(("Survivor", 30), ("Non-survivor", 10)).positive == "Non-survivor"
     three = [("R", 10), ("I", 10), ("S", 10)]
     assert labelled(*three).positive is None
-    assert "merges 'I', 'S'" in labelled(*three, positive="R").notices[0]
+    assert "non-cases are those of 'I', 'S'" in labelled(*three, positive="R").notices[0]
 
 
 @pytest.mark.parametrize("options", [{}, {"positive": "yes"}, {"target": "class = yes"}])

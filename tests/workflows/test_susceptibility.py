@@ -72,7 +72,7 @@ def test_a_bound_that_settles_no_category_is_left_out(isolates, tmp_path):
     isolates.to_csv(tmp_path / "ast.csv", index=False)
     data = Job.from_source(tmp_path / "ast.csv", target="mic", breakpoints=["mic=0.06/1"]).load("ast")
     assert data.categories == "".join(isolates["ast"][2:])
-    assert any("2 samples" in notice and "settles no category" in notice for notice in data.notices)
+    assert any("2 samples" in notice and "more than one category" in notice for notice in data.notices)
 
 
 @pytest.mark.parametrize(

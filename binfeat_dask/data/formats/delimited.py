@@ -28,8 +28,8 @@ def split_lines(lines: Iterable[str], separator: str, first_line: int = 1) -> It
             line = first_line + reader.line_num
     except csv.Error as error:
         raise InputError(
-            f"line {line} cannot be split into cells ({error}). "
-            "Check its quotation marks and that the file is complete, or use --separator."
+            f"line {line} cannot be split into values ({error}). Check its quotation marks and that the "
+            "file is complete, or use --separator."
         ) from error
 
 

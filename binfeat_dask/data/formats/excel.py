@@ -34,7 +34,7 @@ class _Sheet:
         for line, row in enumerate(self.cells, 1):
             cells = [self._text(column, *cell) for column, cell in enumerate(row)]
             n_cells += len(cells)
-            limits.check(n_cells, limits.MOST_NUMBER_CELLS, "cells in a sheet")
+            limits.check(n_cells, limits.MOST_NUMBER_CELLS, "values in a sheet")
             # Down only: a title that is merged across the table stays one cell.
             for column, (text, last_line) in carried.items():
                 if line <= last_line and any(cells):

@@ -30,8 +30,8 @@ _TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
 
 def ragged(line: int, n_cells: int, width: int) -> InputError:
     return InputError(
-        f"line {line} has {count(n_cells, 'cell')} where {width:,} are expected. Check that the file is "
-        "complete and that cells which hold the separator are quoted, or use --separator or --skip-rows."
+        f"line {line} has {count(n_cells, 'value')} where {width:,} are expected. Check that the file is "
+        "complete and that values which hold the separator are quoted, or use --separator or --skip-rows."
     )
 
 

@@ -80,5 +80,8 @@ def _by_record(table: Table, event_columns: list[str], spec: DataSpec) -> Table:
             f"each record has one {target!r}, but several values of {some(repeated)}, at events {listed}. "
             f"Pick the one to predict from, as in --where '{event_columns[0]}={texts[0][0] or 'NA'}'."
         )
-    notice = f"What a record has at only one of its events ({listed}) is used for its later rows."
+    notice = (
+        f"A value that a record has at only one of its events ({listed}) is also used for that record's "
+        "later rows."
+    )
     return replace(table, notices=(*table.notices, notice))

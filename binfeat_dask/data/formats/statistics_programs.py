@@ -66,8 +66,10 @@ def read_program_file(path: Path, file_format: str, encoding: str | None) -> Tab
             ]
             partly += [tidy] * bool(seen.keys() & known.keys() - unanswered)
         columns.append(cells)
-    notices = [f"By their labels, {some(blanked)} are read as missing."] * bool(blanked)
-    notices += [f"Few values of {some(partly)} have labels, so their codes are read."] * bool(partly)
+    notices = [f"{some(blanked)} are read as missing, since their value labels say so."] * bool(blanked)
+    notices += [f"Few values of {some(partly)} have value labels, so the numeric codes are used."] * bool(
+        partly
+    )
     table = from_columns(list(frame.columns), len(frame), columns)
     described = zip(table.names, header.column_labels, strict=True)
     return replace(

@@ -40,8 +40,8 @@ def read_vcf(file: TextFile, expected: Expected) -> Table:
         calls = site.genotype.array()[:, :-1]
         if calls.max() > len(site.ALT):
             raise InputError(
-                f"the site {site.CHROM}:{site.POS} has a call of allele {calls.max()}, and its ALT lists "
-                f"{len(site.ALT)}. Correct the site, or call the genotypes again."
+                f"the site {site.CHROM}:{site.POS} has a genotype with allele {calls.max()}, and its ALT "
+                f"lists {len(site.ALT)}. Correct the site, or call the genotypes again."
             )
         several_copies |= calls.shape[1] > 1
         calls_reference = calls_reference or bool((calls.max(axis=1) == 0).any())

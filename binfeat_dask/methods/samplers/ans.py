@@ -57,7 +57,9 @@ class AdaptiveNeighborSMOTE(SegmentOversampler):
         self.outcasts_[minority.label] = np.sort(minority.origins[ranks >= limit])
         bases = np.flatnonzero(ranks < limit)
         if len(bases) < 2:
-            raise NothingToAdd("fewer than two of its rows are not outcasts")
+            raise NothingToAdd(
+                "fewer than two of its rows have a near neighbour of their own class (the rest are outcasts)"
+            )
         rows = minority.rows[bases]
         squared_radius = nearest(rows, 1, grid=minority.grid)[1].max()
         self.eps_[minority.label] = float(np.sqrt(squared_radius))

@@ -59,5 +59,5 @@ class GuardedBorderlineSMOTE(GuardedSMOTE):
         )
         rows = rows_made_by(sampler, X, y == label, wanted)
         if not len(rows):
-            raise NothingToAdd("none of its rows is on the border")
+            raise NothingToAdd("none of its rows is on the border with another class")
         return rows

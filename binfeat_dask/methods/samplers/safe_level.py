@@ -71,7 +71,7 @@ class SafeLevelSMOTE(SegmentOversampler):
         self.safe_levels_[label] = minority.in_input_order(levels)
         self.outcasts_[label] = np.sort(minority.origins[levels == 0])
         if not levels.any():
-            raise NothingToAdd("all its rows are outcasts")
+            raise NothingToAdd("all its rows are outcasts, with no near neighbour of their own class")
         starts = self._allot(minority, np.flatnonzero(levels), len(levels))
         k = at_most(self, "k_neighbors", len(levels) - 1, label)
         ends = nearest(minority.rows, k, grid=minority.grid)[0][starts, random.integers(k, size=len(starts))]

@@ -38,7 +38,7 @@ class CorrelationSelector(RankingSelector):
 
     def _rank(self, training: Training) -> tuple[np.ndarray, np.ndarray]:
         if np.ptp(training.weights):
-            announce(self, Cause.WEIGHTS_IGNORED, "row weights are used only to fill missing values")
+            announce(self, Cause.WEIGHTS_IGNORED, "row weights are used only to impute missing values")
         labels, n_rows, sizes = training.labels, len(training.X), np.bincount(training.labels)
         tables = tabulate(training._replace(weights=np.ones(n_rows)))
         sums, squares = np.zeros(tables.missing.shape), np.zeros(len(training.n_levels))
