@@ -12,11 +12,12 @@ if TYPE_CHECKING:
     from binfeat_dask.report.page import figures, write_report
     from binfeat_dask.report.validation_page import write_validation
     from binfeat_dask.workflows.audit import audit
+    from binfeat_dask.workflows.dry_run import dry_run
     from binfeat_dask.workflows.export import export
     from binfeat_dask.workflows.panel import panel
     from binfeat_dask.workflows.predict import predict
     from binfeat_dask.workflows.results import Results
-    from binfeat_dask.workflows.run import dry_run, run
+    from binfeat_dask.workflows.run import run
     from binfeat_dask.workflows.winner import winner_table
 
 __version__ = "0.2.0"
@@ -46,7 +47,7 @@ __getattr__ = lazy_exports(
         "PipelineClassifier": "model.classifier",
         "Results": "workflows.results",
         "audit": "workflows.audit",
-        "dry_run": "workflows.run",
+        "dry_run": "workflows.dry_run",
         "export": "workflows.export",
         "figures": "report.page",
         "load_model": "model.file",

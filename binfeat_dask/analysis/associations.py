@@ -38,7 +38,7 @@ class _Outcomes(NamedTuple):
 def associations(data: Dataset, splits: Sequence[Split]) -> pd.DataFrame:
     """A row for each number, 0/1 column and level that varies, strongest first."""
     groups = data.group_codes if data.groups else None
-    within = data.codebook.group_meaning == "groups" and groups is not None and are_sites(groups, data.y)
+    within = _has_sites(data)
     tables = [
         _of_class(data, _Outcomes(data.y == code, groups, within), splits[:_MOST_FOLDS]).assign(
             **{"class": label}
@@ -55,10 +55,16 @@ def associations(data: Dataset, splits: Sequence[Split]) -> pd.DataFrame:
     return table.rename(columns={"groups": "lineages"}) if data.codebook.genomic else table
 
 
+def _has_sites(data: Dataset) -> bool:
+    return (
+        bool(data.groups) and data.codebook.group_meaning == "groups" and are_sites(data.group_codes, data.y)
+    )
+
+
 def key_of(data: Dataset) -> str:
     """How the figures were made."""
     p = "p is from Fisher's exact test, or Mann and Whitney's for a number"
-    if data.groups and data.codebook.group_meaning == "groups" and are_sites(data.group_codes, data.y):
+    if _has_sites(data):
         p += ", or from Cochran, Mantel and Haenszel's within groups if that is larger"
         p += ". Odds ratios are within groups"
     elif data.groups:

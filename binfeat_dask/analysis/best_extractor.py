@@ -7,10 +7,10 @@ import numpy as np
 
 from binfeat_dask.analysis.bootstrap import Draws, estimate
 from binfeat_dask.analysis.contrasts import ALL, FoldScores, mean_of
+from binfeat_dask.analysis.judging import CORRECTED
 from binfeat_dask.analysis.names import swapped
 from binfeat_dask.analysis.predictions import Labels, PredictedRows
-from binfeat_dask.analysis.stored_summary import CORRECTED
-from binfeat_dask.analysis.summary import labels_of
+from binfeat_dask.analysis.summary import with_probabilities
 from binfeat_dask.methods.registry import NONE
 from binfeat_dask.metrics.definitions import score_of
 from binfeat_dask.metrics.scores import TIE_DECIMALS
@@ -23,8 +23,7 @@ def best_extractors(reader: Reader, grid: FoldScores, by: list[str], micro: bool
     """The first row is the mean of the others."""
     scored = grid.summary[(grid.summary["status"] == "complete") & grid.summary["+".join(by)].notna()]
     # Best first, with whether each has probabilities.
-    pairs = zip(labels_of(scored), scored["brier"].notna(), strict=True)
-    fair = (pair for pair in pairs if pair[0] in grid.scores)
+    fair = (pair for pair in with_probabilities(scored).items() if pair[0] in grid.scores)
     in_order = dict(sorted(fair, key=lambda pair: -round(grid.pooled[pair[0]], TIE_DECIMALS)))
     rivals: dict[Labels, list[Labels]] = defaultdict(list)
     for labels in in_order:

@@ -18,7 +18,7 @@ from binfeat_dask.experiment.identity import seed_from
 from binfeat_dask.metrics.counts import ratio
 from binfeat_dask.metrics.definitions import METRICS, OF_CALLS, score_of
 from binfeat_dask.metrics.probabilities import weighted_sum
-from binfeat_dask.metrics.scores import OF_RANKS, TIE_DECIMALS, of_counts
+from binfeat_dask.metrics.scores import OF_RANKS, TIE_DECIMALS, of_counts, of_judged
 from binfeat_dask.model.ensemble import Stack
 from binfeat_dask.model.risk import OutOfFold
 
@@ -87,6 +87,15 @@ def weighted_metrics(
     return _joined(blocks)
 
 
+def weighted_metric(tested: PredictedRows, scored: OutOfFold, weights: np.ndarray, name: str) -> np.ndarray:
+    """For each draw, of one model's predictions, which need not be a stored pipeline's."""
+    means = _Means(tested, weights, [name], False)
+    for number, folds in enumerate(tested.folds):
+        own = scored.take(scored.repeat == number)
+        means.add(Repeat(folds, own.y_pred[None], of_judged(own.scores, tested.positive)[None]))
+    return means.finish()[name][0]
+
+
 def _joined(blocks: list[list[dict[str, np.ndarray]]]) -> list[dict[str, np.ndarray]]:
     return [
         {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
@@ -149,7 +158,6 @@ def _of_ensemble(
 ) -> list[dict[str, np.ndarray]]:
     """As one more pipeline. Each draw's ensemble is scored under a block of draws, and its own is kept."""
     (weights, _), parts = sides[0], []
-    judged = slice(None) if tested.positive is None else [tested.positive]
     step = int(np.clip(MOST_SCORES_AT_ONCE // tested.truth.size, 1, _BLENDS_AT_ONCE))
     for block in (slice(start, start + step) for start in range(0, weights.shape[1], step)):
         blends = [stack.learn(counts) for counts in weights.T[block]]
@@ -158,7 +166,7 @@ def _of_ensemble(
             entries = np.flatnonzero(stack.entries.repeat == number)
             calls, scores = map(np.array, zip(*(stack.answer(one, entries) for one in blends), strict=True))
             for means in both:
-                means.add(Repeat(folds, calls, scores[..., judged]))
+                means.add(Repeat(folds, calls, of_judged(scores, tested.positive)))
         parts.append([means.finish() for means in both])
     return [
         {name: np.concatenate([part[name].diagonal() for part in side])[None] for name in side[0]}

@@ -1,4 +1,4 @@
-"""A store's ensemble: whether it has one, and its candidates' stored predictions."""
+"""The stored predictions of the pipelines that a store's ensemble is learned from."""
 
 from functools import lru_cache
 
@@ -6,20 +6,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from binfeat_dask.analysis.predictions import MOST_SCORES_AT_ONCE, Labels, PredictedRows
-from binfeat_dask.experiment.plan import CROSS_VALIDATION
 from binfeat_dask.model.ensemble import Stack, family_of, log_odds
 from binfeat_dask.store.manifest import Manifest
 from binfeat_dask.store.reader import Reader
 
 # Pipelines in the order of their labels, each with whether its scores are probabilities.
 Candidates = tuple[tuple[Labels, bool], ...]
-
-
-def builds_ensemble(manifest: Manifest, dataset: str) -> bool:
-    """As the dataset's latest job that had a say wanted it."""
-    jobs = (run["job"] for run in reversed(manifest.runs) if dataset in run["job"]["datasets"])
-    said = (job["builds_ensemble"] for job in jobs if job.get("builds_ensemble") is not None)
-    return manifest.purpose == CROSS_VALIDATION and next(said, False)
 
 
 def stored_family(manifest: Manifest, labels: Labels) -> str:

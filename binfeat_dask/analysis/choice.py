@@ -6,13 +6,13 @@ from functools import cached_property
 import pandas as pd
 
 from binfeat_dask.analysis.candidates import Candidates, read_stack
-from binfeat_dask.analysis.intervals import Question
 from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.predictions import Labels, PredictedRows, cells_of, positive_code
-from binfeat_dask.analysis.summary import labels_of, remembered, summarize
+from binfeat_dask.analysis.summary import labels_of, summarize
 from binfeat_dask.model.ensemble import ENSEMBLE, Blend
 from binfeat_dask.model.risk import OutOfFold, RiskModel, cross_fitted
 from binfeat_dask.steps.cutoff import Rule
+from binfeat_dask.store.jobs import remembered
 from binfeat_dask.store.manifest import MANIFEST, StoredDataset
 from binfeat_dask.store.reader import Reader
 
@@ -50,11 +50,6 @@ class Chosen:
     def members(self) -> list[Labels]:
         """The pipelines that are fitted to deliver it."""
         return [self.candidates[at][0] for at in self.blend.members] if self.blend else [self.labels]
-
-    def in_words(self, question: Question) -> Question:
-        """Equal rows are kept in one fold, but a new one is no new group."""
-        is_copies = self.stored.group_meaning == "copies"
-        return Question.NEW_ROWS if is_copies and question == Question.NEW_GROUPS else question
 
     @cached_property
     def rule(self) -> Rule:

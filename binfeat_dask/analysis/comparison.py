@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from binfeat_dask.analysis import best_extractor, findings
-from binfeat_dask.analysis.candidates import builds_ensemble
 from binfeat_dask.analysis.contrasts import ALL, Contrast, FoldScores
 from binfeat_dask.analysis.names import find_pipeline, pipeline_name
 from binfeat_dask.analysis.significance import (
@@ -26,6 +25,7 @@ from binfeat_dask.errors import InputError
 from binfeat_dask.metrics.definitions import metric_names
 from binfeat_dask.metrics.scores import TIE_DECIMALS
 from binfeat_dask.model.ensemble import ENSEMBLE
+from binfeat_dask.store.jobs import builds_ensemble
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.store.schemas import PIPELINE
 

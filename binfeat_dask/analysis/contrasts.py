@@ -13,9 +13,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from binfeat_dask.analysis.cell_scores import read_cells
 from binfeat_dask.analysis.names import swapped
 from binfeat_dask.analysis.predictions import Labels, PredictedRows
-from binfeat_dask.analysis.summary import is_baseline, labels_of, rank_cells, read_cells, with_ensemble
+from binfeat_dask.analysis.summary import is_baseline, labels_of, rank_cells, with_ensemble
 from binfeat_dask.methods.registry import NONE
 from binfeat_dask.metrics.counts import ratio
 from binfeat_dask.metrics.definitions import score_of

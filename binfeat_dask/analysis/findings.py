@@ -6,6 +6,7 @@ import pandas as pd
 
 from binfeat_dask.analysis.contrasts import ALL
 from binfeat_dask.analysis.significance import ALPHA, fewest_datasets
+from binfeat_dask.text import first_few
 
 CLAIMS = ("better", "worse")
 # Below these, t must be over 2.8 before any adjustment, and over 5 after one for a handful of tests.
@@ -66,11 +67,6 @@ def _of_pair(row: Any) -> str:
     )
 
 
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
-    return ", ".join(names[:_MOST_NAMED]) + more
-
-
 def _of_effects(effects: pd.DataFrame) -> list[str]:
     said = []
     for (axis, over), rows in effects[effects["finding"].notna()].groupby(["axis", "over"], sort=False):
@@ -78,7 +74,9 @@ def _of_effects(effects: pd.DataFrame) -> list[str]:
         for finding in CLAIMS:
             claimed = rows[rows["finding"] == finding].itertuples()
             if names := [f"{row.level} ({row.difference:+.3f})" for row in claimed]:
-                sides.append(f"{_listed(names)} {'do' if len(names) > 1 else 'does'} {finding}")
+                sides.append(
+                    f"{first_few(names, _MOST_NAMED)} {'do' if len(names) > 1 else 'does'} {finding}"
+                )
         said.append(f"{axis.capitalize()}s against {over}: {'; '.join(sides) or 'no difference is shown'}.")
     return said
 
@@ -112,7 +110,7 @@ def _of_interaction(table: pd.DataFrame) -> list[str]:
         f"({row.difference:+.3f})"
         for row in claimed.itertuples()
     ]:
-        said.append(f"An interaction is shown for {_listed(names)}.")
+        said.append(f"An interaction is shown for {first_few(names, _MOST_NAMED)}.")
     return said
 
 

@@ -121,3 +121,8 @@ class Support:
     def around(self, value: float, variance: float) -> Estimate:
         reach = special.stdtrit(self.degrees, 0.975) * np.sqrt(variance)
         return Estimate(float(value), float(value - reach), float(value + reach))
+
+
+def of_copies(asked: Question) -> Question:
+    """Equal rows are kept in one fold, but a new one is no new group."""
+    return Question.NEW_ROWS if asked == Question.NEW_GROUPS else asked

@@ -1,6 +1,7 @@
 """Making a verdict from a store, and adding what the winner's further runs found."""
 
 from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,22 +9,25 @@ import pandas as pd
 from binfeat_dask.analysis import intervals
 from binfeat_dask.analysis.bootstrap import Draws, estimate
 from binfeat_dask.analysis.candidates import read_stack, stored_family
+from binfeat_dask.analysis.cell_scores import read_cells
 from binfeat_dask.analysis.intervals import Estimate
-from binfeat_dask.analysis.names import pipeline_name, swapped
+from binfeat_dask.analysis.names import find_pipeline, pipeline_name, swapped
 from binfeat_dask.analysis.predictions import Labels, PredictedRows
 from binfeat_dask.analysis.summary import (
     candidates_of,
     head_start,
     is_baseline,
+    is_micro,
     labels_of,
     rank_cells,
-    read_cells,
+    summarize,
     with_ensemble,
+    with_probabilities,
 )
 from binfeat_dask.analysis.verdict import Rival, Verdict, defined, sign_of
 from binfeat_dask.experiment.grids import CONTROLS
 from binfeat_dask.methods.registry import NONE
-from binfeat_dask.metrics.definitions import score_of
+from binfeat_dask.metrics.definitions import metric_names, score_of
 from binfeat_dask.metrics.scores import OF_RANKS
 from binfeat_dask.model.ensemble import ENSEMBLE
 from binfeat_dask.store.manifest import MANIFEST, Manifest
@@ -32,6 +36,7 @@ from binfeat_dask.store.reader import Reader
 _ALWAYS_COMPARED = ("balanced_accuracy", "roc_auc")
 _PLAIN_ENSEMBLE = (NONE, NONE, "ensemble of plain pipelines")
 _MOST_CAUSES = 3
+CORRECTED = ("corrected", "corrected_low", "corrected_high")
 
 
 def judge(
@@ -88,8 +93,10 @@ def judge(
     draws = Draws.make(tested, compared, by, micro, _ALWAYS_COMPARED, ensembles, lead)
     chosen = verdict.chosen(reader)
     sample = chosen.out_of_fold
-    verdict.interval = chosen.in_words(intervals.question(sample, intervals.rarest(sample)))
-    if sample.is_grouped and chosen.stored.group_meaning != "copies":
+    verdict.interval = intervals.question(sample, intervals.rarest(sample))
+    if chosen.stored.group_meaning == "copies":
+        verdict.interval = intervals.of_copies(verdict.interval)
+    elif sample.is_grouped:
         verdict.n_groups = int(sample.unit.max()) + 1
 
     def left_out(among: list[Labels]) -> dict[str, np.ndarray]:
@@ -160,7 +167,7 @@ def on_random_folds(verdict: Verdict, reader: Reader, micro: bool) -> Verdict:
     return verdict.model_copy(update={name: defined(value) for name, value in figures.items()})
 
 
-def without_gaps(verdict: Verdict, _: Reader, reader: Reader, micro: bool) -> Verdict:
+def without_gaps(verdict: Verdict, reader: Reader, micro: bool) -> Verdict:
     """With the winner's score from the store of the run without those columns, if it is complete there."""
     if (row := _row_in(verdict, reader, micro)) is None:
         return verdict
@@ -174,7 +181,7 @@ def _row_in(verdict: Verdict, reader: Reader, micro: bool) -> pd.Series | None:
     name, by, is_ensemble = verdict.dataset, verdict.by.split("+"), verdict.winner == ENSEMBLE
     cells = read_cells(reader, name, by, micro)
     rows = rank_cells(reader.manifest, name, cells, by, micro).query("status == 'complete'")
-    kinds = dict(zip(labels_of(rows), rows["brier"].notna().tolist(), strict=True))
+    kinds = with_probabilities(rows)
     if not kinds.keys() >= set(members := verdict.fitted):
         return None
     if is_ensemble:
@@ -182,3 +189,29 @@ def _row_in(verdict: Verdict, reader: Reader, micro: bool) -> pd.Series | None:
         cells = with_ensemble(reader, name, cells, by, micro, candidates)
         rows = rank_cells(reader.manifest, name, cells, by, micro)
     return rows.iloc[labels_of(rows).index(verdict.winner if is_ensemble else members[0])]
+
+
+class SummaryWithVerdicts(NamedTuple):
+    summary: pd.DataFrame
+    verdicts: list[Verdict]
+
+
+def judge_store(
+    reader: Reader, by: str, average: str, dataset: str | None = None, pipeline: str | None = None
+) -> SummaryWithVerdicts:
+    """Of one dataset or of all. The verdicts are on the winners, or else on the named pipeline."""
+    summary = summarize(reader, by, average)
+    summary = summary[summary["dataset"] == dataset].reset_index(drop=True) if dataset else summary
+    renamed = [swapped(labels, 1, NONE) for labels in labels_of(summary[summary["unchanged"]])]
+    named = find_pipeline(pipeline, labels_of(summary) + renamed) if pipeline else None
+    verdicts = [
+        judge(reader, name, ranking, metric_names(by), is_micro(average), named)
+        for name, ranking in summary.groupby("dataset", sort=False)
+    ]
+    figures = np.full((len(summary), len(CORRECTED)), np.nan)
+    for verdict in verdicts:
+        if verdict.corrected and not named:
+            figures[np.flatnonzero(summary["dataset"] == verdict.dataset)[0]] = verdict.corrected
+    for column, values in zip(CORRECTED, figures.T, strict=True):
+        summary.insert(summary.columns.get_loc("gain"), column, values)
+    return SummaryWithVerdicts(summary, verdicts)

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import special
 
 from binfeat_dask.analysis.calibration import intercept_shift
-from binfeat_dask.analysis.intervals import Estimate, Question
+from binfeat_dask.analysis.intervals import Estimate, Question, of_copies
 from binfeat_dask.analysis.performance import (
     EVERYONE,
     differences,
@@ -87,7 +87,7 @@ class Validation:
     # What the intercept has been updated by already: in all, and in the model's file.
     shift: float = 0
     kept_shift: float = 0
-    # Equal rows are kept in one fold, but a new one is no new group.
+    # Whether its groups are only equal rows.
     are_copies: bool = False
     # As in a store's manifest.
     categories: Categories | None = None
@@ -133,9 +133,13 @@ class Validation:
             return "In cross-validation"
         return f"On the {self.n_rows:,} {'held-out' if self.tested_on == HOLDOUT else 'labelled'} rows"
 
+    def named(self, stem: str) -> str:
+        """For one of its figures or tables, beside those of another validation."""
+        return stem if self.tested_on == CROSS_VALIDATION else f"{stem}-{self.tested_on}"
+
     def _in_words(self, table: pd.DataFrame) -> pd.DataFrame:
-        same = {Question.NEW_GROUPS: Question.NEW_ROWS} if self.are_copies else {}
-        return table.assign(interval=[str(same.get(question, question)) for question in table["interval"]])
+        asked = map(of_copies, table["interval"]) if self.are_copies else table["interval"]
+        return table.assign(interval=[*map(str, asked)])
 
     @cached_property
     def performance(self) -> pd.DataFrame:

@@ -4,16 +4,10 @@ import pandas as pd
 
 from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.verdict import Verdict
-from binfeat_dask.store.manifest import Manifest
+from binfeat_dask.store.jobs import skipped_outcomes
 from binfeat_dask.store.reader import Reader
 
 _FIGURES = ["score", "corrected", "low", "high", "sensitivity", "specificity"]
-
-
-def skipped_outcomes(manifest: Manifest) -> dict[str, str]:
-    """Each with its reason."""
-    said = (item for run in manifest.runs for item in run["job"].get("skipped", {}).items())
-    return {name: reason for name, reason in said if name not in manifest.datasets}
 
 
 def outcome_lines(reader: Reader, verdicts: list[Verdict]) -> pd.DataFrame:

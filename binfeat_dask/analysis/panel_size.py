@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from scipy.special import stdtrit
 from threadpoolctl import threadpool_limits
 
-from binfeat_dask.analysis.bootstrap import draw_weights, estimate, weighted_metrics
+from binfeat_dask.analysis.bootstrap import draw_weights, estimate, weighted_metric, weighted_metrics
 from binfeat_dask.analysis.choice import Chosen
 from binfeat_dask.analysis.intervals import Estimate, Support, rarest
 from binfeat_dask.analysis.names import pipeline_name
@@ -179,7 +179,7 @@ def choose_size(
         found, drawn, left_out = (
             side[_AUC] for side in weighted_metrics(tested, [*pipelines.values()], sides, False)
         )
-        swings = _drawn_auc(tested, sample, weights) - drawn
+        swings = weighted_metric(tested, sample, weights, _AUC) - drawn
     sizes = [
         Size(size=size, pipeline=labels, roc_auc=defined(auc.item()), **_loss(of_winner - own, sample))
         for (size, labels), auc, own in zip(pipelines.items(), found, left_out, strict=True)
@@ -211,16 +211,6 @@ def choose_size(
         corrected=estimate(draws, sample, [_AUC]),
         interval=verdict.interval,
     )
-
-
-def _drawn_auc(tested: PredictedRows, scored: OutOfFold, weights: np.ndarray) -> np.ndarray:
-    scores = scored.scores[:, slice(None) if tested.positive is None else [tested.positive]]
-    by_fold = [
-        tested.of_fold(_AUC, rows, scores[scored.repeat == repeat][None, rows], weights[rows], False)[0]
-        for repeat, folds in enumerate(tested.folds)
-        for rows in folds == np.unique(folds)[:, None]
-    ]
-    return pd.DataFrame(by_fold).mean().to_numpy()
 
 
 def _loss(draws: np.ndarray, sample: OutOfFold) -> dict[str, Any]:

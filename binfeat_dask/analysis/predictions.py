@@ -10,7 +10,7 @@ import numpy as np
 from binfeat_dask.data.groups import are_sites
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.splits import NEVER_TESTED
-from binfeat_dask.metrics.scores import of_scores
+from binfeat_dask.metrics.scores import judged_classes, of_scores
 from binfeat_dask.model.risk import OutOfFold
 from binfeat_dask.store.manifest import StoredDataset
 from binfeat_dask.store.reader import Reader, matrix_of
@@ -82,7 +82,7 @@ class PredictedRows:
     @cached_property
     def truth(self) -> np.ndarray:
         """Rows by judged classes: the positive one, or else all."""
-        return self.y[:, None] == (range(len(self.classes)) if self.positive is None else [self.positive])
+        return self.y[:, None] == judged_classes(len(self.classes), self.positive)
 
     @property
     def sites_share_folds(self) -> bool:

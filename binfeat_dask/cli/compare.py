@@ -5,8 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 import binfeat_dask
-from binfeat_dask.cli.options import Folder, Form, Format
-from binfeat_dask.cli.reading import By
+from binfeat_dask.cli.options import Average, By, Folder, Form, Format
 
 Part = Literal["effects", "interaction", "novelty", "best_extractor", "pair", "wilcoxon", "friedman", "power"]
 
@@ -18,7 +17,7 @@ def compare(
         typer.Argument(metavar="[FIRST SECOND]", help="Only these two, as in pca+smote+rf none+none+rf."),
     ] = None,
     by: By = None,
-    average: Annotated[Literal["macro", "micro"], typer.Option(help="With more than two classes.")] = "macro",
+    average: Average = "macro",
     rope: Annotated[
         float, typer.Option(metavar="SIZE", help="Differences up to this count as equivalent.")
     ] = 0.01,

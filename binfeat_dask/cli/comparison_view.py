@@ -8,8 +8,7 @@ from binfeat_dask.analysis.comparison import Comparison
 from binfeat_dask.analysis.contrasts import ALL
 from binfeat_dask.analysis.findings import CLAIMS
 from binfeat_dask.cli.options import Format
-from binfeat_dask.cli.output import print_table, tell
-from binfeat_dask.cli.views import tell_sentences
+from binfeat_dask.cli.output import print_table, tell, tell_sentences
 from binfeat_dask.errors import InputError, suggest
 
 _TITLES = {

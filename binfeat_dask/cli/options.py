@@ -6,7 +6,7 @@ from collections.abc import Callable
 from enum import StrEnum
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, get_origin
+from typing import Annotated, Any, Literal, get_origin
 
 import typer
 
@@ -33,6 +33,36 @@ Source = Annotated[
 ]
 
 _FIELDS = {name: field for name, field in DataSpec.model_fields.items() if name not in ("path", "folds")}
+Average = Annotated[Literal["macro", "micro"], typer.Option(help="With more than two classes.")]
+By = Annotated[
+    str | None,
+    typer.Option(
+        metavar="METRIC", help="Rank by a metric, or a sum: accuracy+f1 (default: the store's, or roc_auc)."
+    ),
+]
+Cutoff = Annotated[
+    str | None,
+    typer.Option(
+        metavar="RISK",
+        help="Call positive from this risk, the 'prevalence' (default), or as the 'pipeline' does.",
+    ),
+]
+Top = Annotated[
+    int | None,
+    typer.Option(min=0, metavar="N", help="Rows of each ranking; 0 is all (default: 10 on screen)."),
+]
+Named = Annotated[str | None, typer.Option(metavar="NAME", help="As in pca+smote+rf (default: the winner).")]
+OfDataset = Annotated[str | None, typer.Option(metavar="NAME", help="One of the store's datasets.")]
+Subgroup = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COL|TEST", help="Break the figures down by a column, 'age>=65' or 'groups'."),
+]
+Figures = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Also save every figure here, as SVG and PDF.")
+]
+MinSensitivity = Annotated[
+    float | None, typer.Option(metavar="S", help="Choose the cut-off that reaches this sensitivity.")
+]
 
 
 def _parameter(name: str) -> inspect.Parameter:
@@ -88,3 +118,7 @@ def with_data_options(command: Callable[..., None]) -> Callable[..., None]:
     with_values.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     with_values.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return with_values
+
+
+def joined(subgroups: list[str] | None) -> str | None:
+    return ",".join(subgroups) if subgroups else None

@@ -1,10 +1,12 @@
-"""Tables on standard output. In every format, users' text stays text."""
+"""Tables on standard output, and sentences on standard error. In every format, users' text stays text."""
 
 import csv
 import json
 import math
 import re
+import shutil
 import sys
+import textwrap
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any
@@ -30,6 +32,8 @@ _LATEX = str.maketrans(
     }
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$"}
 )
+TOP_ON_SCREEN = 10
+_WIDEST_TEXT = 110
 
 
 def tell(message: str) -> None:
@@ -132,3 +136,24 @@ def _latex(rows: Sequence[list[str]], numeric: list[bool]) -> list[str]:
         r"\hline",
         r"\end{tabular}",
     ]
+
+
+def rows_wanted(asked: int | None, form: Format, on_screen: int = TOP_ON_SCREEN) -> int:
+    """0 is all."""
+    return on_screen * (form == Format.TABLE) if asked is None else asked
+
+
+def tell_sentences(sentences: list[str], heading: str | None = None) -> None:
+    if not sentences:
+        return
+    tell(f"\n{heading}" if heading else "")
+    width = min(shutil.get_terminal_size().columns, _WIDEST_TEXT) if sys.stderr.isatty() else sys.maxsize
+    for sentence in sentences:
+        tell(textwrap.fill(sentence, width, subsequent_indent="  ", break_long_words=False))
+
+
+def first_rows(table: pd.DataFrame, keys: list[str], most: int) -> tuple[pd.DataFrame, list[str]]:
+    """Of each group, or all if `most` is 0. With a sentence if any is left out."""
+    shown = table.groupby(keys, sort=False).head(most) if most else table
+    said = f"This is {len(shown):,} of the table's {len(table):,} rows. --top 0 shows all."
+    return shown, [said] * (len(shown) < len(table))

@@ -6,8 +6,7 @@ import typer
 
 import binfeat_dask
 from binfeat_dask.cli import grid_options as grid
-from binfeat_dask.cli.options import Folder, Form, Format, listed_items
-from binfeat_dask.cli.reading import OfDataset
+from binfeat_dask.cli.options import Folder, Form, Format, OfDataset, listed_items
 
 
 def panel(

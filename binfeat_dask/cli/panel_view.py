@@ -4,8 +4,7 @@ import pandas as pd
 
 from binfeat_dask.analysis.panel_size import COLUMNS_KEY, SIZES_KEY
 from binfeat_dask.cli.options import Format
-from binfeat_dask.cli.output import print_table, tell
-from binfeat_dask.cli.views import tell_sentences
+from binfeat_dask.cli.output import print_table, tell, tell_sentences
 from binfeat_dask.errors import InputError
 from binfeat_dask.model.equation import Equation
 from binfeat_dask.workflows.panel import Panel

@@ -8,8 +8,20 @@ from typing import Annotated, Any, Literal
 import typer
 
 import binfeat_dask
-from binfeat_dask.cli.options import Folder, Form, Format, with_data_options
-from binfeat_dask.cli.reading import By, Cutoff, Figures, MinSensitivity, Named, OfDataset, Subgroup, joined
+from binfeat_dask.cli.options import (
+    By,
+    Cutoff,
+    Figures,
+    Folder,
+    Form,
+    Format,
+    MinSensitivity,
+    Named,
+    OfDataset,
+    Subgroup,
+    joined,
+    with_data_options,
+)
 from binfeat_dask.errors import InputError
 from binfeat_dask.text import printable
 
@@ -102,16 +114,3 @@ def export(
         with_rows=with_rows,
     )
     print(printable(str(model)))
-
-
-def show_model(path: str, form: Format) -> None:
-    import pandas as pd
-
-    from binfeat_dask.cli.output import print_table, tell
-    from binfeat_dask.data.describe import values_of
-
-    model = binfeat_dask.load_model(path)
-    tell(f"{model}\n")
-    entries = zip(model.columns, map(model.codebook.entry, model.columns), strict=True)
-    lines = [(name, str(entry.kind), values_of(entry)) for name, entry in entries]
-    print_table(pd.DataFrame(lines, columns=["column", "kind", "values"]), form)

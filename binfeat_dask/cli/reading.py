@@ -1,47 +1,25 @@
 """The commands that start from a store."""
 
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
 import binfeat_dask
-from binfeat_dask.cli.options import Folder, Form, Format
+from binfeat_dask.cli.options import (
+    Average,
+    By,
+    Cutoff,
+    Folder,
+    Form,
+    Format,
+    MinSensitivity,
+    Named,
+    OfDataset,
+    Subgroup,
+    Top,
+    joined,
+)
 from binfeat_dask.errors import InputError
-
-By = Annotated[
-    str | None,
-    typer.Option(
-        metavar="METRIC", help="Rank by a metric, or a sum: accuracy+f1 (default: the store's, or roc_auc)."
-    ),
-]
-Cutoff = Annotated[
-    str | None,
-    typer.Option(
-        metavar="RISK",
-        help="Call positive from this risk, the 'prevalence' (default), or as the 'pipeline' does.",
-    ),
-]
-Top = Annotated[
-    int | None,
-    typer.Option(min=0, metavar="N", help="Rows of each ranking; 0 is all (default: 10 on screen)."),
-]
-Named = Annotated[str | None, typer.Option(metavar="NAME", help="As in pca+smote+rf (default: the winner).")]
-OfDataset = Annotated[str | None, typer.Option(metavar="NAME", help="One of the store's datasets.")]
-Subgroup = Annotated[
-    list[str] | None,
-    typer.Option(metavar="COL|TEST", help="Break the figures down by a column, 'age>=65' or 'groups'."),
-]
-Figures = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="Also save every figure here, as SVG and PDF.")
-]
-MinSensitivity = Annotated[
-    float | None, typer.Option(metavar="S", help="Choose the cut-off that reaches this sensitivity.")
-]
-
-
-def joined(subgroups: list[str] | None) -> str | None:
-    return ",".join(subgroups) if subgroups else None
 
 
 def status(folder: Folder, form: Form = Format.TABLE) -> None:
@@ -55,7 +33,7 @@ def summary(
     folder: Folder,
     by: By = None,
     top: Top = None,
-    average: Annotated[Literal["macro", "micro"], typer.Option(help="With more than two classes.")] = "macro",
+    average: Average = "macro",
     layout: Annotated[
         Literal["ranked", "outcomes", "sizes", "winner", "sites", "scores", "importance", "equation"] | None,
         typer.Option(
@@ -72,6 +50,7 @@ def summary(
 ) -> None:
     """Rank the pipelines, or show the winner's figures."""
     from binfeat_dask.cli import views, winner_view
+    from binfeat_dask.cli.output import print_table
 
     results = binfeat_dask.Results(folder)
     of_winner = (subgroup, cutoff, min_sensitivity) != (None, None, None)
@@ -89,7 +68,7 @@ def summary(
         winner_view.show_winner(table, layout, form)
     elif layout == "outcomes":
         lines = results.outcomes(by, average)
-        views.print_table(lines[lines["dataset"] == dataset] if dataset else lines, form)
+        print_table(lines[lines["dataset"] == dataset] if dataset else lines, form)
     elif layout == "importance":
         winner_view.show_importance(results.importance(pipeline, **chosen), top, form)
     elif layout == "equation":
@@ -119,6 +98,6 @@ def features(
     form: Form = Format.TABLE,
 ) -> None:
     """Show each feature's odds ratio and p-value, and which features the selectors chose, and how stably."""
-    from binfeat_dask.cli.views import show_features
+    from binfeat_dask.cli.features_view import show_features
 
     show_features(binfeat_dask.Results(folder), show, top, form)

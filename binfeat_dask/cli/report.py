@@ -1,13 +1,22 @@
 """The `report` command."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 import binfeat_dask
-from binfeat_dask.cli.options import Folder
-from binfeat_dask.cli.reading import By, Cutoff, Figures, MinSensitivity, Named, Subgroup, joined
+from binfeat_dask.cli.options import (
+    Average,
+    By,
+    Cutoff,
+    Figures,
+    Folder,
+    MinSensitivity,
+    Named,
+    Subgroup,
+    joined,
+)
 
 
 def report(
@@ -17,7 +26,7 @@ def report(
     ] = None,
     pipeline: Named = None,
     by: By = None,
-    average: Annotated[Literal["macro", "micro"], typer.Option(help="With more than two classes.")] = "macro",
+    average: Average = "macro",
     subgroup: Subgroup = None,
     cutoff: Cutoff = None,
     min_sensitivity: MinSensitivity = None,

@@ -10,9 +10,7 @@ import typer
 
 import binfeat_dask
 from binfeat_dask.cli import grid_options as grid
-from binfeat_dask.cli.options import Form, Format, Source, with_data_options
-from binfeat_dask.cli.predicting import show_model
-from binfeat_dask.cli.reading import By, Cutoff
+from binfeat_dask.cli.options import By, Cutoff, Form, Format, Source, with_data_options
 from binfeat_dask.errors import InputError
 
 FAILED_CELLS = 1
@@ -73,7 +71,8 @@ def run(
     job = grid.job_from(source, **options)
     results = binfeat_dask.run(job, pipeline=pipeline, quiet=quiet)
 
-    from binfeat_dask.cli.views import show_summary, tell_sentences
+    from binfeat_dask.cli.output import tell_sentences
+    from binfeat_dask.cli.views import show_summary
 
     # The verdicts give the causes of failed cells, which are errors.
     with redirect_stderr(io.StringIO()) if quiet and not results.n_failed else nullcontext():
@@ -113,8 +112,7 @@ def audit(
     **data: Any,
 ) -> None:
     """Show how much each common leak would inflate a score, on true and on shuffled labels."""
-    from binfeat_dask.cli.output import print_table, tell
-    from binfeat_dask.cli.views import tell_sentences
+    from binfeat_dask.cli.output import print_table, tell, tell_sentences
 
     axes = {"extractors": extractors, "oversamplers": oversamplers, "classifiers": classifiers}
     place = {"out": out, "workers": workers, "scheduler": scheduler, "timeout": timeout}
@@ -142,11 +140,12 @@ def audit(
 @with_data_options
 def inspect(source: Source, form: Form = Format.TABLE, **data: Any) -> None:
     """Show a file as a run would see it, or an exported model's card and columns."""
+    from binfeat_dask.cli.inspect_view import show_description, show_model
+
     if source.endswith(".binfeat"):
         show_model(source, form)
         return
     from binfeat_dask.cli.output import tell
-    from binfeat_dask.cli.views import show_description
     from binfeat_dask.data.describe import describe
     from binfeat_dask.data.once import reading_once
 
@@ -163,7 +162,7 @@ def inspect(source: Source, form: Form = Format.TABLE, **data: Any) -> None:
 
 def list_(form: Form = Format.TABLE) -> None:
     """List the methods, with their parameters, and the built-in datasets."""
+    from binfeat_dask.cli.catalogue import catalogue
     from binfeat_dask.cli.output import print_table
-    from binfeat_dask.cli.views import catalogue
 
     print_table(catalogue(), form)

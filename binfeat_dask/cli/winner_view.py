@@ -3,8 +3,7 @@
 import pandas as pd
 
 from binfeat_dask.cli.options import Format
-from binfeat_dask.cli.output import print_table, tell
-from binfeat_dask.cli.views import first_rows, tell_sentences
+from binfeat_dask.cli.output import first_rows, print_table, rows_wanted, tell, tell_sentences
 from binfeat_dask.workflows.importance import importance_key
 
 _MOST_FEATURES_ON_SCREEN = 20
@@ -37,6 +36,5 @@ def show_winner(table: pd.DataFrame, layout: str, form: Format) -> None:
 
 
 def show_importance(table: pd.DataFrame, top: int | None, form: Format) -> None:
-    most = _MOST_FEATURES_ON_SCREEN * (form == Format.TABLE) if top is None else top
-    table, cut = first_rows(table, ["dataset"], most)
+    table, cut = first_rows(table, ["dataset"], rows_wanted(top, form, _MOST_FEATURES_ON_SCREEN))
     _by_pipeline(table, form, " ".join([*cut, importance_key(table)]))

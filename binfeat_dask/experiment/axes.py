@@ -14,12 +14,12 @@ from binfeat_dask.methods.registry import NONE, Axis, Method, find_method
 from binfeat_dask.steps.pipeline import BASELINE, Pipeline, chain_label
 from binfeat_dask.steps.step import WORDS, Step
 
-Chain = tuple[Step, ...]
+Steps = tuple[Step, ...]
 # Holds the name of a step that was written as a call, which may have a parameter named "method".
 _NAME = ""
 
 
-def expand_axis(entries: str | list[Any], axis: Axis) -> list[Chain]:
+def expand_axis(entries: str | list[Any], axis: Axis) -> list[Steps]:
     """Every grid point of an axis, once.
 
     >>> [chain_label(steps) for steps in expand_axis("none, pca(n_components=[2, 5])>umap", Axis.EXTRACTOR)]
@@ -39,7 +39,7 @@ def expand_axis(entries: str | list[Any], axis: Axis) -> list[Chain]:
     return list(chains.values())
 
 
-def combine(extractors: list[Chain], oversamplers: list[Chain], classifiers: list[Chain]) -> list[Pipeline]:
+def combine(extractors: list[Steps], oversamplers: list[Steps], classifiers: list[Steps]) -> list[Pipeline]:
     """The whole grid, in an order that keeps pipelines with a common beginning together."""
     pipelines = []
     for extractor, oversampler, (classifier,) in product(extractors, oversamplers, classifiers):
@@ -76,7 +76,7 @@ def _method(name: str, axis: Axis) -> Method:
     return find_plug_in(name, axis) if "." in name else find_method(name, axis)
 
 
-def _points(entry: Any, axis: Axis) -> Iterable[Chain]:
+def _points(entry: Any, axis: Axis) -> Iterable[Steps]:
     if isinstance(entry, str):
         return [steps for links in _parse(entry, axis) for steps in _points(links, axis)]
     if isinstance(entry, list | tuple):

@@ -2,6 +2,8 @@
 
 import os
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -15,7 +17,7 @@ from binfeat_dask.data.load import load
 from binfeat_dask.data.outcomes import Outcome, find_outcomes
 from binfeat_dask.data.spec import EACH, DataSpec, Folds, default_name
 from binfeat_dask.errors import InputError, suggest
-from binfeat_dask.experiment.axes import Chain, combine, expand_axis
+from binfeat_dask.experiment.axes import Steps, combine, expand_axis
 from binfeat_dask.experiment.grids import CONTROLS, DEFAULT, GRIDS, TUNED, Grid, named_grids
 from binfeat_dask.experiment.instances import as_entry
 from binfeat_dask.methods.registry import Axis
@@ -24,7 +26,7 @@ from binfeat_dask.steps.cutoff import Rule
 from binfeat_dask.steps.pipeline import Pipeline
 from binfeat_dask.steps.step import Step
 
-_AXES = ("extractors", "oversamplers", "classifiers")
+AXES = ("extractors", "oversamplers", "classifiers")
 _WORKERS_A_CORE = 4
 _PLACES = ("workers", "scheduler", "cluster")
 
@@ -91,7 +93,7 @@ class Job(BaseModel):
     _outcomes: dict[str, Outcome] = PrivateAttr(default_factory=dict)
 
     def __init__(self, /, **settings: Any) -> None:
-        for axis in settings.keys() & _AXES:
+        for axis in settings.keys() & AXES:
             settings[axis] = as_entry(settings[axis])
         try:
             super().__init__(**settings)
@@ -171,8 +173,8 @@ class Job(BaseModel):
         if given.keys() & _PLACES:
             settings = settings | dict.fromkeys(_PLACES)
         if "grid" in given:
-            settings = settings | dict.fromkeys((*_AXES, "controls"))
-        elif (given.keys() & _AXES and settings.get("grid") == DEFAULT) or given.keys() >= {*_AXES}:
+            settings = settings | dict.fromkeys((*AXES, "controls"))
+        elif (given.keys() & AXES and settings.get("grid") == DEFAULT) or given.keys() >= {*AXES}:
             settings = settings | {"grid": None}
         return cls(**settings | {"datasets": datasets} | given)
 
@@ -203,10 +205,8 @@ class Job(BaseModel):
         """Look up the columns of targets such as `a,b` and `PDOC*`, which may take reading the files."""
         self._outcomes = {}
         for name, spec in self.datasets.items():
-            try:
+            with naming_dataset(name):
                 found = find_outcomes(name, spec, **self._in_memory.get(name, {}))
-            except InputError as error:
-                raise InputError(f"dataset {name!r}: {error}") from error
             prefix = f"{name}: " * (len(self.datasets) > 1)
             self._outcomes |= {prefix + one: found[one] for one in found} or {name: Outcome(name, spec)}
         self._refuse_none()
@@ -214,7 +214,8 @@ class Job(BaseModel):
     def skip(self, name: str, error: InputError) -> None:
         """Go on without one of several outcomes. For any other dataset, the error stands."""
         if (outcome := self._outcomes[name]).table == name and outcome.spec == self.datasets[name]:
-            raise InputError(f"dataset {name!r}: {error}") from error
+            with naming_dataset(name):
+                raise error
         self._outcomes[name] = outcome._replace(skipped=str(error))
         self._refuse_none()
 
@@ -246,7 +247,7 @@ class Job(BaseModel):
 
     @property
     def _given(self) -> list[Any]:
-        return [getattr(self, axis) for axis in _AXES]
+        return [getattr(self, axis) for axis in AXES]
 
     @property
     def grids(self) -> list[Grid]:
@@ -257,7 +258,7 @@ class Job(BaseModel):
         """Only the default grid does. Whoever names a grid or an axis wants each of its cells."""
         return len(self.grids) > 1 and not self.complete
 
-    def _axes(self, grid: Grid) -> list[list[Chain]]:
+    def _axes(self, grid: Grid) -> list[list[Steps]]:
         return [
             expand_axis(usual if given is None else given, axis)
             for given, usual, axis in zip(self._given, grid.axes, Axis, strict=True)
@@ -285,15 +286,22 @@ class Job(BaseModel):
 
     def load(self, name: str) -> Dataset:
         """Read one of the job's datasets."""
-        try:
+        with naming_dataset(name):
             dataset = load(name, self.specs[name], **self._given_in_memory(name))
             (Rule.asked(self.cutoff) or Rule()).check(len(dataset.classes))
-            return dataset
-        except InputError as error:
-            raise InputError(f"dataset {name!r}: {error}") from error
+        return dataset
 
 
-def _steps_of(axes: list[list[Chain]]) -> list[Step]:
+@contextmanager
+def naming_dataset(name: str) -> Iterator[None]:
+    """In any error about it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"dataset {name!r}: {error}") from error
+
+
+def _steps_of(axes: list[list[Steps]]) -> list[Step]:
     return [step for chains in axes for steps in chains for step in steps]
 
 

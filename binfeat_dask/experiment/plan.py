@@ -12,7 +12,7 @@ from binfeat_dask.data.once import reading_once
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.axes import parse_pipeline
 from binfeat_dask.experiment.grids import CONTROLS
-from binfeat_dask.experiment.job import Job
+from binfeat_dask.experiment.job import Job, naming_dataset
 from binfeat_dask.experiment.splits import NEVER_TESTED, deal_splits
 from binfeat_dask.methods.registry import NONE, Method
 from binfeat_dask.steps.clean import telling_gaps
@@ -124,7 +124,7 @@ def plan_job(job: Job) -> list[Plan]:
         except InputError as error:
             job.skip(name, error)
             continue
-        try:
+        with naming_dataset(name):
             chosen = dict.fromkeys(one.classifier.method for one in pipelines if job.classifiers is None)
             left_out = tuple(method for method in chosen if len(dataset.y) > method.most_rows)
             suited = [pipeline for pipeline in pipelines if pipeline.classifier.method not in left_out]
@@ -134,8 +134,6 @@ def plan_job(job: Job) -> list[Plan]:
             plans.append(replace(plan, telling_gaps=telling_gaps(dataset)))
             for step in job.given_steps():
                 step.check(dataset.classes)
-        except InputError as error:
-            raise InputError(f"dataset {name!r}: {error}") from error
     if (n_cells := sum(plan.n_cells for plan in plans)) > MOST_CELLS:
         raise InputError(
             f"the job has {n_cells:,} cells, and the limit is {MOST_CELLS:,}. Split it in several."

@@ -18,6 +18,16 @@ OF_RANKS = ("roc_auc", "average_precision")
 STORED = (*_OF_COUNTS, *OF_RANKS, "brier")
 
 
+def judged_classes(n_classes: int, positive: int | None) -> list[int]:
+    """The positive one, or else all."""
+    return list(range(n_classes)) if positive is None else [positive]
+
+
+def of_judged(scores: np.ndarray, positive: int | None) -> np.ndarray:
+    """From scores whose last axis has every class."""
+    return scores if positive is None else scores[..., [positive]]
+
+
 def of_counts(
     confusion: np.ndarray, positive: int | None, micro: bool = False, names: Iterable[str] = OF_CALLS
 ) -> dict[str, np.ndarray]:
@@ -44,6 +54,14 @@ def of_scores(
     return np.mean([function(*of_class, weights) for of_class in by_class], axis=0)
 
 
+def of_one_pipeline(
+    name: str, y: np.ndarray, scores: np.ndarray, positive: int | None, micro: bool, sites: np.ndarray | None
+) -> float:
+    """In one fold, from its scores for every class."""
+    truth, once = y[:, None] == judged_classes(scores.shape[1], positive), np.ones((len(y), 1), "u1")
+    return of_scores(name, truth, of_judged(scores, positive)[None], once, micro, sites).item()
+
+
 def _within_sites(
     function: Callable[..., np.ndarray],
     sites: np.ndarray,
@@ -66,7 +84,7 @@ def measure(
     """All that the table of cells says about one fold's predictions."""
     n_classes = scores.shape[1]
     confusion = np.bincount(y_true * n_classes + y_pred, minlength=n_classes**2).reshape(n_classes, -1)
-    judged = list(range(n_classes)) if positive is None else [positive]
+    judged = judged_classes(n_classes, positive)
     truth, scores = y_true[:, None] == judged, scores[:, judged]
     by_class = [Curve(truth[:, column], scores[:, column]).areas() for column in range(len(judged))]
     micro = Curve(truth.ravel(), scores.ravel()).areas() if positive is None else by_class[0]

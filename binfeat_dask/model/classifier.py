@@ -1,6 +1,5 @@
 """A whole pipeline as one scikit-learn classifier."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
@@ -13,19 +12,19 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from binfeat_dask.data.classes import default_positive
+from binfeat_dask.data.codebook import Codebook
 from binfeat_dask.data.dataset import Dataset, Kind
-from binfeat_dask.data.new_rows import read_new_rows
-from binfeat_dask.data.spec import DataSpec
 from binfeat_dask.engine.executor import Executor
-from binfeat_dask.errors import DataWarning, InputError, suggest
+from binfeat_dask.errors import InputError, suggest
 from binfeat_dask.experiment.axes import parse_pipeline
 from binfeat_dask.experiment.job import Job
 from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.experiment.splits import deal_splits, whole_split
-from binfeat_dask.model.ensemble import ENSEMBLE, Blend
-from binfeat_dask.model.fitting import cross_validate, fit_model
+from binfeat_dask.model.ensemble import ENSEMBLE, EnsembleModel
+from binfeat_dask.model.fitting import Fitted, cross_validate, fit_model
 from binfeat_dask.model.risk import RiskModel
-from binfeat_dask.steps.cutoff import OWN, Rule
+from binfeat_dask.model.standalone import read_table
+from binfeat_dask.steps.cutoff import Rule
 from binfeat_dask.steps.pipeline import Pipeline
 
 _NUMBERS: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": "allow-nan"}
@@ -86,9 +85,8 @@ class PipelineClassifier(ClassifierMixin, BaseEstimator):
         scored, blend = cross_validate(plan, positive, bool(self.members))
         plan = replace(plan, pipelines=[pipelines[at] for at in blend.members]) if blend else plan
         codebook = plan.data_of(pipeline).codebook if is_table else None
-        return self._fit_plan(
-            plan, blend, RiskModel.fit(scored, positive, rule), labels, codebook, Executor()
-        )
+        fitted = fit_model(plan, blend, whole_split(len(dataset.y), self.seed), Executor())
+        return self.adopt(plan, fitted, RiskModel.fit(scored, positive, rule), labels, codebook)
 
     def _pipelines(self) -> list[Pipeline]:
         own = (self.extractor, self.oversampler, self.classifier)
@@ -144,25 +142,19 @@ class PipelineClassifier(ClassifierMixin, BaseEstimator):
             values, codes = np.array(names, object), (codes == found[0]).astype(int)
         return values, codes, names, positive
 
-    def _fit_plan(
-        self,
-        plan: Plan,
-        blend: Blend | None,
-        risk_model: RiskModel,
-        labels: np.ndarray,
-        codebook: Any,
-        executor: Executor,
+    def adopt(
+        self, plan: Plan, fitted: Fitted, risk_model: RiskModel, labels: np.ndarray, codebook: Codebook | None
     ) -> Self:
-        """`labels` stand for the plan's classes, in their order. With no `codebook`, it takes numbers."""
-        data = plan.data_of(plan.pipelines[0])
-        model, adjustments, selections = fit_model(plan, blend, whole_split(len(data.y), plan.seed), executor)
+        """Take on a fit. `labels` stand for the plan's classes. With no `codebook`, it takes numbers."""
+        data, (model, adjustments, selections) = plan.data_of(plan.pipelines[0]), fitted
+        weights = model.blend.weights.tolist() if isinstance(model, EnsembleModel) else [1.0]
         self.model_, self.risk_model_, self.cutoff_ = model, risk_model, risk_model.cutoff
         names = ("+".join(pipeline.labels) for pipeline in plan.pipelines)
-        self.weights_ = dict(zip(names, blend.weights.tolist() if blend else [1.0], strict=True))
+        self.weights_ = dict(zip(names, weights, strict=True))
         self.notes_ = [*map(str, adjustments), *risk_model.adjustments(list(data.classes))]
-        if risk_model.rule.cutoff == OWN and (threshold := model.cutoff.score) is not None:
-            self.cutoff_ = float(risk_model.risks(np.full((1, 2), threshold))[0, risk_model.positive])
-            self.notes_.append(f"The pipeline's own threshold stands for a risk of {self.cutoff_:.3g}.")
+        if own := risk_model.own_cutoff(model.cutoff):
+            self.cutoff_ = own[0]
+            self.notes_.append(own[1])
         self.codebook_ = codebook
         self.columns_used_ = [
             *{name: None for fold in selections for equal in fold.columns.names for name in equal}
@@ -179,12 +171,7 @@ class PipelineClassifier(ClassifierMixin, BaseEstimator):
             X = validate_data(self, X, reset=False, **_NUMBERS)
             X, is_empty = X.toarray() if issparse(X) else X, np.zeros(X.shape[0], bool)
         else:
-            new = read_new_rows(self.codebook_, DataSpec(insist=self.insist), X, used=self.columns_used_)
-            empty = ["The label that predict gives an empty row means nothing."] * bool(
-                new.is_empty.any() and calls_wanted
-            )
-            for notice in (*new.notices, *empty):
-                warnings.warn(notice, DataWarning, stacklevel=3)
+            new = read_table(self.codebook_, self.columns_used_, X, self.insist, calls_wanted)
             X, is_empty = new.X, new.is_empty
         calls, risks = self.risk_model_.answer(*self.model_.answer(X))
         risks = np.where(is_empty[:, None], np.nan, risks[:, self._order])

@@ -10,6 +10,7 @@ import numpy as np
 
 from binfeat_dask.methods.registry import METHODS, NONE
 from binfeat_dask.metrics.probabilities import logit
+from binfeat_dask.metrics.scores import judged_classes, of_judged
 from binfeat_dask.model.risk import OutOfFold
 from binfeat_dask.steps.classify import Model
 from binfeat_dask.steps.cutoff import Cutoff
@@ -70,9 +71,10 @@ class Blend:
 
     def answer(self, scores: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """From each member's own scores, which have a column for each class."""
-        judged = slice(None) if self.positive is None else [self.positive]
         pairs = zip(scores, self.are_probabilities, strict=True)
-        return self.of_odds(np.array([log_odds(own[:, judged].T, kind) for own, kind in pairs]))
+        return self.of_odds(
+            np.array([log_odds(of_judged(own, self.positive).T, kind) for own, kind in pairs])
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +120,7 @@ class Stack:
         n_classes = self.entries.scores.shape[1]
         totals = np.bincount(y, worth, n_classes).clip(0.5)
         prevalences = totals / totals.sum()
-        judged = np.arange(n_classes) if self.positive is None else np.array([self.positive])
+        judged = np.array(judged_classes(n_classes, self.positive))
         truth = (y == judged[:, None]).astype(np.float32)
         least_spread = np.where(self.are_probabilities, _LEAST_SPREAD, 1e-6).astype(np.float32)[:, None]
         slopes, intercepts = _calibrate(odds, truth, worth, least_spread, logit(prevalences[judged]))

@@ -10,6 +10,7 @@ import pandas as pd
 from binfeat_dask.data.codebook import FRACTION, Codebook, Kind
 from binfeat_dask.methods.numerics.effects import Effect
 from binfeat_dask.metrics.probabilities import expit
+from binfeat_dask.metrics.scores import of_judged
 from binfeat_dask.model.additive import Additive, additive_form, sources_of
 from binfeat_dask.model.risk import RiskModel
 from binfeat_dask.steps.classify import Model
@@ -97,7 +98,7 @@ def _shares(values: np.ndarray) -> np.ndarray:
 
 def _link(model: Model, form: Additive, X: np.ndarray) -> str | None:
     scores = form.scores(X)
-    answer = model.answer(X)[1][:, slice(None) if model.positive is None else [model.positive]]
+    answer = of_judged(model.answer(X)[1], model.positive)
     return next(
         (words for words, link in _LINKS.items() if np.allclose(link(scores), answer, atol=1e-7)), None
     )

@@ -7,6 +7,7 @@ import numpy as np
 from binfeat_dask.engine.executor import Executor
 from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.experiment.tree import Tree
+from binfeat_dask.metrics.scores import of_judged
 from binfeat_dask.model.ensemble import Blend, EnsembleModel, Stack, family_of, log_odds
 from binfeat_dask.model.risk import OutOfFold
 from binfeat_dask.steps.classify import Model
@@ -51,9 +52,10 @@ def cross_validate(plan: Plan, positive: int | None, is_ensemble: bool) -> tuple
     ]
     if not is_ensemble:
         return scored[0], None
-    judged = slice(None) if positive is None else [positive]
     stack = Stack(
-        np.array([log_odds(own.scores[:, judged].T, own.are_probabilities) for own in scored], np.float32),
+        np.array(
+            [log_odds(of_judged(own.scores, positive).T, own.are_probabilities) for own in scored], np.float32
+        ),
         np.array([own.are_probabilities for own in scored]),
         np.array([family_of(one.labels, one.classifier.method.name) for one in plan.pipelines]),
         scored[0],

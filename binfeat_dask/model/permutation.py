@@ -12,7 +12,7 @@ from binfeat_dask.experiment.identity import seed_from
 from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.experiment.splits import whole_split
 from binfeat_dask.methods.registry import METHODS
-from binfeat_dask.metrics.scores import measure, of_scores
+from binfeat_dask.metrics.scores import measure, of_one_pipeline
 from binfeat_dask.model.ensemble import Blend, EnsembleModel
 from binfeat_dask.model.fitting import fit_model
 from binfeat_dask.steps.classify import Model
@@ -95,10 +95,7 @@ class _Test:
     def _measure(self, y_pred: np.ndarray, scores: np.ndarray) -> np.ndarray:
         measures = measure(self._y, y_pred, scores, False, positive := self._model.positive)
         if np.ptp(self._sites):
-            judged = np.arange(scores.shape[1]) if positive is None else [positive]
-            truth, once = self._y[:, None] == judged, np.ones((len(scores), 1), "u1")
-            within = of_scores("roc_auc", truth, scores[None, :, judged], once, False, self._sites)
-            measures["roc_auc"] = within.item()
+            measures["roc_auc"] = of_one_pipeline("roc_auc", self._y, scores, positive, False, self._sites)
         return np.array([measures[metric] for metric in _METRICS])
 
     def loss(self, columns: list[int], random: np.random.Generator) -> np.ndarray:

@@ -8,7 +8,8 @@ import numpy as np
 from binfeat_dask.data.groups import are_sites as are_sites
 from binfeat_dask.errors import InputError
 from binfeat_dask.metrics.probabilities import expit, logistic_line, logit
-from binfeat_dask.steps.cutoff import OWN, PREVALENCE, Rule
+from binfeat_dask.metrics.scores import judged_classes, of_judged
+from binfeat_dask.steps.cutoff import OWN, PREVALENCE, Cutoff, Rule
 
 # Trees and neighbours give exactly 0 and 1, whose log-odds would swamp all others.
 _MARGIN, _MARGINS_IN_A_SHARE = 0.002, 50
@@ -101,16 +102,12 @@ class RiskModel:
         shares = np.bincount(scored.y_true) / len(scored.y_true)
         margin = min(_MARGIN, shares.min() / _MARGINS_IN_A_SHARE) if scored.are_probabilities else None
         odds = _log_odds(scored.scores, margin)
-        judged = range(len(shares)) if positive is None else [positive]
+        judged = judged_classes(len(shares), positive)
         curves = np.array([_curve(scored, scored.y_true == code, odds[:, code]) for code in judged])
         flat = tuple(code for code, curve in zip(judged, curves, strict=True) if curve[2])
         model = cls(curves[:, 0], curves[:, 1], margin, shares, positive, rule, flat=flat)
-        if positive is None or rule.cutoff == OWN:
-            return model
-        if rule.min_sensitivity is None:
-            return replace(
-                model, cutoff=float(shares[positive] if rule.cutoff == PREVALENCE else rule.cutoff)
-            )
+        if positive is None or rule.min_sensitivity is None:
+            return model.cut_at(rule)
         of_cases = np.sort(model.risks(scored.scores[scored.y_true == positive])[:, positive])
         n_cases = len(of_cases) // scored.n_repeats
         # A new case falls below the kth lowest of n with a chance of k / (n + 1).
@@ -118,6 +115,16 @@ class RiskModel:
         cutoff = of_cases[(k - 1) * scored.n_repeats + (scored.n_repeats - 1) // 2]
         calls_everyone = bool(model.risks(scored.scores)[:, positive].min() >= cutoff)
         return replace(model, cutoff=float(cutoff), n_cases=n_cases, calls_everyone=calls_everyone)
+
+    def cut_at(self, rule: Rule) -> Self:
+        """By a rule that needs no out-of-fold scores."""
+        rule.check(len(self.shares))
+        model = replace(self, rule=rule, cutoff=None, n_cases=0, calls_everyone=False)
+        if self.positive is None or rule.cutoff == OWN:
+            return model
+        share = self.shares[self.positive]
+        prevalence = expit(logit(share) + self.shift) if self.shift else share
+        return replace(model, cutoff=float(prevalence if rule.cutoff == PREVALENCE else rule.cutoff))
 
     def shifted(self, shift: float | None) -> Self:
         """With an updated intercept. A cut-off that was not given as a risk moves too, so the calls stay."""
@@ -135,7 +142,7 @@ class RiskModel:
 
     def risks(self, scores: np.ndarray) -> np.ndarray:
         """A column for each class."""
-        odds = _log_odds(scores if self.positive is None else scores[:, [self.positive]], self.margin)
+        odds = _log_odds(of_judged(scores, self.positive), self.margin)
         risks = expit(odds * self.slopes + self.intercepts)
         if self.positive is None:
             return (risks + 1e-300) / (risks + 1e-300).sum(axis=1, keepdims=True)
@@ -153,6 +160,13 @@ class RiskModel:
     def applied_to(self, scored: OutOfFold) -> OutOfFold:
         calls, risks = self.answer(scored.y_pred, scored.scores)
         return replace(scored, y_pred=calls, scores=risks, are_probabilities=True)
+
+    def own_cutoff(self, own: Cutoff) -> tuple[float, str] | None:
+        """If the pipeline makes the call at a threshold: the risk that it stands for, also in a sentence."""
+        if self.rule.cutoff != OWN or own.score is None:
+            return None
+        risk = float(self.risks(np.full((1, 2), own.score))[0, self.positive])
+        return risk, f"The pipeline's own threshold stands for a risk of {risk:.3g}."
 
     def describe(self, classes: list[str]) -> str:
         if self.rule.cutoff == OWN:

@@ -14,13 +14,12 @@ from binfeat_dask.data.new_rows import NewRows, read_new_rows
 from binfeat_dask.data.spec import DataSpec
 from binfeat_dask.data.table import as_floats
 from binfeat_dask.errors import DataWarning, InputError
-from binfeat_dask.metrics.probabilities import expit, logit
 from binfeat_dask.model.ensemble import Blend
 from binfeat_dask.model.explanation import Explainer
 from binfeat_dask.model.risk import RiskModel
 from binfeat_dask.model.saving import Chain
 from binfeat_dask.packed import PackedBits
-from binfeat_dask.steps.cutoff import OWN, PREVALENCE, Rule
+from binfeat_dask.steps.cutoff import Rule
 
 # So many cells stay in the cache while they pass through the stages.
 _CELLS_AT_ONCE, _FEWEST_ROWS_AT_ONCE = 1 << 18, 256
@@ -85,9 +84,8 @@ class StandaloneModel:
         """How a risk becomes a call, and all that had to be adjusted."""
         risk, classes = self.risk_model, list(self.codebook.classes)
         said = [risk.describe(classes)]
-        if risk.rule.cutoff == OWN and not self.blend and (score := self.members[0].cutoff.score) is not None:
-            cutoff = risk.risks(np.full((1, 2), score))[0, risk.positive]
-            said.append(f"The pipeline's own threshold stands for a risk of {cutoff:.3g}.")
+        if not self.blend and (own := risk.own_cutoff(self.members[0].cutoff)):
+            said.append(own[1])
         return [*dict.fromkeys([*said, *self.card.notes, *risk.adjustments(classes)])]
 
     def cut_at(self, rule: Rule | None) -> Self:
@@ -98,12 +96,7 @@ class StandaloneModel:
                 "--min-sensitivity needs the cross-validated scores, which a model file does not hold. "
                 "Give it to binfeat export, or give a --cutoff."
             )
-        risk = replace(self.risk_model, rule=rule, cutoff=None, n_cases=0, calls_everyone=False)
-        rule.check(len(risk.shares))
-        if risk.positive is not None and rule.cutoff != OWN:
-            prevalence = expit(logit(risk.shares[risk.positive]) + risk.shift)
-            risk = replace(risk, cutoff=float(prevalence if rule.cutoff == PREVALENCE else rule.cutoff))
-        return replace(self, risk_model=risk)
+        return replace(self, risk_model=self.risk_model.cut_at(rule))
 
     def read(self, spec: DataSpec, X: Any = None) -> NewRows:
         return read_new_rows(self.codebook, spec, X, used=self.columns)
@@ -150,14 +143,11 @@ class StandaloneModel:
         """For coded rows: `raised_by` and `lowered_by`, in words."""
         return pd.concat(map(self.explainer.table, self.batches(X)), ignore_index=True)
 
-    def _read_table(self, X: Any, insist: bool, *of_empty: str) -> NewRows:
-        new = self.read(DataSpec(insist=insist), X)
-        for notice in (*new.notices, *of_empty * bool(new.is_empty.any())):
-            warnings.warn(notice, DataWarning, stacklevel=3)
-        return new
+    def _read_table(self, X: Any, insist: bool, calls_wanted: bool = False) -> NewRows:
+        return read_table(self.codebook, self.columns, X, insist, calls_wanted)
 
     def predict(self, X: Any, *, insist: bool = False) -> np.ndarray:
-        new = self._read_table(X, insist, "The label that predict gives an empty row means nothing.")
+        new = self._read_table(X, insist, calls_wanted=True)
         return self._labels[self.answer(new.X)[0]]
 
     def predict_proba(self, X: Any, *, insist: bool = False) -> np.ndarray:
@@ -171,3 +161,12 @@ class StandaloneModel:
         effects = np.vstack([*map(self.explainer.effects, self.batches(new.X))])
         effects[new.is_empty] = np.nan
         return pd.DataFrame(effects, X.index if isinstance(X, pd.DataFrame) else None, self.columns)
+
+
+def read_table(codebook: Codebook, used: list[str], X: Any, insist: bool, calls_wanted: bool) -> NewRows:
+    """New rows from Python. What the command would print is a warning, to the model's caller."""
+    new = read_new_rows(codebook, DataSpec(insist=insist), X, used=used)
+    of_empty = ["The label that predict gives an empty row means nothing."]
+    for notice in (*new.notices, *of_empty * bool(calls_wanted and new.is_empty.any())):
+        warnings.warn(notice, DataWarning, stacklevel=4)
+    return new

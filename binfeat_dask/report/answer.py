@@ -14,7 +14,7 @@ from binfeat_dask.model.ensemble import ENSEMBLE
 from binfeat_dask.report.blocks import capital, shown, span
 from binfeat_dask.report.dataset_results import DatasetResults
 from binfeat_dask.report.rows_part import sample_size
-from binfeat_dask.workflows.validating import holdout_cautions
+from binfeat_dask.workflows.validating import alarms_of, holdout_cautions
 
 _OUTCOMES = {
     "better": "Yes",
@@ -76,7 +76,7 @@ def answer(dataset: DatasetResults, found: list[Validation]) -> Answer:
     )
     which = "panel" if verdict.size_chosen_as else "named model" if verdict.named else "model"
     return Answer(
-        [*(alarm for one in found[::-1] for alarm in one.alarms), *verdict.doubts],
+        [*alarms_of(found), *verdict.doubts],
         f"Predicting {dataset.outcome}",
         f"Developed on {stored.n_samples:,} {noun}, {classes}. "
         f"The {which} is {_steps_in_words(dataset, verdict.winner)}.",

@@ -37,6 +37,11 @@ def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def first_of(table: pd.DataFrame, most: int) -> str:
+    """For the caption of a table that may be cut short."""
+    return f" (the first {most} are shown)" * (len(table) > most)
+
+
 def listed(items: Collection[str]) -> str:
     """
     >>> listed("a"), listed("abc")

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from binfeat_dask.analysis import curves
 from binfeat_dask.analysis.calibration import histogram, smooth_curve
-from binfeat_dask.analysis.model_validation import CROSS_VALIDATION, Validation
+from binfeat_dask.analysis.model_validation import Validation
 from binfeat_dask.model.risk import OutOfFold
 from binfeat_dask.report import canvas
 from binfeat_dask.report.blocks import Picture
@@ -70,7 +70,7 @@ class CurveFigures:
     def _add(self, name: str, figure: Figure, legend: list[tuple[Any, str]], caption: str) -> Picture:
         found = self._found
         canvas.add_legend(figure, legend)
-        name += f"-{found.tested_on}" * (found.tested_on != CROSS_VALIDATION)
+        name = found.named(name)
         if any(len(line.risk) < len(found.risk) for line in self._lines):
             caption += " A score is drawn for the rows that have it."
         return self._figures.add(name, figure, figure.axes[0].get_title(), caption)

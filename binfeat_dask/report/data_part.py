@@ -1,11 +1,11 @@
-"""The data, what was set aside, and the cells that failed or were adjusted."""
+"""The data's columns, and what was set aside."""
 
 import pandas as pd
 
 from binfeat_dask.data.dataset import Dataset, Kind
 from binfeat_dask.data.describe import describe
 from binfeat_dask.data.wording import count
-from binfeat_dask.report.blocks import Block, PageTable, Part, Text, listed
+from binfeat_dask.report.blocks import Block, PageTable, Part, Text, first_of, listed
 from binfeat_dask.report.dataset_results import DatasetResults
 
 _KINDS = {Kind.BINARY: "binary", Kind.NUMBER: "numeric", Kind.CATEGORY: "categorical"}
@@ -40,7 +40,7 @@ def data_part(dataset: DatasetResults) -> Part:
             blocks.append(Text([dataset.redactor.message(notice) for notice in data.notices], "list"))
         if data.set_aside:
             aside = pd.DataFrame(data.set_aside.items(), columns=["column", "reason"])
-            caption = f"{count(len(aside), 'column')} set aside{_first_of(aside)}"
+            caption = f"{count(len(aside), 'column')} set aside{first_of(aside, _MOST_ROWS)}"
             blocks.append(
                 PageTable.of(
                     "set-aside", caption, aside.head(_MOST_ROWS), is_folded=len(aside) > _MOST_UNFOLDED
@@ -48,10 +48,6 @@ def data_part(dataset: DatasetResults) -> Part:
             )
     table = PageTable("data", "", [], [False, False], [list(fact) for fact in facts.items()])
     return Part("Columns and cleaning", [table, *blocks], ("7", "9a"))
-
-
-def _first_of(table: pd.DataFrame) -> str:
-    return f" (the first {_MOST_ROWS} are shown)" * (len(table) > _MOST_ROWS)
 
 
 def _facts(data: Dataset) -> dict[str, str]:
@@ -70,27 +66,3 @@ def _facts(data: Dataset) -> dict[str, str]:
         "Derived lineages" if data.groups_derived else "Groups": found["n_groups"],
     }
     return facts | {name: f"{number:,}" for name, number in counts.items() if number}
-
-
-def cells_part(dataset: DatasetResults, status: pd.Series) -> Part:
-    said = (
-        f"Of {count(status['total'], 'cell')}, each one pipeline on one fold: {status['done']:,} done, "
-        f"{status['failed']:,} failed and {status['remaining']:,} still to run."
-    )
-    if n_stopped := status.get("stopped"):
-        said += f" The other {n_stopped:,} are of pipelines that the race stopped."
-    notes = dataset.reader.query(
-        "SELECT CASE status WHEN 'ok' THEN 'adjusted' ELSE status END AS outcome, note, count(*) AS cells, "
-        "count(DISTINCT (extractor, oversampler, classifier)) AS pipelines, "
-        "min(concat_ws('+', extractor, oversampler, classifier)) AS example "
-        "FROM cells WHERE dataset = ? AND note != '' GROUP BY status, note "
-        "ORDER BY status = 'ok', cells DESC, note",
-        [dataset.name],
-    ).to_pandas()
-    title = "Failed and adjusted cells"
-    if notes.empty:
-        return Part(title, [Text([said])] if status["done"] < status["total"] else [])
-    first = notes.head(_MOST_ROWS)
-    first = first.assign(note=first["note"].map(dataset.redactor.note))
-    caption = f"What went wrong, or what a method changed in order to run{_first_of(notes)}."
-    return Part(title, [Text([said]), PageTable.of("notes", caption, first)])

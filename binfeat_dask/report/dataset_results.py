@@ -1,14 +1,14 @@
 """All that the report's parts need to know of one dataset."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import pandas as pd
 
 from binfeat_dask.analysis.choice import Chosen
+from binfeat_dask.analysis.judging import SummaryWithVerdicts
 from binfeat_dask.analysis.model_validation import outcome_name
-from binfeat_dask.analysis.stored_summary import SummaryWithVerdicts
 from binfeat_dask.analysis.summary import labels_of
 from binfeat_dask.analysis.verdict import Verdict
 from binfeat_dask.data.codebook import Codebook
@@ -16,7 +16,6 @@ from binfeat_dask.data.conditions import Condition
 from binfeat_dask.data.dataset import Dataset
 from binfeat_dask.data.spec import DataSpec
 from binfeat_dask.errors import InputError
-from binfeat_dask.experiment.follow_ups import holdout_folder
 from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.metrics.definitions import in_words
 from binfeat_dask.model.ensemble import ENSEMBLE
@@ -24,10 +23,11 @@ from binfeat_dask.report.blocks import Text, omitted
 from binfeat_dask.report.canvas import FigureWriter
 from binfeat_dask.report.privacy import Redactor
 from binfeat_dask.steps.cutoff import Rule
-from binfeat_dask.store.data import stored_codebook, stored_job
+from binfeat_dask.store.data import stored_codebook
+from binfeat_dask.store.jobs import stored_job
 from binfeat_dask.store.manifest import StoredDataset
 from binfeat_dask.store.reader import Reader
-from binfeat_dask.workflows.reload import reload_plan
+from binfeat_dask.workflows.reload import as_scored, reload_plan
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,13 +81,7 @@ class DatasetResults:
 
     @cached_property
     def data(self) -> Dataset | None:
-        """With its held-out rows only if they are still those that were scored."""
-        if self.plan is None:
-            return None
-        data = self.plan.dataset
-        if data.holdout is None or holdout_folder(self.name, data) == self.stored.holdout:
-            return data
-        return replace(data, holdout=None, flows=data.flows[:1])
+        return as_scored(self.reader, self.name, self.plan.dataset) if self.plan else None
 
     @property
     def holdout_test(self) -> Condition | None:

@@ -10,7 +10,7 @@ from binfeat_dask.analysis.comparison import Comparison
 from binfeat_dask.analysis.contrasts import ALL
 from binfeat_dask.analysis.findings import CLAIMS
 from binfeat_dask.report import canvas
-from binfeat_dask.report.blocks import Block, Gallery, PageTable, Part, Text, capital
+from binfeat_dask.report.blocks import Block, Gallery, PageTable, Part, Text, capital, first_of
 from binfeat_dask.report.dataset_results import DatasetResults
 
 _MOST_LINES, _MOST_ROWS = 70, 300
@@ -69,7 +69,7 @@ def _folded(tables: dict[str, pd.DataFrame]) -> list[Block]:
             first = table.drop(columns=_DETAILS, errors="ignore").head(_MOST_ROWS)
             for column in _TITLES.keys() & set(first):
                 first[column] = [f"{p:.2g}" if pd.notna(p) else "" for p in first[column]]
-            caption = _CAPTIONS[name] + f" (the first {_MOST_ROWS})" * (len(table) > _MOST_ROWS)
+            caption = _CAPTIONS[name] + first_of(table, _MOST_ROWS)
             blocks.append(PageTable.of(name, caption, first, _TITLES, _SIGNED, is_folded=True))
     return blocks
 

@@ -1,45 +1,41 @@
-"""Putting the report together, and writing it."""
+"""Putting a store's report together."""
 
-import re
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
 from binfeat_dask.analysis.model_validation import Validation
-from binfeat_dask.analysis.overview import skipped_outcomes
 from binfeat_dask.analysis.predictions import PredictedRows
 from binfeat_dask.data.once import reading_once
-from binfeat_dask.errors import InputError
 from binfeat_dask.report.answer import Answer, answer, overview
 from binfeat_dask.report.blocks import Gallery, PageTable, Part, Text
 from binfeat_dask.report.canvas import FigureWriter, drawing
+from binfeat_dask.report.cells_part import cells_part
 from binfeat_dask.report.curve_figures import CurveFigures
-from binfeat_dask.report.data_part import cells_part, data_part
+from binfeat_dask.report.data_part import data_part
 from binfeat_dask.report.dataset_results import DatasetResults
 from binfeat_dask.report.effects_part import across_datasets, effects_part
+from binfeat_dask.report.features_part import features_part
 from binfeat_dask.report.map_part import map_part
 from binfeat_dask.report.methods_text import methods_part
 from binfeat_dask.report.model_part import model_part
-from binfeat_dask.report.panel_part import features_part, panel_part
+from binfeat_dask.report.page_file import write_page
+from binfeat_dask.report.panel_part import panel_part
 from binfeat_dask.report.ranking_part import heat_maps_part, ranking_part
 from binfeat_dask.report.rows_part import characteristics_part, flow_part
 from binfeat_dask.report.selection_part import Selections, selection_part
 from binfeat_dask.report.tripod import tripod_part
 from binfeat_dask.report.validation_part import validation_parts
 from binfeat_dask.steps.cutoff import Rule
-from binfeat_dask.store.atomic import replacing
-from binfeat_dask.text import printable
+from binfeat_dask.store.jobs import skipped_outcomes
+from binfeat_dask.store.places import REPORT
 from binfeat_dask.workflows.progress import RunLog
 from binfeat_dask.workflows.results import Results
 from binfeat_dask.workflows.validating import SubgroupChoice, validations
-
-REPORT = "report.html"
 
 
 @dataclass(frozen=True)
@@ -87,21 +83,6 @@ def write_report(
         pipeline, by, average, Rule.asked(cutoff, min_sensitivity), subgroup, folder, importance
     )
     return write_page(path, folder, lambda: _contents(results, request, RunLog(quiet)))
-
-
-def write_page(path: Path, figures: Path | None, contents: Callable[[], dict[str, Any]]) -> Path:
-    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
-        raise InputError(f"the report is one HTML file, so it cannot be {path}. Name one such as {REPORT}.")
-    try:
-        for needed in filter(None, (path.parent, figures)):
-            needed.mkdir(parents=True, exist_ok=True)
-        # Opened first, so that a place that cannot be written is refused before the work.
-        # On sums this small, more threads only wait for each other.
-        with replacing(path) as file, drawing(), threadpool_limits(1):
-            file.write(_render(contents()).encode())
-    except OSError as error:
-        raise InputError(f"cannot write the report: {error}. Name another place for it.") from error
-    return path
 
 
 def figures(
@@ -238,15 +219,3 @@ def _verdict_part(dataset: DatasetResults, crossed: Validation) -> Part:
     key = "A pipeline's name is extractor+oversampler+classifier. A plain control is a classifier alone."
     said = Text(verdict.sentences[len(verdict.doubts) :], "list")
     return Part("Comparison of pipelines", [said, Text([key], "caption"), Gallery(pictures)], ("12c",))
-
-
-def _render(contents: dict[str, Any]) -> str:
-    environment = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.tests["figure"] = re.compile(r"[+-]?[\d.]+ \(\S+ to \S+\)").fullmatch
-    return printable(environment.get_template("page.html").render(contents))

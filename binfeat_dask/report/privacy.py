@@ -15,7 +15,7 @@ from binfeat_dask.data.identifiers import named_like_id, names_a_person
 from binfeat_dask.data.subgroups import GROUPS
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError
-from binfeat_dask.store.data import stored_job
+from binfeat_dask.store.jobs import stored_job
 from binfeat_dask.store.reader import Reader
 
 HIDDEN = "[hidden]"

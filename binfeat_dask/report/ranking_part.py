@@ -7,8 +7,10 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from binfeat_dask.analysis.summary import RANKING_KEY, is_baseline, labels_of, remarks
-from binfeat_dask.metrics.definitions import METRICS, in_words
+from binfeat_dask.analysis.summary import is_baseline, labels_of
+from binfeat_dask.analysis.summary_layouts import RANKING_KEY, remarks
+from binfeat_dask.analysis.verdict import sign_of
+from binfeat_dask.metrics.definitions import in_words
 from binfeat_dask.report import canvas
 from binfeat_dask.report.blocks import Block, Gallery, PageTable, Part, Text, capital, shown
 from binfeat_dask.report.dataset_results import DatasetResults
@@ -80,10 +82,6 @@ def heat_maps_part(dataset: DatasetResults) -> Part:
     return Part("Heat maps", blocks)
 
 
-def _is_lower_better(by: str) -> bool:
-    return by in METRICS and METRICS[by].sign < 0
-
-
 def _levels(dataset: DatasetResults, best_first: list[_Labels], axis: int, most: int) -> list[str]:
     """The best few, in the job's order."""
     best = list(dict.fromkeys(labels[axis] for labels in best_first))[:most]
@@ -115,7 +113,7 @@ def _heat_map(
     )
     table = np.array([[values.get((e, o, classifier), np.nan) for o in oversamplers] for e in extractors])
     shades = np.ma.filled(scale(table), np.nan)
-    shades = 1 - shades if _is_lower_better(dataset.verdict.by) else shades
+    shades = 1 - shades if sign_of(dataset.verdict.by.split("+")) < 0 else shades
     edges = (np.arange(len(names) + 1) - 0.5 for names in (columns, rows))
     axes.pcolormesh(*edges, shades, cmap=colormaps["Blues"], vmin=-0.05, vmax=1.05, edgecolor="white")
     for (down, across), value in np.ndenumerate(table):

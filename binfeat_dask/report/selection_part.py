@@ -6,7 +6,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from binfeat_dask.analysis.names import swapped
-from binfeat_dask.analysis.summary import by_size, labels_of
+from binfeat_dask.analysis.summary import labels_of
+from binfeat_dask.analysis.summary_layouts import by_size
 from binfeat_dask.errors import InputError
 from binfeat_dask.methods.registry import NONE
 from binfeat_dask.report import canvas

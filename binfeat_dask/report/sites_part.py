@@ -46,7 +46,7 @@ def _blocks(found: Validation, figures: canvas.FigureWriter) -> list[Block]:
         caption += " The last line is a 95% prediction interval for a new site's own figure."
     drawn = [*sizes.index[sizes.index.isin(sizes["rows"].nlargest(_MOST_DRAWN).index)], *totals]
     more = f" The plot has the {_MOST_DRAWN} largest sites." * (len(sizes) > _MOST_DRAWN)
-    name = "sites" + f"-{found.tested_on}" * (found.tested_on != CROSS_VALIDATION)
+    name = found.named("sites")
     lines = pd.DataFrame(index=[*sizes.index, *totals]).join(sizes.astype("Int64"))
     for measure, own in of_measure.items():
         lines[measure] = own.apply(with_interval, axis=1)

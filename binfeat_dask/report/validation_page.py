@@ -7,7 +7,8 @@ from binfeat_dask.errors import InputError
 from binfeat_dask.report.answer import Answer, meaning, score_tiles, validation_tiles
 from binfeat_dask.report.canvas import FigureWriter
 from binfeat_dask.report.methods_text import with_references
-from binfeat_dask.report.page import Chapter, write_page
+from binfeat_dask.report.page import Chapter
+from binfeat_dask.report.page_file import write_page
 from binfeat_dask.report.privacy import Redactor
 from binfeat_dask.report.validation_part import validation_methods, validation_parts
 from binfeat_dask.workflows.predict import Prediction

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from binfeat_dask.analysis.model_validation import CROSS_VALIDATION, Validation
+from binfeat_dask.analysis.model_validation import Validation
 from binfeat_dask.analysis.performance import EVERYONE
 from binfeat_dask.analysis.sites import POOLED
 from binfeat_dask.data.conditions import Condition
@@ -118,7 +118,7 @@ def _subgroups(found: Validation) -> Block:
     caption = (
         f"{found.place}, by {listed(found.subgroups)}, with 95% intervals for {_intervals(table)}.{withheld}"
     )
-    name = "subgroups" + f"-{found.tested_on}" * (found.tested_on != CROSS_VALIDATION)
+    name = found.named("subgroups")
     return PageTable.of(
         name, caption, lines.drop(columns="class" if found.positive else "cases"), is_fixed=True
     )

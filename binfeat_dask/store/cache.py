@@ -10,13 +10,14 @@ import numpy as np
 from binfeat_dask.steps.encoding import Columns
 from binfeat_dask.steps.values import Adjustment, Fold, Ranking
 from binfeat_dask.store.atomic import replacing
+from binfeat_dask.store.places import CACHE
 
 _TYPES = {kind.__name__: kind for kind in (Fold, Ranking, Columns, Adjustment)}
 
 
 class Cache:
     def __init__(self, store_folder: Path) -> None:
-        self.folder = store_folder / "cache"
+        self.folder = store_folder / CACHE
 
     def _path(self, step_id: str) -> Path:
         return self.folder / f"{step_id}.npz"

@@ -15,16 +15,10 @@ from binfeat_dask.data.codebook import Codebook, Kind
 from binfeat_dask.data.dataset import Dataset, Flow
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.identity import digest
-from binfeat_dask.experiment.job import Job
 from binfeat_dask.packed import PackedBits
-from binfeat_dask.steps.pipeline import baseline_label
 from binfeat_dask.store.atomic import replacing, write_table
-from binfeat_dask.store.moving import relocated
+from binfeat_dask.store.places import CACHE, CODEBOOKS, SCORES
 from binfeat_dask.store.reader import Reader
-
-_SCORES = "existing_scores"
-# The data options that may name a file.
-_FILES = ("path", "labels", "groups", "holdout")
 
 
 class StoredCodebook(BaseModel):
@@ -34,11 +28,11 @@ class StoredCodebook(BaseModel):
 
 
 def _codebook_path(folder: Path, name: str, content_hash: str) -> Path:
-    return folder / "codebooks" / f"{digest(name, content_hash)}.json"
+    return folder / CODEBOOKS / f"{digest(name, content_hash)}.json"
 
 
 def _values_path(folder: Path, content_hash: str) -> Path:
-    return folder / "cache" / f"data-{content_hash[:16]}.npz"
+    return folder / CACHE / f"data-{content_hash[:16]}.npz"
 
 
 def keep_dataset(folder: Path, name: str, dataset: Dataset, *, with_values: bool) -> None:
@@ -55,17 +49,17 @@ def keep_dataset(folder: Path, name: str, dataset: Dataset, *, with_values: bool
                 X: Any = part.X
                 np.savez(file, y=part.y, **{"packed": X.patterns} if isinstance(X, PackedBits) else {"X": X})
     for part in (part for part in (dataset, dataset.holdout) if part and part.scores):
-        (folder / _SCORES).mkdir(exist_ok=True)
-        write_table(folder / _SCORES / f"{digest(name, part.content_hash)}.parquet", pa.table(part.scores))
+        (folder / SCORES).mkdir(exist_ok=True)
+        write_table(folder / SCORES / f"{digest(name, part.content_hash)}.parquet", pa.table(part.scores))
 
 
 def has_scores(folder: Path) -> bool:
-    return (folder / _SCORES).exists()
+    return (folder / SCORES).exists()
 
 
 def stored_scores(reader: Reader, name: str, scores: Collection[str]) -> dict[str, np.ndarray]:
     """Existing scores' values: for the dataset's rows and then, if they have them, for the held-out ones."""
-    stored, folder = reader.manifest.datasets[name], reader.folder / _SCORES
+    stored, folder = reader.manifest.datasets[name], reader.folder / SCORES
     held = [folder / f"{Path(stored.holdout).name}.parquet"] if stored.holdout else []
     try:
         paths = [folder / f"{digest(name, stored.data_hash)}.parquet", *filter(Path.exists, held)]
@@ -121,23 +115,3 @@ def _migrated(outline: dict[str, Any]) -> StoredCodebook:
     meaning = "lineages" if outline["groups_derived"] else "groups" if outline["groups"] else ""
     codebook = Codebook.model_validate({**same, "entries": entries, "group_meaning": meaning})
     return StoredCodebook(codebook=codebook, notices=outline["notices"])
-
-
-def stored_job(reader: Reader, name: str, extractor: str = "") -> tuple[Job, bool]:
-    """The latest job that ran the dataset and that extractor, and whether the data came from Python."""
-    is_baseline = extractor in reader.manifest.datasets[name].baselines
-    job = next(
-        job
-        for job in (run["job"] for run in reversed(reader.manifest.runs))
-        if name in job["datasets"]
-        and (not is_baseline or baseline_label(job["datasets"][name]["baseline"]) == extractor)
-    )
-    settings = {key: job[key] for key in ("name", "seed", "timeout")}
-    spec = job["datasets"][name]
-    files = {key: relocated(spec[key], job.get("folder"), reader.folder) for key in _FILES if spec.get(key)}
-    return Job(**settings, datasets={name: spec | files}), name in job.get("from_python", ())
-
-
-def names_positive(reader: Reader, name: str) -> bool:
-    """Whether the user named the positive class, rather than leave it to the default."""
-    return stored_job(reader, name)[0].datasets[name].positive is not None

@@ -168,12 +168,16 @@ class Manifest(BaseModel):
             )
             for label, axis in zip(labels, Axis, strict=True)
         )
-        baselines = (spec["baseline"] for run in self.runs[::-1] for spec in run["job"]["datasets"].values())
+        baselines = (spec["baseline"] for job in self.jobs() for spec in job["datasets"].values())
         is_baseline = any(stored.method == BASELINE for stored in self.chains[labels[0]])
         columns = (
             next(named for named in baselines if baseline_label(named) == labels[0]) if is_baseline else ()
         )
         return Pipeline(extractors, oversampler[0] if oversampler else None, classifier, tuple(columns))
+
+    def jobs(self, dataset: str | None = None) -> list[dict[str, Any]]:
+        """The latest first. If a dataset is named, those that ran it."""
+        return [run["job"] for run in reversed(self.runs) if dataset in (None, *run["job"]["datasets"])]
 
     def classifier(self, labels: Sequence[str]) -> StoredStep:
         return self.chains[labels[2]][0]

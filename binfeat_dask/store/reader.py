@@ -17,9 +17,9 @@ from binfeat_dask.experiment.splits import splits_of
 from binfeat_dask.steps.values import Split
 from binfeat_dask.store.atomic import SCHEMA_FILE, files_of, is_damaged, scored_batches
 from binfeat_dask.store.manifest import Manifest
+from binfeat_dask.store.places import SUMMARY
 from binfeat_dask.store.schemas import SCHEMAS
 
-SUMMARY = "summary.parquet"
 # The folder of the panels' cells, their purpose, and the name of the latest one.
 PANEL = "panel"
 # Release 0.1.0 stored only notes. Of its oversamplers, these can only add rows.

@@ -15,15 +15,14 @@ from binfeat_dask.experiment.follow_ups import AUDIT
 from binfeat_dask.experiment.identity import digest
 from binfeat_dask.experiment.plan import CROSS_VALIDATION, PROTOCOL_VERSION, Plan
 from binfeat_dask.store.atomic import SCHEMA_FILE, add_batch, files_of, recover_batches
+from binfeat_dask.store.contents import StoreContents
 from binfeat_dask.store.manifest import MANIFEST, Manifest, StoredDataset
-from binfeat_dask.store.reader import SUMMARY, Reader
+from binfeat_dask.store.places import ANY_ID, CACHE, CODEBOOKS, DERIVED, SCORES
+from binfeat_dask.store.reader import Reader
 from binfeat_dask.store.schemas import PIPELINE, SCHEMAS
-from binfeat_dask.store.writer import StoreContents, lay_out, locked
+from binfeat_dask.store.writer import lay_out, locked
 
 REPLACED = "replaced"
-_ID = "[0-9a-f]" * 16
-# What is worked out from the results, and would outlive them.
-_DERIVED = (SUMMARY, "importance", "models", "report.html")
 
 
 def outdated(folder: Path, plans: list[Plan], skipped: Collection[str]) -> tuple[set[str], set[str]]:
@@ -80,15 +79,7 @@ def _copy(folder: Path, stores: list[Path]) -> Path:
     unfinished = folder / REPLACED / ".unfinished"
     shutil.rmtree(unfinished, ignore_errors=True)
     for store in stores:
-        for pattern in (
-            MANIFEST,
-            *SCHEMAS,
-            *_DERIVED,
-            "codebooks",
-            "existing_scores",
-            "cache/data-*",
-            f"{_ID}.json",
-        ):
+        for pattern in (MANIFEST, *SCHEMAS, *DERIVED, CODEBOOKS, SCORES, f"{CACHE}/data-*", f"{ANY_ID}.json"):
             for path in store.glob(pattern):
                 (copy := unfinished / path.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
                 (shutil.copytree if path.is_dir() else shutil.copy2)(path, copy)
@@ -114,7 +105,7 @@ def _take_out(folder: Path, datasets: set[str], methods: set[str]) -> None:
         for table in ("rows", "splits")
         for file in (folder / table).glob(f"{digest(name)}-*")
     ]
-    gone += [*folder.glob(f"cache/{_ID}.npz"), *(folder / name for name in _DERIVED)]
+    gone += [*folder.glob(f"{CACHE}/{ANY_ID}.npz"), *(folder / name for name in DERIVED)]
     # The record of a dataset's latest panel.
     gone += [folder / f"{digest(name)}.json" for name in (*datasets, *changed)]
     for path in gone:

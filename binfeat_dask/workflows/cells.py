@@ -18,7 +18,8 @@ from binfeat_dask.methods.registry import METHODS
 from binfeat_dask.steps.clean import marked_columns
 from binfeat_dask.steps.step import Step
 from binfeat_dask.steps.values import Failure
-from binfeat_dask.store.writer import StoreContents, Writer, writing
+from binfeat_dask.store.contents import StoreContents
+from binfeat_dask.store.writer import Writer, writing
 from binfeat_dask.workflows.progress import RunLog, counting_cells
 
 _MOST_CAUSES_SHOWN = 5

@@ -4,8 +4,8 @@ from html import escape
 
 import pandas as pd
 
-from binfeat_dask.analysis.stored_summary import CORRECTED
-from binfeat_dask.analysis.summary import best
+from binfeat_dask.analysis.judging import CORRECTED
+from binfeat_dask.analysis.summary_layouts import best
 from binfeat_dask.analysis.verdict import Verdict
 from binfeat_dask.store.schemas import PIPELINE
 

@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 
 import binfeat_dask
+from binfeat_dask.analysis.cell_scores import read_cells
 from binfeat_dask.analysis.choice import Chosen
 from binfeat_dask.analysis.judging import judge
 from binfeat_dask.analysis.names import pipeline_name
-from binfeat_dask.analysis.summary import candidates_of, labels_of, rank_cells, read_cells, with_ensemble
+from binfeat_dask.analysis.summary import candidates_of, labels_of, rank_cells, with_ensemble
 from binfeat_dask.analysis.verdict import Verdict
 from binfeat_dask.data.anonymous import anonymous, identifying_columns
 from binfeat_dask.data.dataset import Dataset
@@ -25,7 +26,7 @@ from binfeat_dask.model.standalone import StandaloneModel
 from binfeat_dask.steps.pipeline import BASELINE
 from binfeat_dask.store.atomic import replacing
 from binfeat_dask.store.manifest import Manifest
-from binfeat_dask.workflows.kept import as_judged, fitted
+from binfeat_dask.workflows.delivery import as_judged, fitted
 from binfeat_dask.workflows.progress import RunLog
 from binfeat_dask.workflows.results import Results
 from binfeat_dask.workflows.validating import validations

@@ -5,15 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from binfeat_dask.engine.executor import Executor
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.node import Node
 from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.experiment.tree import cells_by_split
 from binfeat_dask.methods.registry import METHODS
 from binfeat_dask.store.cache import Cache
-from binfeat_dask.store.data import stored_job
 from binfeat_dask.store.reader import Reader
+from binfeat_dask.workflows.reload import executor_of
 
 # Too slow to fit for a picture, so they are taken only from the cache.
 _MAPS = {method.name for method in METHODS.values() if method.draws_map}
@@ -39,7 +38,7 @@ def fold_map(reader: Reader, plan: Plan, labels: tuple[str, ...]) -> FoldMap:
     (cell,) = next(cells_by_split(one, (), Cache(reader.folder).get))
     if _fits_a_map(cell):
         raise InputError("its map is no longer in the store's cache, and would take long to fit again.")
-    with Executor(stored_job(reader, plan.name)[0]) as executor:
+    with executor_of(reader, plan.name) as executor:
         fold, resampling = executor.results(cell.parents)
     old = fold.columns.encode(fold.X_train)
     new, new_y = old[:0], fold.y_train[:0]

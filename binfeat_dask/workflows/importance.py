@@ -7,13 +7,12 @@ import pyarrow as pa
 
 from binfeat_dask.analysis.choice import Chosen
 from binfeat_dask.analysis.predictions import PredictedRows
-from binfeat_dask.engine.executor import Executor
 from binfeat_dask.errors import RunError
 from binfeat_dask.experiment.identity import digest
 from binfeat_dask.model.permutation import MOST_COLUMNS, permutation_importance
 from binfeat_dask.store.atomic import write_table
-from binfeat_dask.store.data import stored_job
-from binfeat_dask.workflows.reload import reload_plan
+from binfeat_dask.store.places import IMPORTANCE
+from binfeat_dask.workflows.reload import executor_of, reload_plan
 
 _SEAL = "binfeat_seal"
 
@@ -35,13 +34,13 @@ def importance(chosen: Chosen) -> pd.DataFrame:
     key = digest(
         chosen.dataset, chosen.labels, *(chosen.candidates if chosen.blend else ()), *["sites"] * has_sites
     )
-    path = chosen.reader.folder / "importance" / f"{key}.parquet"
+    path = chosen.reader.folder / IMPORTANCE / f"{key}.parquet"
     with suppress(OSError, ValueError, KeyError, TypeError, pa.ArrowException):
         table = pd.read_parquet(path)
         # Parquet's readers can miss a changed byte. Version 0.1.0 wrote no seal.
         if table.attrs.pop(_SEAL, seal := digest(table.to_csv())) == seal and "roc_auc_lost" in table:
             return table
-    with Executor(stored_job(chosen.reader, chosen.dataset)[0]) as executor:
+    with executor_of(chosen.reader, chosen.dataset) as executor:
         plan = reload_plan(chosen.reader, chosen.dataset, *chosen.members)
         table = permutation_importance(plan, chosen.blend, executor, has_sites)
     sealed = table.copy()

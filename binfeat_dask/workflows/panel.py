@@ -25,9 +25,10 @@ from binfeat_dask.steps.pipeline import Pipeline
 from binfeat_dask.steps.steering import Steering
 from binfeat_dask.steps.step import Step
 from binfeat_dask.steps.values import Fold, Ranking
-from binfeat_dask.store.data import stored_job
+from binfeat_dask.store.contents import StoreContents
+from binfeat_dask.store.jobs import stored_job
 from binfeat_dask.store.reader import PANEL, Reader
-from binfeat_dask.store.writer import StoreContents
+from binfeat_dask.text import first_few
 from binfeat_dask.workflows.cells import CellRunner
 from binfeat_dask.workflows.printed_model import equation_of
 from binfeat_dask.workflows.progress import RunLog
@@ -174,8 +175,7 @@ def _columns(
         first, *equal = whole.columns.names[column]
         others = [f"{other} (equal)" for other in equal]
         others += [f"{other} ({r:.2f})" for at, r in close.items() for other in whole.columns.names[at]]
-        more = f" and {len(others) - _MOST_STAND_INS:,} more" * (len(others) > _MOST_STAND_INS)
-        listed, n_folds = ", ".join(others[:_MOST_STAND_INS]) + more, stored.folds * stored.repeats
+        listed, n_folds = first_few(others, _MOST_STAND_INS), stored.folds * stored.repeats
         found.append(PanelColumn(column=first, chosen=chosen.get(first, 0), folds=n_folds, stand_ins=listed))
     return found
 

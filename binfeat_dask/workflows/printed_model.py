@@ -7,16 +7,13 @@ from binfeat_dask.analysis import odds_ratios
 from binfeat_dask.analysis.choice import Chosen
 from binfeat_dask.data.dataset import Dataset
 from binfeat_dask.data.wording import some
-from binfeat_dask.engine.executor import Executor
 from binfeat_dask.errors import InputError
-from binfeat_dask.experiment.splits import whole_split
 from binfeat_dask.model.additive import sources_of
 from binfeat_dask.model.equation import FILLING, Equation, value_name, written_out
-from binfeat_dask.model.fitting import Fitted, fit_model
+from binfeat_dask.model.fitting import Fitted
 from binfeat_dask.steps.classify import Model
 from binfeat_dask.steps.values import Fold
-from binfeat_dask.store.data import stored_job
-from binfeat_dask.workflows.reload import changes_since_scored, reload_plan
+from binfeat_dask.workflows.delivery import changes_since_scored, fit_on_all_rows
 
 _WAY_OUT = (
     "binfeat panel finds a small model that has one. Or name a linear model, points or c45 as --pipeline."
@@ -27,12 +24,8 @@ def equation_of(chosen: Chosen) -> Equation:
     """Refused if there is nothing to print."""
     if chosen.blend:
         raise InputError(f"the ensemble averages several models, so it has no one equation. {_WAY_OUT}")
-    plan = reload_plan(chosen.reader, chosen.dataset, chosen.labels)
-    (pipeline,) = plan.pipelines
-    data = plan.data_of(pipeline)
-    with Executor(stored_job(chosen.reader, chosen.dataset)[0]) as executor:
-        fitted = fit_model(plan, None, whole_split(len(data.y), plan.seed), executor)
-    selects = any(step.method.selects for step in pipeline.extractors[:1])
+    plan, data, fitted = fit_on_all_rows(chosen)
+    selects = any(step.method.selects for step in plan.pipelines[0].extractors[:1])
     equation = _written(fitted, chosen, data, selects)
     equation.pipeline = chosen.name
     equation.notes += [*map(str, fitted.adjustments), *changes_since_scored(chosen.reader, plan)]

@@ -7,12 +7,12 @@ from collections.abc import Callable
 
 from binfeat_dask.analysis.dropping import trailing
 from binfeat_dask.analysis.predictions import Labels
-from binfeat_dask.analysis.summary import ranking_metric
 from binfeat_dask.analysis.verdict import defined
 from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.experiment.rounds import rounds_of
 from binfeat_dask.experiment.tree import cells_by_split
 from binfeat_dask.metrics.definitions import metric_names
+from binfeat_dask.store.jobs import ranking_metric
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.store.stops import Race, Stop
 from binfeat_dask.store.writer import Writer

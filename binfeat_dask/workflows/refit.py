@@ -1,16 +1,14 @@
-"""The model that is delivered: a stored pipeline or the ensemble, fitted again on all its rows."""
+"""The delivered model as a scikit-learn classifier."""
 
 from binfeat_dask.analysis.choice import Chosen
-from binfeat_dask.engine.executor import Executor
 from binfeat_dask.model.classifier import PipelineClassifier
-from binfeat_dask.store.data import stored_job
-from binfeat_dask.workflows.reload import changes_since_scored, reload_plan, typed_classes
+from binfeat_dask.workflows.delivery import changes_since_scored, fit_on_all_rows, typed_classes
 
 
 def refit(chosen: Chosen) -> tuple[PipelineClassifier, list[str]]:
     """With a sentence for each method or library that has changed since the store scored it."""
     reader, rule = chosen.reader, chosen.rule
-    plan = reload_plan(reader, chosen.dataset, *chosen.members)
+    plan, data, fitted = fit_on_all_rows(chosen)
     labels, positive = typed_classes(chosen), chosen.risk_model.positive
     model = PipelineClassifier(
         *(chosen.labels if chosen.blend else plan.pipelines[0].written),
@@ -20,7 +18,5 @@ def refit(chosen: Chosen) -> tuple[PipelineClassifier, list[str]]:
         min_sensitivity=rule.min_sensitivity,
         seed=plan.seed,
     )
-    with Executor(stored_job(reader, chosen.dataset)[0]) as executor:
-        codebook = plan.data_of(plan.pipelines[0]).codebook
-        model._fit_plan(plan, chosen.blend, chosen.risk_model, labels, codebook, executor)
+    model.adopt(plan, fitted, chosen.risk_model, labels, data.codebook)
     return model, changes_since_scored(reader, plan)

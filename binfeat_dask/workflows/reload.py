@@ -1,35 +1,17 @@
 """A store's training data again, read by its stored codebook."""
 
-import re
-import shlex
-from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
-import numpy as np
-
-from binfeat_dask.analysis.choice import Chosen
-from binfeat_dask.analysis.summary import remembered
 from binfeat_dask.data.dataset import Dataset
 from binfeat_dask.data.load import load, load_with
+from binfeat_dask.engine.executor import Executor
 from binfeat_dask.errors import InputError
+from binfeat_dask.experiment.follow_ups import holdout_folder
 from binfeat_dask.experiment.plan import Plan
-from binfeat_dask.store.data import kept_dataset, stored_codebook, stored_job
+from binfeat_dask.store.data import kept_dataset, stored_codebook
+from binfeat_dask.store.jobs import stored_job
 from binfeat_dask.store.reader import Reader
-
-_BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
-_GRID_OPTIONS = (
-    "extractors",
-    "oversamplers",
-    "classifiers",
-    "folds",
-    "repeats",
-    "seed",
-    "grid",
-    "controls",
-    "gaps",
-    "ensemble",
-)
+from binfeat_dask.workflows.rerun import rerun_command
 
 
 def reload_plan(reader: Reader, name: str, labels: tuple[str, ...], *others: tuple[str, ...]) -> Plan:
@@ -61,7 +43,7 @@ def reload_plan(reader: Reader, name: str, labels: tuple[str, ...], *others: tup
         raise InputError(
             f"this needs the training data again: {error} If it has moved, run the job from its new "
             "place into the same --out, which computes nothing twice. "
-            f"Otherwise mend it and run: {_command(reader, name)}"
+            f"Otherwise mend it and run: {rerun_command(reader, name)}"
         ) from error
 
     def as_stored(part: Dataset) -> Dataset:
@@ -76,69 +58,21 @@ def reload_plan(reader: Reader, name: str, labels: tuple[str, ...], *others: tup
         how = "" if codebooks[0] or not read.notices else f"It now reads so: {' '.join(read.notices)} "
         raise InputError(
             f"the results in {reader.folder} were made from other data, so they do not hold for a new fit: "
-            f"{spec.path or name} {cause}. {sizes}{how}Restore what changed, or run: {_command(reader, name)}"
+            f"{spec.path or name} {cause}. {sizes}{how}"
+            f"Restore what changed, or run: {rerun_command(reader, name)}"
         )
     pipelines = [pipeline, *map(reader.manifest.pipeline, others)]
     plan = Plan(name, read, reader.splits(name), stored.seed, pipelines, reader.manifest.purpose)
     return replace(plan, telling_gaps=tuple(stored.telling_gaps))
 
 
-def _command(reader: Reader, name: str) -> str:
-    """That runs the dataset's latest job again, into another folder."""
-    job = next(run["job"] for run in reversed(reader.manifest.runs) if name in run["job"]["datasets"])
-    data = stored_job(reader, name)[0].datasets[name].model_dump(mode="json", exclude_defaults=True)
-    words = ["binfeat", "run", data.pop("path", name)]
-    for key, value in (
-        {key: job[key] for key in _GRID_OPTIONS if job.get(key) or job.get(key) is False} | data
-    ).items():
-        flag = key.replace("_", "-")
-        if isinstance(value, bool):
-            words.append(f"--{'no-' * (not value)}{flag}")
-        elif key in _GRID_OPTIONS[:3] and not isinstance(value, str):
-            axis = _GRID_OPTIONS.index(key)
-            words += [
-                f"--{flag}",
-                ",".join(dict.fromkeys(each[axis] for each in reader.manifest.datasets[name].pipelines)),
-            ]
-        elif (key, value) != ("repeats", 1):
-            words += [f"--{flag}", _written(value)]
-    return shlex.join([*words, "--out", f"{reader.folder}-2"])
+def executor_of(reader: Reader, name: str) -> Executor:
+    """For further fits, under the time limit of the dataset's latest job."""
+    return Executor(stored_job(reader, name)[0])
 
 
-def _written(value: Any) -> str:
-    items = [f"{key}={item}" for key, item in value.items()] if isinstance(value, dict) else value
-    return (
-        ",".join(f'"{item}"' if "," in item else item for item in items)
-        if isinstance(items, list)
-        else str(items)
-    )
-
-
-def changes_since_scored(reader: Reader, plan: Plan) -> list[str]:
-    """A sentence for each library and each of the plan's methods that has changed since it was scored."""
-    versions = reader.manifest.method_versions
-    return [
-        f"{method.name} has changed since it was scored (version {versions[method.name]}, now "
-        f"{method.version}), so the stored figures and the calibration may fit this model less well. "
-        "Run the job into another --out to renew them."
-        for method in dict.fromkeys(step.method for step in plan.steps)
-        if versions.get(method.name, method.version) != method.version
-    ] + [
-        f"{name} was at version {version} when this was scored, so the stored figures may fit it less well."
-        for name, version in reader.manifest.changed_libraries().items()
-    ]
-
-
-def typed_classes(chosen: Chosen) -> np.ndarray:
-    """In the type that they had in Python. Those of a file are integers if they are all whole numbers."""
-    classes = chosen.stored.classes
-    kind = (remembered(chosen.reader.manifest, "label_types", chosen.dataset) or {}).get(chosen.dataset)
-    if kind is None and all(re.fullmatch(r"0|-?[1-9]\d{0,17}", label) for label in classes):
-        kind = "integer"
-    # Classes that were made from the labels, such as `not 3`, stay text.
-    with suppress(ValueError, KeyError):
-        if kind == "boolean":
-            return np.array([_BOOLEANS[label.lower()] for label in classes])
-        if kind in ("integer", "floating"):
-            return np.array(classes).astype(int if kind == "integer" else float)
-    return np.array(classes, object)
+def as_scored(reader: Reader, name: str, data: Dataset) -> Dataset:
+    """With its held-out rows only if they are still those that were scored."""
+    if holdout_folder(name, data) in (None, reader.manifest.datasets[name].holdout):
+        return data
+    return replace(data, holdout=None, flows=data.flows[:1])

@@ -10,17 +10,19 @@ import pandas as pd
 from binfeat_dask.analysis import selection
 from binfeat_dask.analysis.choice import Chosen
 from binfeat_dask.analysis.comparison import Comparison, compare_store
-from binfeat_dask.analysis.judging import on_random_folds, without_gaps
+from binfeat_dask.analysis.judging import SummaryWithVerdicts, judge_store, on_random_folds, without_gaps
 from binfeat_dask.analysis.names import pipeline_name
-from binfeat_dask.analysis.overview import outcome_lines, skipped_outcomes
+from binfeat_dask.analysis.overview import outcome_lines
 from binfeat_dask.analysis.panel_size import PanelChoice, find_panel
-from binfeat_dask.analysis.stored_summary import SummaryWithVerdicts, judge_store, keep, recall, state_of
-from binfeat_dask.analysis.summary import best, by_size, is_micro, ranking_metric, summarize
+from binfeat_dask.analysis.stored_summary import keep, recall, state_of
+from binfeat_dask.analysis.summary import is_micro, summarize
+from binfeat_dask.analysis.summary_layouts import best, by_size
 from binfeat_dask.analysis.verdict import Verdict
 from binfeat_dask.errors import DataWarning, InputError, suggest
 from binfeat_dask.experiment.follow_ups import AUDIT, RANDOM_FOLDS, WITHOUT_GAPS
 from binfeat_dask.steps.cutoff import Rule
 from binfeat_dask.store.data import stored_codebook
+from binfeat_dask.store.jobs import ranking_metric, skipped_outcomes
 from binfeat_dask.store.manifest import MANIFEST
 from binfeat_dask.store.reader import PANEL, Reader
 from binfeat_dask.store.schemas import SCHEMAS
@@ -194,8 +196,8 @@ class Results:
             random = Reader(self.folder / RANDOM_FOLDS)
             verdicts = [on_random_folds(verdict, random, is_micro(average)) for verdict in verdicts]
         if (self.folder / WITHOUT_GAPS / MANIFEST).exists():
-            unmarked = Reader(self.folder / WITHOUT_GAPS)
-            verdicts = [without_gaps(verdict, reader, unmarked, is_micro(average)) for verdict in verdicts]
+            blanked = Reader(self.folder / WITHOUT_GAPS)
+            verdicts = [without_gaps(verdict, blanked, is_micro(average)) for verdict in verdicts]
         return SummaryWithVerdicts(summary, verdicts)
 
     def chosen(

@@ -13,11 +13,11 @@ from binfeat_dask.data.codebook import Codebook
 from binfeat_dask.data.load import load_subgroups
 from binfeat_dask.data.subgroups import Subgroups, checked
 from binfeat_dask.errors import InputError
-from binfeat_dask.experiment.follow_ups import holdout_folder
 from binfeat_dask.experiment.splits import NEVER_TESTED
-from binfeat_dask.store.data import has_scores, names_positive, stored_codebook, stored_job, stored_scores
+from binfeat_dask.store.data import has_scores, stored_codebook, stored_scores
+from binfeat_dask.store.jobs import names_positive, stored_job
 from binfeat_dask.store.reader import Reader
-from binfeat_dask.workflows.reload import reload_plan
+from binfeat_dask.workflows.reload import as_scored, reload_plan
 
 # Columns and tests parted by commas, or a value for each row.
 SubgroupChoice = str | Sequence[Any] | None
@@ -91,8 +91,7 @@ def _subgroups(chosen: Chosen, subgroup: SubgroupChoice) -> Subgroups:
     if from_python:
         raise InputError("this data came from Python, so give the subgroup's values, one for each row.")
     # It refuses a file that has changed, whose rows might be others.
-    data = reload_plan(reader, name, *chosen.members).dataset
-    data = data if holdout_folder(name, data) == stored.holdout else replace(data, holdout=None)
+    data = as_scored(reader, name, reload_plan(reader, name, *chosen.members).dataset)
     return load_subgroups(name, job.datasets[name], data, subgroup)
 
 
@@ -126,5 +125,9 @@ def validation_sentences(verdict: Verdict, reader: Reader) -> tuple[list[str], l
     if not (verdict.winner and (stored.holdout or verdict.has_sites or has_scores(reader.folder))):
         return [], []
     found = validations(verdict, chosen := verdict.chosen(reader))
-    alarms = [alarm for one in found[::-1] for alarm in one.alarms]
-    return alarms, found[0].sentences + holdout_sentences(chosen, found)
+    return alarms_of(found), found[0].sentences + holdout_sentences(chosen, found)
+
+
+def alarms_of(found: list[Validation]) -> list[str]:
+    """Those of held-out rows come first."""
+    return [alarm for one in found[::-1] for alarm in one.alarms]

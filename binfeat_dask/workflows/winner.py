@@ -7,7 +7,7 @@ from binfeat_dask.analysis.choice import Chosen
 from binfeat_dask.analysis.verdict import Verdict
 from binfeat_dask.workflows.progress import RunLog
 from binfeat_dask.workflows.results import Results
-from binfeat_dask.workflows.validating import SubgroupChoice, holdout_sentences, validations
+from binfeat_dask.workflows.validating import SubgroupChoice, alarms_of, holdout_sentences, validations
 
 
 def winner_table(
@@ -45,7 +45,7 @@ def _table_of(verdict: Verdict, chosen: Chosen, show: str, subgroup: SubgroupCho
         if len(own)
     }
     table = pd.concat(parts, names=["dataset", "pipeline", "tested_on"], join="inner")
-    notes = [*(alarm for one in found[::-1] for alarm in one.alarms), *verdict.doubts, verdict.call]
+    notes = [*alarms_of(found), *verdict.doubts, verdict.call]
     notes += [
         *verdict.adjustments,
         *verdict.cautions,

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from binfeat_dask import Job, Results
-from binfeat_dask.analysis import stored_summary
+from binfeat_dask.analysis import judging
 from binfeat_dask.experiment.axes import parse_pipeline
 from binfeat_dask.experiment.follow_ups import on_random_folds
 from binfeat_dask.experiment.plan import plan_job
@@ -65,7 +65,7 @@ def test_the_stored_summary_serves_until_the_store_changes(tmp_path, monkeypatch
     results.store_summary()
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "summary.parquet"), summary)
     with monkeypatch.context() as patch:
-        patch.setattr(stored_summary, "summarize", lambda *_: pytest.fail("it was computed again"))
+        patch.setattr(judging, "summarize", lambda *_: pytest.fail("it was computed again"))
         pd.testing.assert_frame_equal(Results(tmp_path).summary(), summary, check_exact=True)
         assert Results(tmp_path).verdicts() == verdicts
         results.store_summary()

@@ -11,7 +11,8 @@ from binfeat_dask import Job, Results, winner_table, write_report
 from binfeat_dask.analysis.bootstrap import Draws, draw_weights
 from binfeat_dask.analysis.candidates import read_stack
 from binfeat_dask.analysis.predictions import PredictedRows
-from binfeat_dask.analysis.summary import labels_of, remarks
+from binfeat_dask.analysis.summary import labels_of
+from binfeat_dask.analysis.summary_layouts import remarks
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.follow_ups import WITHOUT_GAPS, without_gaps
 from binfeat_dask.experiment.plan import plan_job
@@ -214,6 +215,17 @@ def test_the_score_without_telling_gaps_is_that_with_their_column_dropped(
     assert verdict.score_without_gaps == pytest.approx(dropped.summary()["roc_auc"].item())
     assert verdict.score_without_gaps != pytest.approx(verdict.score)
     assert np.asarray(plan.dataset.X)[:, -1].any()
+
+
+def test_the_only_column_is_named_for_its_gaps_and_not_left_out(stored):
+    y = np.arange(60) % 2
+    table = pd.DataFrame({"echo": np.where(y & (np.arange(60) > 9), np.nan, np.arange(60) % 7), "y": y})
+    job = Job.from_frame(
+        table, "y", groups="none", extractors="none", oversamplers="none", classifiers="c45", folds=2
+    )
+    (plan,) = plan_job(job)
+    assert without_gaps(plan, *plan.pipelines) is None
+    assert "goes with the class in echo" in stored(job).verdicts()[0].cautions[0]
 
 
 def test_gaps_that_fall_by_chance_are_not_named():

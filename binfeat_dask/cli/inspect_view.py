@@ -1,0 +1,69 @@
+"""What `binfeat inspect` prints, of a data file or of a model's."""
+
+from typing import Any
+
+import pandas as pd
+
+import binfeat_dask
+from binfeat_dask.cli.options import Format
+from binfeat_dask.cli.output import (
+    TOP_ON_SCREEN,
+    print_json,
+    print_table,
+    tell,
+)
+from binfeat_dask.data.describe import values_of
+
+_COLUMNS_ON_SCREEN = 150
+
+
+def show_description(description: dict[str, Any], form: Format) -> None:
+    if form == Format.JSON:
+        print_json(description)
+        return
+    codebook = pd.DataFrame(description.pop("codebook")) if form.is_for_people else None
+    facts = [(name, line) for name, value in description.items() for line in _lines(value, form)]
+    table = pd.DataFrame(facts, columns=["property", "value"])
+    if form.is_for_people:
+        table.loc[table["property"].duplicated(), "property"] = ""
+    if codebook is not None:
+        _show_codebook(codebook, form)
+    print_table(table, form)
+
+
+def _show_codebook(codebook: pd.DataFrame, form: Format) -> None:
+    is_plain = (codebook["values"] == "0, 1") & (codebook["done"] == "")
+    codebook["share_missing"] = [
+        f"{share:.1%}" * (share > 0) for share in codebook["share_missing"].fillna(0)
+    ]
+    # Of a wide table, the columns that need no thought make room for the others.
+    shown = codebook.loc[is_plain.sort_values(kind="stable").index[:_COLUMNS_ON_SCREEN]].sort_index()
+    print_table(shown.rename(columns={"share_missing": "missing"}), form)
+    tell(
+        f"and {len(codebook) - len(shown):,} more columns; --format json lists all\n"
+        * (len(shown) < len(codebook))
+    )
+
+
+def _lines(value: Any, form: Format) -> list[str]:
+    if isinstance(value, dict):
+        return [", ".join(f"{key}: {_brief(item)}" for key, item in value.items()) or "none"]
+    if not isinstance(value, list):
+        return [_brief(value)]
+    shown = value[: 2 * TOP_ON_SCREEN] if form == Format.TABLE else value
+    lines = [line for item in shown for line in _lines(item, form)] or ["none"]
+    return lines + [f"and {len(value) - len(shown):,} more; --format json lists all"] * (
+        len(shown) < len(value)
+    )
+
+
+def _brief(value: Any) -> str:
+    return "none" if value is None else f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def show_model(path: str, form: Format) -> None:
+    model = binfeat_dask.load_model(path)
+    tell(f"{model}\n")
+    entries = zip(model.columns, map(model.codebook.entry, model.columns), strict=True)
+    lines = [(name, str(entry.kind), values_of(entry)) for name, entry in entries]
+    print_table(pd.DataFrame(lines, columns=["column", "kind", "values"]), form)
