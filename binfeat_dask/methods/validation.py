@@ -62,6 +62,20 @@ def row_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     return weights
 
 
+def weighted_rows(
+    X: np.ndarray, y: np.ndarray, sample_weight: Any
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows that have any weight, with their labels and their checked weights."""
+    weights = row_weights(sample_weight, len(X))
+    return (X, y, weights) if weights.all() else (X[weights > 0], y[weights > 0], weights[weights > 0])
+
+
+def several_classes(y: np.ndarray) -> np.ndarray:
+    if len(classes := np.unique(y)) < 2:
+        raise ValueError("Nothing can be learned from one class; y needs at least two.")
+    return classes
+
+
 def checked_levels(n_levels: Any, n_columns: int) -> np.ndarray:
     """The parameter `n_levels` as one int64 a column."""
     levels = np.asarray(n_levels)

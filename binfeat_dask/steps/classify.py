@@ -146,13 +146,15 @@ def _pose(step: Step, fold: Fold, resampling: Resampling | None) -> _Problem:
 
 
 def _predict(classifier: Any, X: np.ndarray, n_classes: int) -> tuple[np.ndarray, np.ndarray, bool]:
+    from binfeat_dask.methods.classifiers.likeliest import LikeliestClassifier
+
     scores, are_probabilities = _scores(classifier, X, n_classes)
     if scores is not None and not np.isfinite(scores).all():
         raise ValueError("its scores are not all finite numbers")
     # Not inherited, since a subclass may have a `predict` of its own.
-    traits = vars(type(classifier))
-    by_sign = traits.get("predicts_by_sign") and n_classes == 2 and not are_probabilities
-    if scores is not None and (traits.get("predicts_likeliest") or (by_sign and scores.all())):
+    by_sign = vars(type(classifier)).get("predicts_by_sign") and n_classes == 2 and not are_probabilities
+    by_likeliest = getattr(classifier.predict, "__func__", None) is LikeliestClassifier.predict
+    if scores is not None and (by_likeliest or (by_sign and scores.all())):
         return scores.argmax(axis=1), scores, are_probabilities
     predicted = np.asarray(classifier.predict(X)).reshape(len(X))
     if not set(predicted.tolist()).issubset(range(n_classes)):

@@ -3,23 +3,23 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.utils import Tags
 
 from binfeat_dask.methods.adjustments import Cause, announce
+from binfeat_dask.methods.classifiers.likeliest import LikeliestClassifier
 from binfeat_dask.methods.parameters import CLASS_WEIGHTS, COUNT, POSITIVE, SEED, integers, reals
 from binfeat_dask.methods.stages import Stage, UnsavableError
 from binfeat_dask.methods.stages.branching import Forest, ThresholdNode
 from binfeat_dask.methods.stages.scoring import Linear, Link
-from binfeat_dask.methods.validation import checked_rows, checked_training, row_weights
+from binfeat_dask.methods.validation import checked_rows, checked_training, several_classes, weighted_rows
 
 _MOST_BINS, _FEWEST_BINS = 255, 16
 # Every node clears and scans all the bins of all the columns, however few rows it has.
 _BINS_A_NODE = 1 << 16
 
 
-class BoostingClassifier(ClassifierMixin, BaseEstimator):
+class BoostingClassifier(LikeliestClassifier):
     """Gradient-boosted trees (Friedman 2001) on histograms, by scikit-learn.
 
     It never stops early. scikit-learn does above 10,000 rows, judging by a random tenth of them; after
@@ -102,18 +102,14 @@ class BoostingClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, y = checked_training(self, X, y, finite="allow-nan")
         self.notes_: list[str] = []
-        weights = None if sample_weight is None else row_weights(sample_weight, len(X))
-        if weights is not None:
-            X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
-        self.classes_, sizes = np.unique(y, return_counts=True)
-        if len(self.classes_) < 2:
-            raise ValueError("Boosting cannot learn from one class; y needs at least two.")
+        X, y, weights = weighted_rows(X, y, sample_weight)
+        self.classes_, sizes = several_classes(y), np.unique_counts(y).counts
         sized = {
             "min_samples_leaf": self.min_samples_leaf or int(np.clip(min(len(X) // 20, sizes.min()), 2, 20)),
             "max_bins": self.max_bins or self._count_bins(X),
         }
         self.model_ = HistGradientBoostingClassifier(**self.get_params() | sized, early_stopping=False)
-        self.n_iter_ = self.model_.fit(X, y, weights).n_iter_
+        self.n_iter_ = self.model_.fit(X, y, None if sample_weight is None else weights).n_iter_
         return self
 
     def _count_bins(self, X: np.ndarray) -> int:
@@ -147,7 +143,3 @@ class BoostingClassifier(ClassifierMixin, BaseEstimator):
 
         roots = ((tree.nodes, 0, outputs[label]) for trees in rounds for label, tree in enumerate(trees))
         return [Forest.copy_of(roots, read), Linear.of(outputs, start), Link("softmax")]
-
-    def predict(self, X: Any) -> np.ndarray:
-        winners = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[winners]

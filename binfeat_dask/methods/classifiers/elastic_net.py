@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from binfeat_dask.methods.adjustments import Cause, announce
 from binfeat_dask.methods.classifiers.path import PathClassifier
 from binfeat_dask.methods.numerics.bit_sums import row_sums
 from binfeat_dask.methods.numerics.designs import DenseDesign, PackedDesign
@@ -57,7 +56,7 @@ class ElasticNetClassifier(PathClassifier):
     ['ill', 'well', 'ill']
     """
 
-    predicts_likeliest = takes_packed = True
+    takes_packed = True
     parameter_rules = {"penalty": [reals("(0, 1]")], "l1_ratio": [reals("(0, 1]")], "smooth": [FLAG]}
 
     def __init__(self, *, penalty: float = 0.125, l1_ratio: float = 0.15, smooth: bool = True) -> None:
@@ -88,12 +87,7 @@ class ElasticNetClassifier(PathClassifier):
                 found = self._solve(design, y, weights, strongest * member.penalty, *found[:2])
             coefficients, intercept, has_converged = found
             if not has_converged:
-                announce(
-                    member,
-                    Cause.NOT_CONVERGED,
-                    "no convergence in {iterations} steps",
-                    iterations=_MOST_STEPS,
-                )
+                member._note_no_convergence(_MOST_STEPS)
             kept, unscaled = np.flatnonzero(coefficients), coefficients / scale
             yield WeightedTerms(terms.take(kept), unscaled[kept], intercept - mean @ unscaled)
 

@@ -8,7 +8,6 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import expit, logit
 
-from binfeat_dask.methods.adjustments import Cause, announce
 from binfeat_dask.methods.classifiers.path import PathClassifier
 from binfeat_dask.methods.numerics.bit_sums import add_shared, column_sums
 from binfeat_dask.methods.numerics.terms import Terms
@@ -58,7 +57,7 @@ class KernelLogisticClassifier(PathClassifier):
     ['a', 'a', 'b', 'b']
     """
 
-    predicts_likeliest = takes_packed = True
+    takes_packed = True
     parameter_rules = {
         "kernel": [words("tanimoto", "rbf", "linear")],
         "weighting": [words("rarity", "relevance")],
@@ -111,12 +110,7 @@ class KernelLogisticClassifier(PathClassifier):
             scale = member.C / variance
             coefficients, has_converged = _most_probable(matrix, scale, y, counts, offset)
             if not has_converged:
-                announce(
-                    member,
-                    Cause.NOT_CONVERGED,
-                    "no convergence in {iterations} steps",
-                    iterations=_MOST_STEPS,
-                )
+                member._note_no_convergence(_MOST_STEPS)
             intercept = logit(prevalence) + _INTERCEPT_VARIANCE * coefficients.sum()
             yield Expansion(reference, scale * coefficients, intercept)
 

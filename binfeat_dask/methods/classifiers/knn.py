@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
 
 from binfeat_dask.compiled import kernel
 from binfeat_dask.methods.adjustments import at_most
+from binfeat_dask.methods.classifiers.likeliest import LikeliestClassifier
 from binfeat_dask.methods.numerics.neighbors import (
+    DISTANCES,
     EUCLIDEAN,
-    METRICS,
     announce_metric,
     keep_least,
     near_blocks,
@@ -20,7 +20,7 @@ from binfeat_dask.methods.stages import Stage, through
 from binfeat_dask.methods.validation import checked_rows, checked_training, row_weights
 
 
-class NearestNeighborsClassifier(ClassifierMixin, BaseEstimator):
+class NearestNeighborsClassifier(LikeliestClassifier):
     """The vote of the k nearest rows (Cover and Hart 1967).
 
     Rows tied at the k-th place, the normal case on 0/1 data, share the remaining votes equally. Each vote is
@@ -46,9 +46,7 @@ class NearestNeighborsClassifier(ClassifierMixin, BaseEstimator):
     [[0.75, 0.25]]
     """
 
-    # Tells a caller that has the probabilities that `predict` would only repeat the work.
-    predicts_likeliest = True
-    parameter_rules = {"n_neighbors": [COUNT], "metric": METRICS}
+    parameter_rules = {"n_neighbors": [COUNT], "metric": DISTANCES}
 
     def __init__(self, *, n_neighbors: int = 5, metric: str = EUCLIDEAN) -> None:
         self.n_neighbors = n_neighbors
@@ -73,10 +71,6 @@ class NearestNeighborsClassifier(ClassifierMixin, BaseEstimator):
     def stages(self) -> list[Stage]:
         learned = self.rows_, self.labels_, self.weights_
         return [Vote(*learned, len(self.classes_), self.n_neighbors_, self.metric)]
-
-    def predict(self, X: Any) -> np.ndarray:
-        winners = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[winners]
 
 
 @dataclass(frozen=True, eq=False)

@@ -70,7 +70,7 @@ class LightBoostingClassifier(PathClassifier):
     ['a', 'b']
     """
 
-    predicts_likeliest = takes_packed = True
+    takes_packed = True
     parameter_rules = {
         "rounds": [COUNT],
         "learning_rate": [POSITIVE],

@@ -9,13 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from binfeat_dask.methods.numerics.bit_sums import row_sums, rows_of_ones
 from binfeat_dask.methods.numerics.projection import project
-from binfeat_dask.methods.parameters import (
-    CLASS_WEIGHTS,
-    SEED,
-    integers,
-    reals,
-    words,
-)
+from binfeat_dask.methods.parameters import CLASS_WEIGHTS, SEED, integers, reals, words
 from binfeat_dask.methods.stages import Stage
 from binfeat_dask.methods.stages.scoring import Linear, Link
 from binfeat_dask.methods.validation import checked_rows

@@ -3,20 +3,20 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.naive_bayes import BernoulliNB, GaussianNB
 
 from binfeat_dask.methods.adjustments import Cause, announce
+from binfeat_dask.methods.classifiers.likeliest import LikeliestClassifier
 from binfeat_dask.methods.parameters import POSITIVE
 from binfeat_dask.methods.stages import Stage, through
 from binfeat_dask.methods.stages.scoring import Likelihoods, Link
-from binfeat_dask.methods.validation import checked_rows, checked_training, row_weights
+from binfeat_dask.methods.validation import checked_rows, checked_training, weighted_rows
 
 # A class with less than this share of a column's variance has one value there, but for rounding.
 _NO_SPREAD = 1e-12
 
 
-class NaiveBayesClassifier(ClassifierMixin, BaseEstimator):
+class NaiveBayesClassifier(LikeliestClassifier):
     """scikit-learn's Bernoulli naive Bayes on the 0/1 columns, times its Gaussian one on the rest.
 
     A column counts as 0/1 if it lies within [0, 1] and some class has only 0 and 1 in it. So it stays one
@@ -51,9 +51,7 @@ class NaiveBayesClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, y = checked_training(self, X, y)
         self.notes_: list[str] = []
-        weights = row_weights(sample_weight, len(X))
-        if not weights.all():
-            X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
+        X, y, weights = weighted_rows(X, y, sample_weight)
         self.classes_, labels = np.unique(y, return_inverse=True)
         self.class_log_prior_ = np.log(np.bincount(labels, weights) / weights.sum())
         is_bit, low, high = (X == 0) | (X == 1), X.min(axis=0), X.max(axis=0)
@@ -88,7 +86,3 @@ class NaiveBayesClassifier(ClassifierMixin, BaseEstimator):
         bits, numbers = np.flatnonzero(self.is_binary_), np.flatnonzero(self.is_gaussian_)
         joint = Likelihoods(self.class_log_prior_, bits, self.chances_, numbers, self.means_, self.variances_)
         return [joint, Link("softmax")]
-
-    def predict(self, X: Any) -> np.ndarray:
-        winners = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[winners]

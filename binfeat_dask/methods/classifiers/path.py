@@ -6,17 +6,18 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import log_expit, softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
 from threadpoolctl import ThreadpoolController
 
+from binfeat_dask.methods.adjustments import Cause, announce
+from binfeat_dask.methods.classifiers.likeliest import LikeliestClassifier
 from binfeat_dask.methods.stages import Stage
 from binfeat_dask.methods.stages.scoring import MOST_LOG_ODDS, Beside, Link
-from binfeat_dask.methods.validation import checked_rows, checked_training, row_weights
+from binfeat_dask.methods.validation import checked_rows, checked_training, several_classes, weighted_rows
 
 _threads = cache(ThreadpoolController)
 
 
-class PathClassifier(ClassifierMixin, BaseEstimator):
+class PathClassifier(LikeliestClassifier):
     """A model of the log-odds. With several classes each has its own, against the rest, and the
     probabilities are scaled to a sum of 1. Rows of weight 0 are left out.
 
@@ -36,12 +37,8 @@ class PathClassifier(ClassifierMixin, BaseEstimator):
         """Fit estimators that differ only along their path. Each ends, to the bit, as it would alone."""
         for member in path:
             rows, labels = checked_training(member, X, y)
-        weights = row_weights(sample_weight, len(rows))
-        if not weights.all():
-            rows, labels, weights = rows[weights > 0], labels[weights > 0], weights[weights > 0]
-        classes = np.unique(labels)
-        if len(classes) < 2:
-            raise ValueError("It cannot learn from one class; y needs at least two.")
+        rows, labels, weights = weighted_rows(rows, labels, sample_weight)
+        classes = several_classes(labels)
         for member in path:
             member.classes_, member.models_, member.notes_ = classes, [], []
         # BLAS sums in another order on more threads.
@@ -62,6 +59,9 @@ class PathClassifier(ClassifierMixin, BaseEstimator):
         """Those that give its log-odds."""
         raise NotImplementedError
 
+    def _note_no_convergence(self, n_steps: int) -> None:
+        announce(self, Cause.NOT_CONVERGED, "no convergence in {iterations} steps", iterations=n_steps)
+
     def log_odds_stages(self) -> list[list[Stage]]:
         """Those of each model. Its file and its printed equation both come from these."""
         return [*map(self._stages, self.models_)]
@@ -74,7 +74,3 @@ class PathClassifier(ClassifierMixin, BaseEstimator):
         odds = np.column_stack([self._log_odds(model, X) for model in self.models_])
         odds = odds.clip(-MOST_LOG_ODDS, MOST_LOG_ODDS)
         return softmax(log_expit(np.hstack([-odds, odds]) if len(self.models_) == 1 else odds), axis=1)
-
-    def predict(self, X: Any) -> np.ndarray:
-        winners = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[winners]

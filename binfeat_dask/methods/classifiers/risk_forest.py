@@ -31,7 +31,6 @@ class RiskForestClassifier(ForestClassifier):
     [0.0, 0.5]
     """
 
-    predicts_likeliest = True
     parameter_rules = ForestClassifier.parameter_rules | {"balanced": [FLAG]}
 
     def __init__(

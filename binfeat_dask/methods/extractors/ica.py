@@ -28,11 +28,7 @@ class IndependentComponents(PrincipalComponents):
     random_state : int, RandomState or None, default=None
     """
 
-    parameter_rules = {
-        **PrincipalComponents.parameter_rules,
-        "max_iter": [COUNT],
-        "random_state": SEED,
-    }
+    parameter_rules = {**PrincipalComponents.parameter_rules, "max_iter": [COUNT], "random_state": SEED}
 
     def __init__(self, *, n_components: float = 0.95, max_iter: int = 200, random_state: Any = None) -> None:
         self.n_components = n_components

@@ -3,11 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from binfeat_dask.compiled import inner_kernel, kernel
-
-U = np.uint64
+from binfeat_dask.methods.numerics.word_bits import U, trailing_zeros
 
 
 @inner_kernel
@@ -16,7 +14,7 @@ def _list_ones(words: np.ndarray, rows: np.ndarray, count: Any) -> Any:
     for at in range(len(words)):
         word = words[at]
         while word:
-            rows[count] = U(64 * at) + trailing_zeros(word)  # type: ignore[call-arg]
+            rows[count] = U(64 * at) + trailing_zeros(word)
             word &= word - U(1)
             count += U(1)
     return count

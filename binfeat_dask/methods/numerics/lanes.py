@@ -219,12 +219,6 @@ def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
 
 
 @_primitive
-def count_ones(_: Any, word: Any) -> Any:
-    """Of one integer."""
-    return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
-
-
-@_primitive
 def singly(_: Any, number: Any) -> Any:
     """The integer itself. A loop that uses it is not vectorised, since gathering is slower than loading."""
 

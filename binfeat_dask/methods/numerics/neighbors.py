@@ -8,14 +8,13 @@ from scipy.spatial.distance import cdist
 
 from binfeat_dask.compiled import kernel
 from binfeat_dask.methods.adjustments import Cause, announce
-from binfeat_dask.methods.numerics.lanes import count_ones
 from binfeat_dask.methods.numerics.screening import ceiling, count_lanes, is_worth_screening, screen
-from binfeat_dask.methods.parameters import (
-    words,
-)
+from binfeat_dask.methods.numerics.word_bits import count_ones
+from binfeat_dask.methods.parameters import words
+from binfeat_dask.packed import pack
 
 EUCLIDEAN = "euclidean"
-METRICS = [words(EUCLIDEAN, "hamming", "jaccard")]
+DISTANCES = [words(EUCLIDEAN, "hamming", "jaccard")]
 
 _QUERY_BLOCK = 64
 # A tile of the reference stays in the cache while a block of queries passes over it.
@@ -119,7 +118,7 @@ def _squared_blocks(
 ) -> Iterator[tuple[slice, np.ndarray]]:
     binary = (grid is None or grid <= 1) and _are_bits(reference, queries)
     if binary:
-        words, queries = np.ascontiguousarray(pack_bits(reference).T), pack_bits(queries)
+        words, queries = np.ascontiguousarray(pack(reference != 0).T), pack(queries != 0)
     else:
         step = grid or distance_grid(reference)
     room = np.empty((min(_QUERY_BLOCK, len(queries)), len(reference)))
@@ -161,13 +160,6 @@ def is_binary(X: np.ndarray) -> bool:
 
 def _are_bits(reference: np.ndarray, queries: np.ndarray) -> bool:
     return is_binary(reference) and is_binary(queries)
-
-
-def pack_bits(X: np.ndarray) -> np.ndarray:
-    """Each row's non-zero cells as the bits of 64-bit words."""
-    packed = np.zeros((len(X), -(-X.shape[1] // 64) * 8), np.uint8)
-    packed[:, : -(-X.shape[1] // 8)] = np.packbits(X != 0, axis=1)
-    return packed.view(np.uint64)
 
 
 @kernel()

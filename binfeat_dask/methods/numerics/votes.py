@@ -4,8 +4,8 @@ import numpy as np
 
 from binfeat_dask.compiled import kernel
 from binfeat_dask.methods.numerics.tree_arrays import LEAF, Trees
+from binfeat_dask.methods.numerics.word_bits import U
 
-U = np.uint64
 # This many rows stay in the cache while they pass through the trees.
 _BATCH_ROWS = 512
 

@@ -13,14 +13,7 @@ from sklearn.utils.validation import validate_data
 from binfeat_dask.compiled import kernel
 from binfeat_dask.methods.adjustments import Cause, announce
 from binfeat_dask.methods.numerics.neighbors import distance_grid, nearest
-from binfeat_dask.methods.parameters import (
-    FUNCTION,
-    MAPPING,
-    SEED,
-    check_parameters,
-    reals,
-    words,
-)
+from binfeat_dask.methods.parameters import FUNCTION, MAPPING, SEED, check_parameters, reals, words
 from binfeat_dask.methods.validation import draw_seed
 
 # Takes a class and the number of rows wanted for it, and gives the new rows.
@@ -108,10 +101,7 @@ class Segments(NamedTuple):
 class SegmentOversampler(Oversampler):
     """Puts new rows between two rows of their class. A subclass writes `_segments`."""
 
-    parameter_rules = {
-        **Oversampler.parameter_rules,
-        "counts": [words("balance", "smotefamily")],
-    }
+    parameter_rules = {**Oversampler.parameter_rules, "counts": [words("balance", "smotefamily")]}
     # Fitted attributes that `_segments` fills, each a dictionary by class.
     _findings: tuple[str, ...] = ()
 

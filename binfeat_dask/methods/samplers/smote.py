@@ -7,9 +7,7 @@ import numpy as np
 from imblearn.over_sampling import SMOTE
 
 from binfeat_dask.methods.adjustments import at_most
-from binfeat_dask.methods.parameters import (
-    COUNT,
-)
+from binfeat_dask.methods.parameters import COUNT
 from binfeat_dask.methods.samplers.oversampler import Oversampler, RowMaker
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from binfeat_dask.methods.selectors.independence import IndependenceSelector, ratio
+from binfeat_dask.methods.selectors.independence import IndependenceSelector, ratio_or_zero
 
 
 class ChiSquaredSelector(IndependenceSelector):
@@ -30,4 +30,4 @@ class ChiSquaredSelector(IndependenceSelector):
     """
 
     def _terms(self, observed: np.ndarray, expected: np.ndarray, total: float) -> np.ndarray:
-        return ratio((observed - expected) ** 2, expected)
+        return ratio_or_zero((observed - expected) ** 2, expected)

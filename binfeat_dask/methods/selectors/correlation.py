@@ -6,7 +6,7 @@ from sklearn.utils import assert_all_finite
 from binfeat_dask.compiled import kernel
 from binfeat_dask.methods.adjustments import Cause, announce
 from binfeat_dask.methods.selectors.contingency import filled, tabulate
-from binfeat_dask.methods.selectors.independence import ratio
+from binfeat_dask.methods.selectors.independence import ratio_or_zero
 from binfeat_dask.methods.selectors.ranking_selector import RankingSelector, Training, by_score
 
 
@@ -61,7 +61,7 @@ def _correlation(class_sums: np.ndarray, squares: np.ndarray, sizes: np.ndarray)
     n_rows, sums = sizes.sum(), class_sums.sum(axis=0)
     covariances = np.abs(n_rows * class_sums - sizes[:, None] * sums)
     factors = sizes / n_rows / np.sqrt(sizes * (n_rows - sizes))
-    return ratio(
+    return ratio_or_zero(
         (factors[:, None] * covariances).sum(axis=0), np.sqrt((n_rows * squares - sums**2).clip(min=0))
     )
 

@@ -18,7 +18,7 @@ class IndependenceSelector(RankingSelector):
             tables.known.sum(axis=0),
             np.bincount(training.labels, training.weights),
         )
-        shares = ratio(level_weights, tables.by_column(level_weights)[tables.column])
+        shares = ratio_or_zero(level_weights, tables.by_column(level_weights)[tables.column])
         observed = tables.known + tables.missing.take(tables.column, axis=1) * shares
         terms = self._terms(observed, class_weights[:, None] * shares, class_weights.sum())
         varies = tables.by_column(level_weights > 0) > 1
@@ -28,5 +28,5 @@ class IndependenceSelector(RankingSelector):
         raise NotImplementedError
 
 
-def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
+def ratio_or_zero(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
     return numerator / np.where(denominator > 0, denominator, np.inf)

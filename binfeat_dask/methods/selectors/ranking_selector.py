@@ -10,8 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from binfeat_dask.compiled import kernel
 from binfeat_dask.methods.adjustments import Cause, announce, at_most
+from binfeat_dask.methods.numerics.level_codes import blank_unknown_codes
 from binfeat_dask.methods.parameters import COUNT, SEQUENCE
-from binfeat_dask.methods.validation import checked_levels, checked_training, row_weights
+from binfeat_dask.methods.validation import checked_levels, checked_training, several_classes, weighted_rows
 from binfeat_dask.packed import PackedBits
 
 
@@ -48,10 +49,7 @@ class RankingSelector(SelectorMixin, BaseEstimator):
     notes_ : list of str
     """
 
-    parameter_rules: dict[str, list[Any]] = {
-        "k": [COUNT],
-        "n_levels": [SEQUENCE, None],
-    }
+    parameter_rules: dict[str, list[Any]] = {"k": [COUNT], "n_levels": [SEQUENCE, None]}
 
     # Whether `_rank` itself refuses infinite numbers, which spares the table a pass.
     _sees_infinities = False
@@ -64,12 +62,8 @@ class RankingSelector(SelectorMixin, BaseEstimator):
         finite = False if self._sees_infinities else "allow-nan"
         X, y = checked_training(self, X, y, dtypes=(np.float64, np.int8, np.uint8, np.bool_), finite=finite)
         self.notes_: list[str] = []
-        weights = row_weights(sample_weight, len(X))
-        if not weights.all():
-            X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
-        self.classes_ = np.unique(y)
-        if len(self.classes_) < 2:
-            raise ValueError("Features cannot be ranked on one class; y needs at least two.")
+        X, y, weights = weighted_rows(X, y, sample_weight)
+        self.classes_ = several_classes(y)
         declared = None if self.n_levels is None else checked_levels(self.n_levels, X.shape[1])
         X, n_levels = _code_levels(X, declared)
         at_most(self, "k", X.shape[1], why=": all features are kept")
@@ -133,7 +127,7 @@ def _code_levels(X: np.ndarray, n_levels: np.ndarray | None) -> tuple[np.ndarray
         upper = np.where(low < high, high, 1)
         _mark_upper(X, np.flatnonzero(two_valued), upper)
         return X, 2 * two_valued.astype(np.int64)
-    _blank_unknown_codes(X, n_levels)
+    blank_unknown_codes(X, n_levels)
     return X, n_levels
 
 
@@ -143,12 +137,3 @@ def _mark_upper(X: np.ndarray, columns: np.ndarray, upper: np.ndarray) -> None:
         for column in columns:
             if not np.isnan(row[column]):
                 row[column] = row[column] == upper[column]
-
-
-@kernel()
-def _blank_unknown_codes(X: np.ndarray, n_levels: np.ndarray) -> None:
-    for row in X:
-        for column in range(len(row)):
-            code = row[column]
-            if n_levels[column] > 0 and not (0 <= code < n_levels[column] and code == np.floor(code)):
-                row[column] = np.nan

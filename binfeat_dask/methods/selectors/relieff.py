@@ -6,9 +6,10 @@ import numpy as np
 
 from binfeat_dask.compiled import kernel
 from binfeat_dask.methods.adjustments import Cause, announce, at_most
-from binfeat_dask.methods.numerics.neighbors import count_differing_bits, grid_below, keep_least, pack_bits
+from binfeat_dask.methods.numerics.neighbors import count_differing_bits, grid_below, keep_least
 from binfeat_dask.methods.parameters import COUNT
 from binfeat_dask.methods.selectors.ranking_selector import RankingSelector, Training, by_score, unit_scaled
+from binfeat_dask.packed import pack
 
 _QUERY_BLOCK = 64
 _TILE_ROWS = 512
@@ -51,10 +52,7 @@ class ReliefFSelector(RankingSelector):
     [-1.0, 1.0]
     """
 
-    parameter_rules = {
-        **RankingSelector.parameter_rules,
-        "n_neighbors": [COUNT],
-    }
+    parameter_rules = {**RankingSelector.parameter_rules, "n_neighbors": [COUNT]}
 
     def __init__(self, *, k: int = 10, n_levels: Any = None, n_neighbors: int = 10) -> None:
         super().__init__(k=k, n_levels=n_levels)
@@ -65,7 +63,7 @@ class ReliefFSelector(RankingSelector):
             announce(self, Cause.WEIGHTS_IGNORED, "row weights are ignored")
         labels, sizes = training.labels, np.bincount(training.labels)
         cells, columns = _split(training)
-        words, grid, sums = pack_bits(cells.bits), grid_below(len(columns)), np.zeros(len(columns))
+        words, grid, sums = pack(cells.bits), grid_below(len(columns)), np.zeros(len(columns))
         for label, size in enumerate(sizes):
             at_most(self, "n_neighbors", size - 1, self.classes_[label])
             members, is_member = np.flatnonzero(labels == label), labels == label

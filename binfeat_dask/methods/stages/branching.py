@@ -58,7 +58,7 @@ class Forest(Reading):
 
     @classmethod
     def copy_of(cls, roots: Iterable[Any], read: Callable[[Any], ThresholdNode | np.ndarray]) -> Self:
-        """`read` gives a node's fork, or its outputs if it is a leaf."""
+        """`read` gives a node's test and children, or its outputs if it is a leaf."""
         blocks = []
         for root in roots:
             waiting, nodes, leaves = [root], [], list[np.ndarray]()

@@ -13,15 +13,10 @@ from binfeat_dask.methods.classifiers.c45.cases import DELTA, as_cells, tabulate
 from binfeat_dask.methods.classifiers.c45.growing import fit_tree
 from binfeat_dask.methods.classifiers.c45.nodes import Rules, best_class, label_rows, predict_shares
 from binfeat_dask.methods.numerics.tree_arrays import LEAF
-from binfeat_dask.methods.parameters import (
-    FLAG,
-    POSITIVE,
-    SEQUENCE,
-    reals,
-)
+from binfeat_dask.methods.parameters import FLAG, POSITIVE, SEQUENCE, reals
 from binfeat_dask.methods.stages import Stage
 from binfeat_dask.methods.stages.branching import DecisionTree
-from binfeat_dask.methods.validation import checked_levels, checked_rows, checked_training, row_weights
+from binfeat_dask.methods.validation import checked_levels, checked_rows, checked_training, weighted_rows
 
 
 class Branch(NamedTuple):
@@ -107,7 +102,8 @@ class C45Classifier(ClassifierMixin, BaseEstimator):
         self.classes_, labels = np.unique(y, return_inverse=True)
         declared = np.zeros(X.shape[1], int) if self.n_levels is None else self.n_levels
         self.n_levels_ = checked_levels(declared, X.shape[1])
-        table = tabulate(X, labels, row_weights(sample_weight, len(X)), self.n_levels_, len(self.classes_))
+        X, labels, weights = weighted_rows(X, labels, sample_weight)
+        table = tabulate(X, labels, weights, self.n_levels_, len(self.classes_))
         self.tree_ = fit_tree(table, rules_of(self))
         return self
 

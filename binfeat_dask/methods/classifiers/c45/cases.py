@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from binfeat_dask.compiled import kernel
+from binfeat_dask.methods.numerics.level_codes import blank_unknown_codes
+from binfeat_dask.methods.numerics.word_bits import U
 
 # These kernels allocate nothing, so they can do without numba's reference counts, which cost more than
 # the work on a small node.
@@ -12,7 +14,6 @@ lean = kernel(_nrt=False, forceinline=False)  # left unsaid, `forceinline` is in
 # Only for calls from other kernels: building an entry for Python would take most of the compile time.
 inlined = kernel(_nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
-U = np.uint64  # an unsigned index spares numba's test for a negative one
 Signed: Any = np.int64
 DELTA = 1e-6
 FULL = -1  # returned when an array is too short; the caller tries again with more room
@@ -45,25 +46,14 @@ class RankedCases(NamedTuple):
 def as_cells(X: np.ndarray, n_levels: np.ndarray) -> np.ndarray:
     """X by columns, with NaN for every code that is not one of its column's levels."""
     cells = np.array(X.T, np.float64, order="C")
-    _blank_other_codes(cells, n_levels)
+    blank_unknown_codes(cells.T, n_levels)
     return cells
-
-
-@lean
-def _blank_other_codes(cells: np.ndarray, n_levels: np.ndarray) -> None:
-    for j, column in enumerate(cells):
-        for row in range(len(column) if n_levels[j] else 0):
-            code = column[row]
-            is_level = (code >= 0) & (code < n_levels[j]) & (code == np.floor(code))
-            column[row] = code if is_level else np.nan
 
 
 def tabulate(
     X: np.ndarray, labels: np.ndarray, weights: np.ndarray, n_levels: np.ndarray, n_classes: int
 ) -> RankedCases:
-    """Sort each numeric column, once. Rows of weight 0 are left out."""
-    if not weights.all():
-        X, labels, weights = X[weights > 0], labels[weights > 0], weights[weights > 0]
+    """Sort each numeric column, once. No weight may be 0."""
     cells = as_cells(X, n_levels)
     cases = np.empty(len(X), CASE)
     cases["row"], cases["label"], cases["weight"] = np.arange(len(X)), labels, weights

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from binfeat_dask.methods.classifiers.c45.cases import Signed, U, inlined
+from binfeat_dask.methods.classifiers.c45.cases import Signed, inlined
 from binfeat_dask.methods.classifiers.c45.split_search import SPLIT
+from binfeat_dask.methods.numerics.word_bits import GOLDEN_GAMMA, U, scrambled
 
 _WAYS = 8
 _MOST_BYTES = 48 << 20  # for each kind of thing remembered
@@ -47,11 +48,8 @@ def new_memo(n_nodes: int = 0, n_columns: int = 1) -> Memo:
 
 @inlined
 def mix(key: np.uint64, part: int | np.uint64) -> np.uint64:
-    """A key for `key` followed by `part`, by the finaliser of SplitMix64."""
-    x = U(key) + (U(part) + U(1)) * U(0x9E3779B97F4A7C15)
-    x = (x ^ (x >> U(30))) * U(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> U(27))) * U(0x94D049BB133111EB)
-    return x ^ (x >> U(31))
+    """A key for `key` followed by `part`."""
+    return scrambled(U(key) + (U(part) + U(1)) * GOLDEN_GAMMA)
 
 
 @inlined

@@ -1,13 +1,11 @@
 """C4.5's rules for scoring each column's split at a node, and for choosing among them."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe import numbers
 
-from binfeat_dask.methods.classifiers.c45.cases import DELTA, RankedCases, Signed, U, inlined, lean
-
-_trailing_zeros: Any = numbers.trailing_zeros
+from binfeat_dask.methods.classifiers.c45.cases import DELTA, RankedCases, Signed, inlined, lean
+from binfeat_dask.methods.numerics.word_bits import U, trailing_zeros
 
 INADMISSIBLE = -1.0
 NO_SPLIT = -1
@@ -144,11 +142,11 @@ def _count(ranks: np.ndarray, n_values: int, cases: np.ndarray, tally: Tally) ->
     for block in range(n_values // 64**2 + 1):
         words, tally.seen_words[block] = tally.seen_words[block], 0
         while words:
-            word = U(block * 64) + U(_trailing_zeros(words))
+            word = U(block * 64) + U(trailing_zeros(words))
             words &= words - U(1)
             bits, tally.seen[word] = tally.seen[word], 0
             while bits:
-                tally.present[U(n_present)] = word * U(64) + U(_trailing_zeros(bits))
+                tally.present[U(n_present)] = word * U(64) + U(trailing_zeros(bits))
                 n_present += 1
                 bits &= bits - U(1)
     return n_known, n_present

@@ -4,28 +4,18 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
 
 from binfeat_dask.methods.adjustments import at_most
 from binfeat_dask.methods.classifiers.forest.cuts import Packing
-from binfeat_dask.methods.classifiers.forest.trees import (
-    MergedRows,
-    grow_trees,
-    make_work,
-    rank_columns,
-)
+from binfeat_dask.methods.classifiers.forest.trees import MergedRows, grow_trees, make_work, rank_columns
+from binfeat_dask.methods.classifiers.likeliest import LikeliestClassifier
 from binfeat_dask.methods.numerics.tree_arrays import Trees
 from binfeat_dask.methods.numerics.votes import sum_votes
-from binfeat_dask.methods.parameters import (
-    COUNT,
-    SEED,
-    reals,
-    words,
-)
+from binfeat_dask.methods.parameters import COUNT, SEED, reals, words
 from binfeat_dask.methods.stages import Stage
 from binfeat_dask.methods.stages.branching import Forest
 from binfeat_dask.methods.stages.scoring import Link
-from binfeat_dask.methods.validation import checked_rows, checked_training, draw_seed, row_weights
+from binfeat_dask.methods.validation import checked_rows, checked_training, draw_seed, weighted_rows
 from binfeat_dask.packed import PackedBits, pack
 
 # Trees are grown in blocks of about this many leaves, since a forest's size is not known beforehand.
@@ -34,7 +24,7 @@ _BLOCK_LEAVES = 1 << 13
 _SPARSE = 0.25
 
 
-class ForestClassifier(ClassifierMixin, BaseEstimator):
+class ForestClassifier(LikeliestClassifier):
     """Breiman's random forest (2001): bootstrapped Gini trees with exact cuts, their class shares averaged.
 
     Row weights are the rows' chances of being drawn into a bootstrap; rows of weight 0 are left out.
@@ -61,8 +51,6 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
     ['a', 'b']
     """
 
-    # Tells a caller that has the probabilities that `predict` would only repeat the work.
-    predicts_likeliest = True
     takes_packed = True
     parameter_rules = {
         "n_estimators": [COUNT],
@@ -91,7 +79,7 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
         X, y = checked_training(self, X, y)
         self.notes_: list[str] = []
         self.classes_, labels = np.unique(y, return_inverse=True)
-        table = _tabulate(X, labels, row_weights(sample_weight, len(X)), len(self.classes_))
+        table = _tabulate(*weighted_rows(X, labels, sample_weight), len(self.classes_))
         n_rows = len(table.patterns)
         limits = (
             np.uint64(self._columns_tried()),
@@ -136,14 +124,8 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
     def stages(self) -> list[Stage]:
         return [Forest.of(self.blocks_), Link("shares")]
 
-    def predict(self, X: Any) -> np.ndarray:
-        winners = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[winners]
-
 
 def _tabulate(X: np.ndarray, labels: np.ndarray, weights: np.ndarray, n_classes: int) -> MergedRows:
-    if not weights.all():
-        X, labels, weights = X[weights > 0], labels[weights > 0], weights[weights > 0]
     seen: dict[bytes, int] = {}
     rows = map(pack, X) if isinstance(X, PackedBits) else X
     patterns = np.array([seen.setdefault(row.tobytes(), len(seen)) for row in rows])

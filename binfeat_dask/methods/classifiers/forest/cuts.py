@@ -10,14 +10,12 @@ highest rank on its left in the low 32. Of cuts that score alike, the least key 
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from binfeat_dask.compiled import inner_kernel
 from binfeat_dask.methods.numerics.lanes import (
     LANES,
     as_bits,
     as_floats,
-    count_ones,
     greatest,
     least,
     load,
@@ -27,9 +25,8 @@ from binfeat_dask.methods.numerics.lanes import (
     summed,
     where,
 )
+from binfeat_dask.methods.numerics.word_bits import U, count_ones, trailing_zeros
 
-# Unsigned indices spare numba's test for negative ones.
-U = np.uint64
 LOW_BITS = U(0xFFFFFFFF)
 HALF = U(32)
 CONSTANT = -2.0
@@ -119,7 +116,7 @@ def _list_by_bitmap(loads: np.ndarray, count: Any, top: Any, turn: Any, scratch:
     for first in range(0, np.int64(top >> U(6)) + 1, LANES):
         marked_words = as_bits(load(words, first) != 0)
         while marked_words:
-            word = U(first) + trailing_zeros(marked_words)  # type: ignore[call-arg]
+            word = U(first) + trailing_zeros(marked_words)
             marked_words &= marked_words - U(1)
             marked, place = words[word], n_listed
             words[word] = 0
@@ -155,7 +152,7 @@ def mask_loads(rows: np.ndarray, loads: np.ndarray, masks: np.ndarray) -> Any:
         row, left = U(rows[i]), loads[i]
         used |= left
         while left:
-            mask = masks[U(trailing_zeros(left))]  # type: ignore[call-arg]
+            mask = masks[U(trailing_zeros(left))]
             mask[row >> U(6)] |= U(1) << (row & U(63))
             left &= left - U(1)
     return used
@@ -166,7 +163,7 @@ def masked_sum(column: np.ndarray, masks: np.ndarray, used: Any) -> Any:
     """The summed load of a packed column's ones, 64 rows at a time."""
     total = U(0)
     while used:
-        bit, count = U(trailing_zeros(used)), U(0)  # type: ignore[call-arg]
+        bit, count = U(trailing_zeros(used)), U(0)
         mask = masks[bit]
         for at in range(U(len(column))):
             count += count_ones(column[at] & mask[at])

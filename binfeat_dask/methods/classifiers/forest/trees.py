@@ -12,7 +12,6 @@ from binfeat_dask.methods.classifiers.forest.cuts import (
     NO_CUT,
     Packing,
     Scratch,
-    U,
     best_cut,
     better_cut,
     class_count,
@@ -26,8 +25,9 @@ from binfeat_dask.methods.classifiers.forest.cuts import (
     sum_at,
     two_class_score,
 )
-from binfeat_dask.methods.numerics.lanes import LANES, count_ones, where
+from binfeat_dask.methods.numerics.lanes import LANES, where
 from binfeat_dask.methods.numerics.tree_arrays import LEAF, Trees
+from binfeat_dask.methods.numerics.word_bits import GOLDEN_GAMMA, U, count_ones, scrambled
 
 # Cuts are scored once this many are listed, so that the list stays in the cache.
 _MOST_CUTS_WAITING = 256
@@ -100,10 +100,8 @@ def rank_columns(X: np.ndarray, ranks: np.ndarray) -> tuple[np.ndarray, np.ndarr
 @inner_kernel
 def _next_random(state: Any) -> tuple[Any, Any]:
     """SplitMix64: the next state and 32 random bits."""
-    state += U(0x9E3779B97F4A7C15)
-    bits = (state ^ (state >> U(30))) * U(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> U(27))) * U(0x94D049BB133111EB)
-    return state, (bits ^ (bits >> U(31))) >> HALF
+    state += GOLDEN_GAMMA
+    return state, scrambled(state) >> HALF
 
 
 @inner_kernel

@@ -9,13 +9,8 @@ from scipy.sparse import csr_matrix
 from binfeat_dask.methods.adjustments import Cause, announce
 from binfeat_dask.methods.extractors.neighbor_map import NeighborMap, Placing, neighbors_of
 from binfeat_dask.methods.extractors.tsne.forces import gradient
-from binfeat_dask.methods.numerics.neighbors import EUCLIDEAN, METRICS
-from binfeat_dask.methods.parameters import (
-    COUNT,
-    SEED,
-    integers,
-    reals,
-)
+from binfeat_dask.methods.numerics.neighbors import DISTANCES, EUCLIDEAN
+from binfeat_dask.methods.parameters import COUNT, SEED, integers, reals
 from binfeat_dask.methods.stages import Stage
 
 # openTSNE's own settings for placing new rows.
@@ -54,7 +49,7 @@ class TSNEMap(NeighborMap):
         "n_components": [integers(1, 3)],
         "perplexity": [reals("[1, inf)")],
         "n_iter": [COUNT],
-        "metric": METRICS,
+        "metric": DISTANCES,
         "random_state": SEED,
     }
 

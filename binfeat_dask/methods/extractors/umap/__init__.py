@@ -9,13 +9,8 @@ from binfeat_dask.methods.adjustments import at_most
 from binfeat_dask.methods.extractors.neighbor_map import NeighborMap, Placing, neighbors_of
 from binfeat_dask.methods.extractors.umap.descent import descend, place
 from binfeat_dask.methods.extractors.umap.similarities import fuzzy_graph, memberships, similarity_curve
-from binfeat_dask.methods.numerics.neighbors import EUCLIDEAN, METRICS
-from binfeat_dask.methods.parameters import (
-    COUNT,
-    SEED,
-    integers,
-    reals,
-)
+from binfeat_dask.methods.numerics.neighbors import DISTANCES, EUCLIDEAN
+from binfeat_dask.methods.parameters import COUNT, SEED, integers, reals
 from binfeat_dask.methods.stages import Stage
 
 
@@ -48,7 +43,7 @@ class UMAPMap(NeighborMap):
         "n_neighbors": [integers(2)],
         "min_dist": [reals("[0, 1]")],
         "n_epochs": [COUNT, None],
-        "metric": METRICS,
+        "metric": DISTANCES,
         "random_state": SEED,
     }
 

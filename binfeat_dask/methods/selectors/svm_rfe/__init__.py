@@ -5,10 +5,7 @@ from typing import Any
 import numpy as np
 
 from binfeat_dask.methods.adjustments import Cause, announce
-from binfeat_dask.methods.parameters import (
-    COUNT,
-    reals,
-)
+from binfeat_dask.methods.parameters import COUNT, reals
 from binfeat_dask.methods.selectors.contingency import filled
 from binfeat_dask.methods.selectors.ranking_selector import RankingSelector, Training, unit_scaled
 from binfeat_dask.methods.selectors.svm_rfe.tall import TallSVM
@@ -53,10 +50,7 @@ class SVMRFESelector(RankingSelector):
     [2.0, 1.0]
     """
 
-    parameter_rules = {
-        **RankingSelector.parameter_rules,
-        "step": [COUNT, reals("(0, 1)")],
-    }
+    parameter_rules = {**RankingSelector.parameter_rules, "step": [COUNT, reals("(0, 1)")]}
 
     def __init__(self, *, k: int = 10, n_levels: Any = None, step: float = 1) -> None:
         super().__init__(k=k, n_levels=n_levels)

@@ -7,11 +7,7 @@ from sklearn.utils import check_random_state
 
 from binfeat_dask.methods.adjustments import at_most
 from binfeat_dask.methods.classifiers.c45 import C45Classifier, rules_of
-from binfeat_dask.methods.parameters import (
-    SEED,
-    integers,
-    words,
-)
+from binfeat_dask.methods.parameters import SEED, integers, words
 from binfeat_dask.methods.selectors.ranking_selector import RankingSelector, Training
 from binfeat_dask.methods.selectors.wrapper.forward_search import select_forward
 from binfeat_dask.methods.validation import row_weights
