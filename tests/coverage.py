@@ -19,7 +19,7 @@ from binfeat_dask.analysis.significance import corrected_t_test
 from binfeat_dask.metrics.probabilities import logistic_line
 from binfeat_dask.metrics.ranks import Curve
 from binfeat_dask.model.risk import OutOfFold, RiskModel, _at_one_prevalence, cross_fitted
-from binfeat_dask.steps.cutoff import Rule
+from binfeat_dask.steps.call_rule import Rule
 
 EFFECTS = np.array([0.8, 0.6, 0.5, 0.3, 0, 0])
 # The columns that each pipeline sees. The first is the plain one.

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special, stats
 
-from binfeat_dask.data.dataset import Dataset, Kind
+from binfeat_dask.data.codebook import Kind
+from binfeat_dask.data.dataset import Dataset
+from binfeat_dask.data.matrix import is_gap
 from binfeat_dask.metrics.counts import ratio
 from binfeat_dask.metrics.probabilities import logistic_line
 from binfeat_dask.model.equation import value_name
 from binfeat_dask.model.risk import are_sites
-from binfeat_dask.steps.transforms import is_gap
 from binfeat_dask.steps.values import Split
 
 TOP = 20

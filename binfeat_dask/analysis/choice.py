@@ -11,7 +11,7 @@ from binfeat_dask.analysis.predictions import Labels, PredictedRows, cells_of, p
 from binfeat_dask.analysis.summary import labels_of, summarize
 from binfeat_dask.model.ensemble import ENSEMBLE, Blend
 from binfeat_dask.model.risk import OutOfFold, RiskModel, cross_fitted
-from binfeat_dask.steps.cutoff import Rule
+from binfeat_dask.steps.call_rule import Rule
 from binfeat_dask.store.jobs import remembered
 from binfeat_dask.store.manifest import MANIFEST, StoredDataset
 from binfeat_dask.store.reader import Reader

@@ -6,9 +6,9 @@ from scipy.special import ndtri, stdtrit
 
 from binfeat_dask.analysis.intervals import FEWEST_CASES, FEWEST_GROUPS
 from binfeat_dask.data.dataset import Dataset
-from binfeat_dask.methods.numerics.effects import Effect
 from binfeat_dask.methods.numerics.ridge import RidgeFit
 from binfeat_dask.model.additive import added_by
+from binfeat_dask.model.effects import Effect
 
 _CASES_A_TERM = 5
 # On a standardised term. A larger one shows that it parts the classes, or repeats other terms.

@@ -14,7 +14,7 @@ from binfeat_dask.analysis.performance import agreement, measures
 from binfeat_dask.analysis.predictions import Labels
 from binfeat_dask.metrics.definitions import METRICS, OF_CALLS, in_words
 from binfeat_dask.model.ensemble import ENSEMBLE
-from binfeat_dask.steps.cutoff import OWN, Rule
+from binfeat_dask.steps.call_rule import OWN, Rule
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.store.schemas import PIPELINE
 from binfeat_dask.text import first_few

@@ -9,7 +9,7 @@ import pandas as pd
 
 from binfeat_dask.data.codebook import Entry, Kind
 from binfeat_dask.data.dataset import Dataset
-from binfeat_dask.data.table import as_floats
+from binfeat_dask.data.matrix import as_floats
 
 WITHHELD, ROUNDED = "–", "≈"
 _MOST_CLASSES, _MOST_LEVELS = 6, 12
@@ -62,14 +62,6 @@ def characteristics(
     return pd.DataFrame(
         lines, columns=["Characteristic", *header, *["Missing", "Missing, held out"][: len(sets) - 1]]
     )
-
-
-def shown_levels(data: Dataset, position: int, fewest: int, are_people: bool) -> set[str]:
-    """The levels, or a binary column's 0 and 1, whose count in each class may be known."""
-    rows = partial(_Cohort.of, data, positions=[position], are_people=are_people)
-    sets = [[rows()], [rows(data.y == code) for code in range(len(data.classes))]]
-    lines = _levels(sets, 0, data.codebook.entry(data.columns[position]), fewest)
-    return {level for level, *cells in lines if WITHHELD not in cells}
 
 
 def _missing(part: _Cohort, at: int, fewest: int) -> str:

@@ -24,12 +24,11 @@ from binfeat_dask.data.numbers import marks_of
 from binfeat_dask.data.sealing import by_digest, is_sealed
 from binfeat_dask.data.sources import Sources
 from binfeat_dask.data.susceptibility import categories_of, class_categories
-from binfeat_dask.data.targets import column_of
+from binfeat_dask.data.targets import column_of, usual_targets
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError, suggest
 
 MOST_CLASSES = 100
-_USUAL_NAMES = ("target", "class", "label")
 _MOST_MISSPELT_ROWS = 2
 _YES = re.compile(
     r"\+|y|yes|ja|oui|s[iíì]|sim|tak|ano|evet|да|是|はい|有|あり|true|wahr|vrai|verdadero|vero|checked|present"
@@ -135,7 +134,7 @@ def read_labels(
     sources: Sources, target: str, rows: np.ndarray, known: Collection[str] | None = None
 ) -> tuple[str, Condition | None, Levels]:
     """The column that `target` names or tests, the test, and each row's class. `known` are training's."""
-    test = None if target in sources.names else Condition.parse(target)
+    test = Condition.unless_named(target, sources.names)
     name = test.column if test else target
     if sources.labels and name not in sources.labels.table.positions:
         advice = suggest(name, sources.labels.table.names)
@@ -218,9 +217,7 @@ def default_target(sources: Sources) -> str:
     if sources.labels is None and sources.table.target:
         return sources.table.target
     names = sources.labels.value_columns if sources.labels else sources.table.names
-    usual = [
-        name for name in names if name.casefold() in _USUAL_NAMES or (sources.labels and len(names) == 1)
-    ]
+    usual = list(names) if sources.labels and len(names) == 1 else usual_targets(names)
     if len(usual) != 1:
         raise InputError(
             "name the column to predict with --target, or a file of classes with --labels. "

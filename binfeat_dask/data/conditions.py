@@ -2,6 +2,7 @@
 
 import operator
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 
 _FORM = re.compile(r"\s*(.+?)\s*(<=|>=|==|!=|<|>|=)\s*(.*?)\s*")
@@ -25,6 +26,11 @@ class Condition:
         """
         form = _FORM.fullmatch(text)
         return cls(form[1].strip("'\""), form[2].replace("==", "="), form[3].strip("'\"")) if form else None
+
+    @classmethod
+    def unless_named(cls, text: str, names: Container[str]) -> "Condition | None":
+        """A column's own name is no test, even if it holds a sign, as `Outcome (choice=Died)` does."""
+        return None if text in names else cls.parse(text)
 
     def opposite(self) -> "Condition":
         return Condition(self.column, _OPPOSITE[self.sign], self.value)

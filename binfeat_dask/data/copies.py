@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from binfeat_dask.data.strength import bit_counts
+from binfeat_dask.data.matrix import bit_counts
 from binfeat_dask.packed import PackedBits
 
 _PATTERNS_PROBED = 15

@@ -13,8 +13,6 @@ from binfeat_dask.data.codebook import Codebook, Kind
 from binfeat_dask.data.susceptibility import Categories
 from binfeat_dask.packed import PackedBits, in_usual_form
 
-__all__ = ["MISSING_BIT", "Dataset", "Kind"]
-
 MISSING_BIT = -1
 
 

@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from binfeat_dask.data.codebook import FRACTION, Entry
+from binfeat_dask.data.codebook import FRACTION, Entry, Kind
 from binfeat_dask.data.copies import equal_rows
-from binfeat_dask.data.dataset import Dataset, Kind
+from binfeat_dask.data.dataset import Dataset
 from binfeat_dask.data.levels import FEW_LEVELS
+from binfeat_dask.data.matrix import count_gaps, varies
 from binfeat_dask.data.plausibility import span_of
 from binfeat_dask.data.sample_size import SampleSize
 from binfeat_dask.data.sealing import is_sealed
-from binfeat_dask.data.strength import NEARLY_DETERMINES, bit_counts, column_strengths
+from binfeat_dask.data.strength import NEARLY_DETERMINES, column_strengths
 from binfeat_dask.data.wording import some
 from binfeat_dask.packed import PackedBits
 
@@ -22,7 +23,7 @@ _MOST_RANKED = 10
 def describe(dataset: Dataset) -> dict[str, Any]:
     """Each value is a scalar, a list of strings, a flat dict or a list of flat dicts."""
     X, columns = dataset.X, dataset.columns
-    gaps, constant = _gaps_and_constants(X)
+    gaps, constant = count_gaps(X), ~varies(X)
     equal_columns = [
         same for same in equal_rows(X.patterns if isinstance(X, PackedBits) else X.T) if not constant[same[0]]
     ]
@@ -69,13 +70,6 @@ def describe(dataset: Dataset) -> dict[str, Any]:
 
 def _largest(values: np.ndarray) -> np.ndarray:
     return np.argsort(-values, kind="stable")[:_MOST_RANKED]
-
-
-def _gaps_and_constants(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    if X.dtype == np.int8:
-        gaps, zeros, ones = bit_counts(X, np.ones(len(X), bool))
-        return gaps, np.minimum(zeros, ones) == 0
-    return np.isnan(X).sum(axis=0), ~(np.fmin.reduce(X) < np.fmax.reduce(X))
 
 
 def _codebook(dataset: Dataset, gaps: np.ndarray) -> list[dict[str, Any]]:

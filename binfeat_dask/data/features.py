@@ -15,11 +15,11 @@ from binfeat_dask.data.formats.vcf import FAILED_FILTER
 from binfeat_dask.data.identifiers import SAMPLE_ID
 from binfeat_dask.data.kinds import infer
 from binfeat_dask.data.levels import FEW_LEVELS
+from binfeat_dask.data.matrix import as_bits, as_floats, bit_counts, count_gaps, varies
 from binfeat_dask.data.molecules import FINGERPRINTED, UNUSED_SMILES, looks_like_smiles
 from binfeat_dask.data.patterns import match_names
 from binfeat_dask.data.sources import Sources
-from binfeat_dask.data.strength import bit_counts
-from binfeat_dask.data.table import Table, as_bits, as_floats
+from binfeat_dask.data.table import Table
 from binfeat_dask.data.targets import column_of
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError
@@ -43,7 +43,7 @@ class Features:
         entries = {name: entry for name, entry in self.entries.items() if name not in reasons}
         X = self.X.take(kept, axis=1)
         if X.dtype != np.int8 and all(entry.kind == Kind.BINARY for entry in entries.values()):
-            X = np.nan_to_num(X, nan=-1).astype(np.int8)
+            X = as_bits(X)
         return Features(X, tuple(self.columns[at] for at in kept), entries, {**self.set_aside, **reasons})
 
     def notices(self) -> list[str]:
@@ -231,12 +231,12 @@ def check_usable(features: Features) -> list[str]:
             f"rare levels, or --drop '{largest}'."
         )
     blocks = (X[:, start : start + _COLUMNS_AT_ONCE] for start in range(0, X.shape[1], _COLUMNS_AT_ONCE))
-    if not any(_varies(block[:50]) or _varies(block) for block in blocks):
+    if not any(varies(block[:50]).any() or varies(block).any() for block in blocks):
         cause = (
             f"no feature varies between the rows ({some(features.columns)}), so there is nothing to learn."
         )
         raise InputError(" ".join([cause, "Check --drop, --where and --missing.", *features.notices()]))
-    n_gaps = bit_counts(X, np.ones(n_rows, bool))[0] if X.dtype == np.int8 else np.isnan(X).sum(axis=0)
+    n_gaps = count_gaps(X)
     if sparse := [
         features.columns[at] for at in np.argsort(-n_gaps, kind="stable") if n_gaps[at] > n_rows / 2
     ]:
@@ -244,8 +244,3 @@ def check_usable(features: Features) -> list[str]:
             f"Warning: over half the values are missing in {count(len(sparse), 'column')}: {some(sparse, 5)}."
         ]
     return []
-
-
-def _varies(X: np.ndarray) -> bool:
-    values = as_floats(X)
-    return bool((np.fmin.reduce(values) < np.fmax.reduce(values)).any())

@@ -11,7 +11,7 @@ from binfeat_dask.data.dates import DATE, days_since_1970, order_shown
 from binfeat_dask.data.gap_codes import judge_gap_codes
 from binfeat_dask.data.kinds import infer_numbers
 from binfeat_dask.data.levels import BIT_WORDS, MISSING_WORDS, Levels, fold, settle, spell
-from binfeat_dask.data.numbers import BOUND, bound_of, marks_of, parse_number
+from binfeat_dask.data.numbers import BOUND, bound_of, is_number, parse_number
 from binfeat_dask.data.saved_column import SavedColumn
 from binfeat_dask.data.sealing import unsealed
 from binfeat_dask.data.sources import Sources
@@ -189,7 +189,7 @@ def _as_numbers(sources: Sources, name: str) -> Entry:
     texts = () if cells.numbers is not None else cells.levels.names
     if texts and cells.levels.bits() is not None:
         return Entry(kind=Kind.BINARY)
-    words = tuple(text for text in texts if not marks_of(BOUND.sub("", text)))
+    words = tuple(text for text in texts if not is_number(text))
     if set(words) - set(known.levels if known else ()) and sources.stated.get(name) != Kind.NUMBER:
         raise InputError(
             f"column {name!r} is not numbers: it holds {some(words)}. "

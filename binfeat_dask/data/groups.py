@@ -16,6 +16,7 @@ from binfeat_dask.data.filters import filter_rows
 from binfeat_dask.data.identifiers import SAMPLE_ID
 from binfeat_dask.data.levels import Levels, read_levels
 from binfeat_dask.data.lineages import derive_lineages
+from binfeat_dask.data.matrix import as_bits
 from binfeat_dask.data.once import once
 from binfeat_dask.data.sources import Sources
 from binfeat_dask.data.spec import AUTO, NONE
@@ -184,7 +185,7 @@ def _lineages(features: Features) -> np.ndarray | None:
             name not in features.entries or features.entries[name].kind == Kind.BINARY
             for name in features.columns
         ]
-        X = np.nan_to_num(X[:, is_bit], nan=-1).astype(np.int8)
+        X = as_bits(X[:, is_bit])
     if not X.shape[1]:
         raise InputError("--groups auto needs 0/1 features, and there are none. Name a column or a file.")
     return derive_lineages(X)

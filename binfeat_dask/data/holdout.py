@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from binfeat_dask.data.arrays import from_columns
 from binfeat_dask.data.classes import apply_classes, default_target, read_labels, reported_categories
 from binfeat_dask.data.codebook import Codebook
 from binfeat_dask.data.conditions import ORDERINGS, Condition
@@ -18,6 +19,7 @@ from binfeat_dask.data.filters import filter_rows, holds
 from binfeat_dask.data.flow import flow_of
 from binfeat_dask.data.groups import NO_GROUP, Groups, are_sites, stated_groups
 from binfeat_dask.data.identifiers import ROW_NUMBER, names_a_person
+from binfeat_dask.data.matrix import stacked
 from binfeat_dask.data.new_rows import Coder, new_sources, read_new_table
 from binfeat_dask.data.saved_column import SavedColumn
 from binfeat_dask.data.sources import Sources
@@ -29,7 +31,6 @@ from binfeat_dask.data.subject_columns import (
     weigh_columns,
     with_derived,
 )
-from binfeat_dask.data.table import from_columns, stacked
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from binfeat_dask.data.dates import DATE
 from binfeat_dask.data.levels import FEW_LEVELS, read_levels
-from binfeat_dask.data.numbers import BOUND, ZERO_PADDED, marks_of
+from binfeat_dask.data.numbers import ZERO_PADDED, is_number
 from binfeat_dask.data.table import Table
 
 SAMPLE_ID = "sample id"
@@ -121,7 +121,7 @@ def _is_text_id(name: str, cells: pd.Series, position: int) -> bool:
     is_padded = any(map(ZERO_PADDED.fullmatch, levels.names[:200]))
     # Ids seldom hold spaces; numbers and dates are told apart later.
     other = [
-        bool(" " in text or DATE.fullmatch(text) or (marks_of(BOUND.sub("", text)) and not is_padded))
+        bool(" " in text or DATE.fullmatch(text) or (is_number(text) and not is_padded))
         for text in levels.names[:200]
     ]
     return bool(np.mean(other) < 0.5)

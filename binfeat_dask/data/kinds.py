@@ -12,7 +12,7 @@ from binfeat_dask.data.coding import TICKS, mixed_with_words, read_values
 from binfeat_dask.data.dates import DATE
 from binfeat_dask.data.gap_codes import judge_gap_codes
 from binfeat_dask.data.levels import BIT_WORDS, FEW_LEVELS, Levels, fold
-from binfeat_dask.data.numbers import BOUND, ZERO_PADDED, marks_of, unit_of
+from binfeat_dask.data.numbers import ZERO_PADDED, is_number, marks_of, unit_of
 from binfeat_dask.data.saved_column import SavedColumn
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError
@@ -87,7 +87,7 @@ def infer_numbers(cells: SavedColumn, stated: str | None, kept_codes: Collection
     """A stated kind lets words through as gaps."""
     mark = cells.mark()
     texts = () if mark == "point" and cells.numbers is not None else cells.levels.names
-    numerals = [text for text in texts if marks_of(BOUND.sub("", text)) and text != "0"]
+    numerals = [text for text in texts if is_number(text) and text != "0"]
     units = {unit_of(text) for text in numerals}
     if len(units) > 1 and not stated:
         raise mixed_with_words(cells.name, tuple(filter(unit_of, numerals)))
@@ -171,7 +171,7 @@ def _share(levels: Levels, flags: list[bool]) -> float:
 
 def _mostly_numbers(levels: Levels) -> bool:
     """Tells numbers with stray words from levels such as 2, 3, 4, 5more."""
-    numeric = [bool(marks_of(BOUND.sub("", text))) for text in levels.names]
+    numeric = list(map(is_number, levels.names))
     n_words = levels.counts()[np.logical_not(numeric)].sum()
     share = _share(levels, numeric)
     if sum(numeric) > FEW_LEVELS:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from binfeat_dask.data.strength import bit_counts
+from binfeat_dask.data.matrix import varies
 from binfeat_dask.errors import InputError
+from binfeat_dask.packed import pack
 
 # Distances take memory by the square of the rows.
 MOST_LINEAGE_ROWS = 15_000
@@ -37,7 +38,7 @@ def derive_lineages(bits: np.ndarray) -> np.ndarray | None:
     is_blurred = np.nanmedian(np.nanmin(to_others, axis=1)) > np.nanmedian(to_others) / 4
     if is_blurred:
         ones = ones[:, inheritance >= np.quantile(inheritance[inheritance > 0], 0.98) / 2]
-    words = _packed(ones)
+    words = pack(ones)
     distances = np.concatenate(
         [_hamming(words[row], words[row + 1 :]) for row in range(len(words))], dtype=float
     )
@@ -58,7 +59,7 @@ def derive_lineages(bits: np.ndarray) -> np.ndarray | None:
 
 
 def _varying(bits: np.ndarray, random: np.random.RandomState) -> np.ndarray:
-    varying = np.flatnonzero(bit_counts(bits, np.ones(len(bits), bool))[1:].all(axis=0))
+    varying = np.flatnonzero(varies(bits))
     if len(varying) > _MOST_COLUMNS:
         varying = np.sort(random.choice(varying, _MOST_COLUMNS, replace=False))
     chosen = np.asarray(bits.take(varying, axis=1))
@@ -79,7 +80,7 @@ def _inheritance(
     in_first = random.permutation(ones.shape[1]) % 2 == 0
     inheritance, total, evidence = np.zeros(ones.shape[1]), np.zeros((len(judged), len(ones))), 0.0
     for half in (in_first, ~in_first):
-        words = _packed(ones.compress(half, axis=1))
+        words = pack(ones.compress(half, axis=1))
         distances = np.array([_hamming(words[row], words) for row in judged], float)
         total += distances
         # A sample with few sporadic genes is near to all, and related to none for that.
@@ -100,11 +101,6 @@ def _inheritance(
         by_chance = np.sqrt(((own**2).mean(axis=0) * (theirs**2).mean(axis=0)).sum() / len(judged))
         evidence += (own * theirs).mean(axis=0).sum() / (by_chance + 1e-9)
     return (inheritance, total) if evidence > _LEAST_EVIDENCE and inheritance.max() > 0 else None
-
-
-def _packed(ones: np.ndarray) -> np.ndarray:
-    packed = np.packbits(ones, axis=1)
-    return np.ascontiguousarray(np.pad(packed, ((0, 0), (0, 8 - packed.shape[1] % 8)))).view(np.uint64)
 
 
 def _hamming(row: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from binfeat_dask.data.arrays import from_frame, from_python, with_names
 from binfeat_dask.data.builtin import BUILTINS, TARGET
 from binfeat_dask.data.classes import Target, apply_classes, read_target
 from binfeat_dask.data.codebook import Codebook, remarks
@@ -23,9 +24,9 @@ from binfeat_dask.data.once import once
 from binfeat_dask.data.sources import Sources, read_shared
 from binfeat_dask.data.spec import DataSpec
 from binfeat_dask.data.strength import column_strengths, leak_warnings, telling_columns
-from binfeat_dask.data.subgroups import GROUPS, Subgroups, column_of, read_subgroup, subgroup_items
-from binfeat_dask.data.table import Table, from_frame, from_python, with_names
-from binfeat_dask.data.targets import with_cells
+from binfeat_dask.data.subgroups import GROUPS, Subgroups, read_subgroup, subgroup_items
+from binfeat_dask.data.table import Table
+from binfeat_dask.data.targets import column_of, with_cells
 from binfeat_dask.errors import InputError, suggest
 
 
@@ -83,7 +84,7 @@ def load_subgroups(name: str, spec: DataSpec, dataset: Dataset, text: str) -> Su
     book = dataset.codebook.model_copy(update={"tested": whole.tested | dataset.codebook.tested})
     sources = held_sources(book, whole) if spec.holdout_file() else whole
     for item, names in found.items():
-        if column_of(item, whole) in sources.names or (item == GROUPS and held.groups):
+        if column_of(item, whole.names) in sources.names or (item == GROUPS and held.groups):
             found[item] = np.append(names, read_subgroup(item, sources, held.origin, held.groups))
     return found
 

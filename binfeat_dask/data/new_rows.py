@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from binfeat_dask.data import plausibility
+from binfeat_dask.data.arrays import from_python
 from binfeat_dask.data.classes import apply_classes
 from binfeat_dask.data.codebook import Codebook, Entry, Kind
 from binfeat_dask.data.coding import read_values
@@ -21,11 +22,12 @@ from binfeat_dask.data.formats.vcf import FAILED_FILTER
 from binfeat_dask.data.gap_codes import codes_beyond
 from binfeat_dask.data.levels import MISSING_WORDS
 from binfeat_dask.data.matching import doubt_about_names, find_columns
+from binfeat_dask.data.matrix import are_bits, is_gap
 from binfeat_dask.data.numbers import ZERO_PADDED, parse_number
 from binfeat_dask.data.sealing import is_sealed, unsealed
 from binfeat_dask.data.sources import Sources
 from binfeat_dask.data.spec import DataSpec
-from binfeat_dask.data.table import Expected, Table, as_bits, from_python, numbered
+from binfeat_dask.data.table import Expected, Table, numbered
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError
 
@@ -122,7 +124,7 @@ class Coder:
         if failed:
             self._notices.append(f"Variants that failed FILTER are read as missing: {some(failed)}.")
         compact = all(entry.kind == Kind.BINARY for entry in book.entries.values())
-        compact = compact and all(as_bits(values) is not None for values in parsed.values())
+        compact = compact and all(map(are_bits, parsed.values()))
         self.X = gather_matrix(table, rows, positions, parsed, compact=compact)
 
     def said(self) -> list[str]:
@@ -239,7 +241,7 @@ class Coder:
         is_used = np.array([name in self._used for name in book.columns])
         is_ticks = np.array([book.entry(name).form == "presence" for name in book.columns])
         n_columns = int((is_used & ~is_ticks).sum())
-        gaps = (X == MISSING_BIT if X.dtype == np.int8 else np.isnan(X))[:, is_used].sum(axis=1)
+        gaps = is_gap(X)[:, is_used].sum(axis=1)
         is_empty = (gaps == n_columns) & (n_columns > 0) & ~(X[:, is_used & is_ticks] == 1).any(axis=1)
         is_sparse = (gaps > is_used.sum() / 2) & ~is_empty
         for row in np.flatnonzero(is_empty).tolist():

@@ -40,6 +40,11 @@ def marks_of(text: str) -> frozenset[str]:
     return frozenset(mark for mark in _PATTERNS if not np.isnan(parse_number(text, mark)))
 
 
+def is_number(text: str) -> bool:
+    """Under either decimal mark, with or without a bound such as <."""
+    return bool(marks_of(BOUND.sub("", text)))
+
+
 def marks_shown(texts: Iterable[str]) -> set[str]:
     """The decimal marks that some of the texts can only be read with."""
     return {mark for marks in map(marks_of, texts) if len(marks) == 1 for mark in marks}

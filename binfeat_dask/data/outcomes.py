@@ -68,7 +68,7 @@ def find_outcomes(name: str, spec: DataSpec, **in_memory: Any) -> dict[str, Outc
 
 def _targets(item: str, names: Collection[str]) -> list[str]:
     """A test on a pattern is that test on each of its columns."""
-    test = None if item in names else Condition.parse(item)
+    test = Condition.unless_named(item, names)
     columns = match_names([test.column if test else item], names, "--target")
     return [str(Condition(column, test.sign, test.value)) for column in columns] if test else columns
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from binfeat_dask.data.levels import FEW_LEVELS
-from binfeat_dask.data.table import as_floats
+from binfeat_dask.data.matrix import as_floats
 
 _FEWEST_SETS = 5
 _MOST_SETS, _MOST_PAIRS_A_SET = 300, 3

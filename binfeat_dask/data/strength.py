@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from binfeat_dask.data.dataset import Dataset, Kind
+from binfeat_dask.data.codebook import Kind
+from binfeat_dask.data.dataset import Dataset
+from binfeat_dask.data.matrix import bit_counts
 from binfeat_dask.data.wording import count, some
-from binfeat_dask.packed import PackedBits
 
 NEARLY_DETERMINES = 0.95
 _TELLING, _MOST_TELLING = 0.6, 50
 # Some column of a wide table singles out a smaller class by chance.
 _FEWEST_IN_CLASS = 5
-_CELLS_AT_ONCE = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -23,25 +23,11 @@ class Strengths:
     by_gaps: np.ndarray
 
 
-def bit_counts(bits: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    """How many gaps, zeros and ones each column has in the chosen rows: 3 × columns."""
-    if isinstance(bits, PackedBits):
-        return bits.counts(chosen)
-    counts = np.zeros((3, bits.shape[1]), np.int64)
-    rows, step = np.flatnonzero(chosen), _CELLS_AT_ONCE // max(bits.shape[1], 1) + 1
-    for start in range(0, len(rows), step):
-        block = bits[rows[start : start + step]]
-        for value in (0, 1):
-            counts[value + 1] += (block == value).sum(axis=0, dtype=np.int32)
-    counts[0] = len(rows) - counts.sum(axis=0)
-    return counts
-
-
 def column_strengths(dataset: Dataset) -> Strengths:
     X, y = dataset.X, dataset.y
     sizes = np.bincount(y)
     large = np.flatnonzero(sizes >= min(_FEWEST_IN_CLASS, sizes.max()))
-    everyone = bit_counts(X, np.ones(len(y), bool))
+    everyone = bit_counts(X)
     overall, by_gaps = np.zeros((2, X.shape[1]))
     for code in large if len(sizes) > 2 else [1]:
         inside = y == code

@@ -1,6 +1,5 @@
 """The subgroups that figures are broken down by: a column's values, or the two sides of a test."""
 
-import csv
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +9,7 @@ from binfeat_dask.data.filters import holds, tested_levels
 from binfeat_dask.data.groups import NO_GROUP
 from binfeat_dask.data.levels import Levels
 from binfeat_dask.data.sources import Sources
+from binfeat_dask.data.targets import items_of
 from binfeat_dask.errors import InputError
 
 GROUPS = "groups"
@@ -20,12 +20,7 @@ Subgroups = dict[str, np.ndarray]
 
 def subgroup_items(text: str, sources: Sources) -> list[str]:
     """They are parted by commas, as in `sex,age>=65`."""
-    items = [text] if text in sources.names else next(csv.reader([text], skipinitialspace=True), [text])
-    return list(dict.fromkeys(item.strip() for item in items))
-
-
-def column_of(item: str, sources: Sources) -> str:
-    return test.column if item not in sources.names and (test := Condition.parse(item)) else item
+    return [text] if text in sources.names else list(dict.fromkeys(items_of(text) or [text]))
 
 
 def read_subgroup(item: str, sources: Sources, rows: np.ndarray, groups: Sequence[str] | None) -> np.ndarray:
@@ -33,7 +28,7 @@ def read_subgroup(item: str, sources: Sources, rows: np.ndarray, groups: Sequenc
         if groups is None:
             raise InputError("it has no groups, and no column named 'groups'. Name one of its columns.")
         return checked(["" if group == NO_GROUP else group for group in groups], len(rows))
-    if item not in sources.names and (test := Condition.parse(item)):
+    if test := Condition.unless_named(item, sources.names):
         outcome = holds(test, sources, rows, "--subgroup").clip(min=-1)
         return Levels((str(test.opposite()), str(test)), outcome).texts()
     sources.require(item, "--subgroup")

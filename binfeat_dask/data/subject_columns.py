@@ -6,13 +6,13 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
+from binfeat_dask.data.arrays import from_columns
 from binfeat_dask.data.codebook import Kind
 from binfeat_dask.data.features import Features
 from binfeat_dask.data.identifiers import find_identifiers, names_a_person
 from binfeat_dask.data.resemblance import Evidence, Profiles
 from binfeat_dask.data.saved_column import SavedColumn
 from binfeat_dask.data.sources import Sources
-from binfeat_dask.data.table import from_columns
 
 # Of more columns than this, ids are looked for among the first and the last.
 _MOST_CANDIDATES, _MOST_COMBINED = 200, 30

@@ -26,12 +26,17 @@ def items_of(target: str) -> list[str]:
 
 def column_of(target: str, names: Collection[str]) -> str:
     """The one that it names or tests."""
-    return test.column if target not in names and (test := Condition.parse(target)) else target
+    return test.column if (test := Condition.unless_named(target, names)) else target
 
 
 def columns_of(targets: Iterable[str], names: Collection[str]) -> list[str]:
     """Those among `names` that these name, test or match."""
     return [name for target in targets for name in matches(column_of(target, names), names)]
+
+
+def usual_targets(names: Iterable[str]) -> list[str]:
+    """Those that are taken for the target if none is named."""
+    return [name for name in names if name.casefold() in ("target", "class", "label")]
 
 
 def named_outcomes(spec: DataSpec) -> list[str]:

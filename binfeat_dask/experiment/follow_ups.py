@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from binfeat_dask.data.dataset import Dataset
-from binfeat_dask.data.table import stacked
+from binfeat_dask.data.matrix import stacked
 from binfeat_dask.experiment.identity import digest
 from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.experiment.splits import NEVER_TESTED, deal_splits, splits_of

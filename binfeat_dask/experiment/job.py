@@ -22,7 +22,7 @@ from binfeat_dask.experiment.grids import CONTROLS, DEFAULT, GRIDS, TUNED, Grid,
 from binfeat_dask.experiment.instances import as_entry
 from binfeat_dask.methods.registry import Axis
 from binfeat_dask.metrics.definitions import metric_names
-from binfeat_dask.steps.cutoff import Rule
+from binfeat_dask.steps.call_rule import Rule
 from binfeat_dask.steps.pipeline import Pipeline
 from binfeat_dask.steps.step import Step
 

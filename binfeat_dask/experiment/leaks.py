@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from binfeat_dask.data.dataset import Dataset, Kind
+from binfeat_dask.data.codebook import Kind
+from binfeat_dask.data.dataset import Dataset
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.axes import step_of
 from binfeat_dask.experiment.follow_ups import AUDIT, without_groups

@@ -15,7 +15,7 @@ from binfeat_dask.experiment.grids import CONTROLS
 from binfeat_dask.experiment.job import Job, naming_dataset
 from binfeat_dask.experiment.splits import NEVER_TESTED, deal_splits
 from binfeat_dask.methods.registry import NONE, Method
-from binfeat_dask.steps.clean import telling_gaps
+from binfeat_dask.steps.gaps import telling_gaps
 from binfeat_dask.steps.pipeline import Pipeline
 from binfeat_dask.steps.step import Step
 from binfeat_dask.steps.values import Fold, Split

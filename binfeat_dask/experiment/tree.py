@@ -13,8 +13,9 @@ from binfeat_dask.experiment.node import Node, Place, lineage
 from binfeat_dask.experiment.plan import PROTOCOL_VERSION, Plan
 from binfeat_dask.experiment.splits import inner_splits
 from binfeat_dask.steps.classify import classify, classify_at, classify_path
-from binfeat_dask.steps.clean import clean, divide
+from binfeat_dask.steps.clean import clean
 from binfeat_dask.steps.cutoff import tune
+from binfeat_dask.steps.divide import divide
 from binfeat_dask.steps.extract import extract, rank, select
 from binfeat_dask.steps.pipeline import Pipeline, chain_label
 from binfeat_dask.steps.resample import resample

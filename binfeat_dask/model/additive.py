@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from binfeat_dask.methods.numerics.effects import Effect, Sum
+from binfeat_dask.data.matrix import is_gap
 from binfeat_dask.methods.stages import Stage, pruned
 from binfeat_dask.methods.stages.columnwise import Curves, Cuts
 from binfeat_dask.methods.stages.scoring import Linear
+from binfeat_dask.model.effects import Effect, Sum
 from binfeat_dask.steps.classify import Model
 from binfeat_dask.steps.encoding import Columns
-from binfeat_dask.steps.transforms import Cleaning, Encoding, Extraction, Selection, is_gap
+from binfeat_dask.steps.transforms import Cleaning, Encoding, Extraction, Selection
 
 
 @dataclass(frozen=True, eq=False)

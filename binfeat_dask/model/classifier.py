@@ -12,8 +12,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from binfeat_dask.data.classes import default_positive
-from binfeat_dask.data.codebook import Codebook
-from binfeat_dask.data.dataset import Dataset, Kind
+from binfeat_dask.data.codebook import Codebook, Kind
+from binfeat_dask.data.dataset import Dataset
 from binfeat_dask.engine.executor import Executor
 from binfeat_dask.errors import InputError, suggest
 from binfeat_dask.experiment.axes import parse_pipeline
@@ -24,7 +24,7 @@ from binfeat_dask.model.ensemble import ENSEMBLE, EnsembleModel
 from binfeat_dask.model.fitting import Fitted, cross_validate, fit_model
 from binfeat_dask.model.risk import RiskModel
 from binfeat_dask.model.standalone import read_table
-from binfeat_dask.steps.cutoff import Rule
+from binfeat_dask.steps.call_rule import Rule
 from binfeat_dask.steps.pipeline import Pipeline
 
 _NUMBERS: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": "allow-nan"}

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from binfeat_dask.data.codebook import FRACTION, Codebook, Kind
-from binfeat_dask.methods.numerics.effects import Effect
 from binfeat_dask.metrics.probabilities import expit
 from binfeat_dask.metrics.scores import of_judged
 from binfeat_dask.model.additive import Additive, additive_form, sources_of
+from binfeat_dask.model.effects import Effect
 from binfeat_dask.model.risk import RiskModel
 from binfeat_dask.steps.classify import Model
 from binfeat_dask.steps.transforms import Extraction

@@ -29,7 +29,7 @@ KINDS = {
     "cutoff": "steps.cutoff.Cutoff",
     "blend": "model.ensemble.Blend",
     "risk": "model.risk.RiskModel",
-    "rule": "steps.cutoff.Rule",
+    "rule": "steps.call_rule.Rule",
     "fill": "methods.stages.columnwise.Fill",
     "take": "methods.stages.Columnwise",
     "encode": "methods.stages.columnwise.Encode",

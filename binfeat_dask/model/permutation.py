@@ -16,8 +16,9 @@ from binfeat_dask.metrics.scores import measure, of_one_pipeline
 from binfeat_dask.model.ensemble import Blend, EnsembleModel
 from binfeat_dask.model.fitting import fit_model
 from binfeat_dask.steps.classify import Model
-from binfeat_dask.steps.clean import clean, marked_columns
+from binfeat_dask.steps.clean import clean
 from binfeat_dask.steps.extract import rank
+from binfeat_dask.steps.gaps import marked_columns
 from binfeat_dask.steps.step import Step
 from binfeat_dask.steps.values import Fold, Split
 

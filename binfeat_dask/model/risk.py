@@ -9,7 +9,9 @@ from binfeat_dask.data.groups import are_sites as are_sites
 from binfeat_dask.errors import InputError
 from binfeat_dask.metrics.probabilities import expit, logistic_line, logit
 from binfeat_dask.metrics.scores import judged_classes, of_judged
-from binfeat_dask.steps.cutoff import OWN, PREVALENCE, Cutoff, Rule
+from binfeat_dask.steps.call_rule import OWN, Rule
+from binfeat_dask.steps.cutoff import Cutoff
+from binfeat_dask.steps.step import PREVALENCE
 
 # Trees and neighbours give exactly 0 and 1, whose log-odds would swamp all others.
 _MARGIN, _MARGINS_IN_A_SHARE = 0.002, 50

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from binfeat_dask.data.table import as_floats
+from binfeat_dask.data.matrix import as_floats
 from binfeat_dask.methods.stages import Columnwise, Stage, UnsavableError, pruned, through
 from binfeat_dask.methods.stages.columnwise import Encode, Fill
 from binfeat_dask.methods.stages.scoring import Linear

@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 
 from binfeat_dask.data.codebook import Codebook
+from binfeat_dask.data.matrix import as_floats
 from binfeat_dask.data.new_rows import NewRows, read_new_rows
 from binfeat_dask.data.spec import DataSpec
-from binfeat_dask.data.table import as_floats
 from binfeat_dask.errors import DataWarning, InputError
 from binfeat_dask.model.ensemble import Blend
 from binfeat_dask.model.explanation import Explainer
 from binfeat_dask.model.risk import RiskModel
 from binfeat_dask.model.saving import Chain
 from binfeat_dask.packed import PackedBits
-from binfeat_dask.steps.cutoff import Rule
+from binfeat_dask.steps.call_rule import Rule
 
 # So many cells stay in the cache while they pass through the stages.
 _CELLS_AT_ONCE, _FEWEST_ROWS_AT_ONCE = 1 << 18, 256

@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from binfeat_dask.data.dataset import Dataset, Kind
+from binfeat_dask.data.codebook import Kind
+from binfeat_dask.data.dataset import Dataset
 from binfeat_dask.data.describe import describe
 from binfeat_dask.data.wording import count
 from binfeat_dask.report.blocks import Block, PageTable, Part, Text, first_of, listed

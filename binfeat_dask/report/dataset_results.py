@@ -22,7 +22,7 @@ from binfeat_dask.model.ensemble import ENSEMBLE
 from binfeat_dask.report.blocks import Text, omitted
 from binfeat_dask.report.canvas import FigureWriter
 from binfeat_dask.report.privacy import Redactor
-from binfeat_dask.steps.cutoff import Rule
+from binfeat_dask.steps.call_rule import Rule
 from binfeat_dask.store.data import stored_codebook
 from binfeat_dask.store.jobs import stored_job
 from binfeat_dask.store.manifest import StoredDataset

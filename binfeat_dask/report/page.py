@@ -30,7 +30,7 @@ from binfeat_dask.report.rows_part import characteristics_part, flow_part
 from binfeat_dask.report.selection_part import Selections, selection_part
 from binfeat_dask.report.tripod import tripod_part
 from binfeat_dask.report.validation_part import validation_parts
-from binfeat_dask.steps.cutoff import Rule
+from binfeat_dask.steps.call_rule import Rule
 from binfeat_dask.store.jobs import skipped_outcomes
 from binfeat_dask.store.places import REPORT
 from binfeat_dask.workflows.progress import RunLog

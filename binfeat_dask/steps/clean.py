@@ -1,52 +1,19 @@
 """A fold's first step: fill gaps, drop constant columns and merge equal ones, by the training rows."""
 
-from dataclasses import replace
-from statistics import NormalDist
-
 import numpy as np
 
-from binfeat_dask.data.dataset import MISSING_BIT, Dataset, Kind
-from binfeat_dask.data.strength import bit_counts
+from binfeat_dask.data.codebook import Kind
+from binfeat_dask.data.dataset import MISSING_BIT, Dataset
+from binfeat_dask.data.matrix import bit_counts, is_gap
 from binfeat_dask.methods.adjustments import Cause
 from binfeat_dask.packed import PackedBits, beside
 from binfeat_dask.steps.encoding import Columns
+from binfeat_dask.steps.gaps import marked_columns
 from binfeat_dask.steps.steering import UNSTEERED, Steering
-from binfeat_dask.steps.transforms import Cleaning, is_gap
+from binfeat_dask.steps.transforms import Cleaning
 from binfeat_dask.steps.values import CLEAN, Adjustment, Fold, Split
 
 _ALL_CONSTANT = Adjustment(Cause.NO_VARIATION, CLEAN, "every column is constant in the training rows")
-# A column gets an indicator if more than this share of its training values is missing.
-_FEW_GAPS = 0.02
-# Between a class and the rest, in the share of a column that is missing.
-_TELLING_DIFFERENCE = 0.1
-
-
-def marked_columns(X: np.ndarray) -> list[list[int]]:
-    """For each indicator that these training rows call for, the columns that are missing in just its rows."""
-    alike = dict[bytes, list[int]]()
-    if not isinstance(X, PackedBits):
-        shares = (gaps := is_gap(X)).mean(axis=0)
-    elif X.gaps is None:
-        return []
-    else:
-        gaps, shares = X.gaps.T, X.counts(np.ones(len(X), bool))[0] / len(X)
-    for column in np.flatnonzero((shares > _FEW_GAPS) & (shares < 1)).tolist():
-        alike.setdefault(gaps[:, column].tobytes(), []).append(column)
-    return list(alike.values())
-
-
-def telling_gaps(dataset: Dataset) -> tuple[str, ...]:
-    """The columns whose gaps go with a class, by much and beyond chance. The most telling come first."""
-    if not (alike := marked_columns(dataset.X)):
-        return ()
-    gaps, classes = is_gap(dataset.X.take([equal[0] for equal in alike], axis=1)), np.unique(dataset.y)
-    sides = [dataset.y == code for code in classes]
-    apart = np.abs([gaps[own].mean(axis=0) - gaps[~own].mean(axis=0) for own in sides])
-    errors = np.sqrt(np.outer([1 / own.sum() + 1 / (~own).sum() for own in sides], gaps.var(axis=0)))
-    least_z = -NormalDist().inv_cdf(0.025 / len(alike) / (len(classes) - 1))
-    telling = np.where((apart >= _TELLING_DIFFERENCE) & (apart >= least_z * errors), apart, 0).max(axis=0)
-    order = np.argsort(-telling, kind="stable")
-    return tuple(dataset.columns[column] for at in order if telling[at] for column in alike[at])
 
 
 def clean(
@@ -64,7 +31,7 @@ def clean(
     marks = is_gap(train.take(marked, axis=1))
     levels: dict[int, np.ndarray] = {}
     if train.dtype == np.int8:
-        _, zeros, ones = bit_counts(train, np.ones(len(train), bool))
+        _, zeros, ones = bit_counts(train)
         is_binary, fillings = np.ones(train.shape[1], bool), (ones > zeros).astype(np.int8)
         varying = np.flatnonzero(np.minimum(zeros, ones))
         if isinstance(train, PackedBits):
@@ -123,11 +90,3 @@ def _fill_numbers(train: np.ndarray, is_category: np.ndarray) -> tuple[np.ndarra
         fillings[column] = np.bincount(known.astype(int), minlength=1).argmax() if mode else np.median(known)
     np.copyto(train, fillings, where=gaps)
     return is_binary, fillings
-
-
-def divide(split: Split, whole: Fold) -> Fold:
-    """Split rows that were prepared together. That leaks, so only an audit does it."""
-    X, y, train, test = whole.X_train, whole.y_train, split.train, split.test
-    return replace(
-        whole, X_train=X[train], y_train=y[train], X_test=X[test], y_test=y[test], groups=whole.groups[train]
-    )

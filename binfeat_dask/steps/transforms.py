@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from binfeat_dask.data.dataset import MISSING_BIT
+from binfeat_dask.data.matrix import is_gap
 from binfeat_dask.packed import PackedBits, beside
 from binfeat_dask.steps.encoding import Columns
 
@@ -53,10 +53,6 @@ class Encoding:
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         return self.columns.encode(X)
-
-
-def is_gap(X: np.ndarray) -> np.ndarray:
-    return X == MISSING_BIT if X.dtype == np.int8 else np.isnan(X)
 
 
 def dense(table: Any) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any
 from binfeat_dask.experiment.job import Job
 from binfeat_dask.experiment.plan import CROSS_VALIDATION
 from binfeat_dask.metrics.definitions import metric_names
-from binfeat_dask.steps.cutoff import OWN
+from binfeat_dask.steps.call_rule import OWN
 from binfeat_dask.steps.pipeline import baseline_label
 from binfeat_dask.store.manifest import Manifest
 from binfeat_dask.store.moving import relocated

@@ -15,7 +15,7 @@ from binfeat_dask.experiment.node import Node
 from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.experiment.tree import cells_by_split
 from binfeat_dask.methods.registry import METHODS
-from binfeat_dask.steps.clean import marked_columns
+from binfeat_dask.steps.gaps import marked_columns
 from binfeat_dask.steps.step import Step
 from binfeat_dask.steps.values import Failure
 from binfeat_dask.store.contents import StoreContents

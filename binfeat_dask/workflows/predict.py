@@ -12,7 +12,7 @@ from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.job import Job
 from binfeat_dask.model.file import load_model
 from binfeat_dask.model.standalone import StandaloneModel
-from binfeat_dask.steps.cutoff import Rule
+from binfeat_dask.steps.call_rule import Rule
 from binfeat_dask.text import printable
 
 if TYPE_CHECKING:

@@ -20,7 +20,7 @@ from binfeat_dask.analysis.summary_layouts import best, by_size
 from binfeat_dask.analysis.verdict import Verdict
 from binfeat_dask.errors import DataWarning, InputError, suggest
 from binfeat_dask.experiment.follow_ups import AUDIT, RANDOM_FOLDS, WITHOUT_GAPS
-from binfeat_dask.steps.cutoff import Rule
+from binfeat_dask.steps.call_rule import Rule
 from binfeat_dask.store.data import stored_codebook
 from binfeat_dask.store.jobs import ranking_metric, skipped_outcomes
 from binfeat_dask.store.manifest import MANIFEST

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from binfeat_dask import Job
 from binfeat_dask.data.binarize import binarize, two_means_threshold
-from binfeat_dask.data.dataset import Kind
+from binfeat_dask.data.codebook import Kind
 
 
 def load(name):

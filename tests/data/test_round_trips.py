@@ -11,7 +11,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from binfeat_dask.data import table as tables
 from binfeat_dask.data.formats.genes import ROARY_COLUMNS
 from binfeat_dask.data.formats.read import read_table
 from binfeat_dask.data.numbers import parse_number
@@ -57,7 +56,8 @@ def test_delimited_text(cells, separator, newline, batch):
     # A first row of words above numbers would be a row of units.
     cells[0, -1] = "2.5"
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tables, "_CELLS_AT_ONCE", batch)
+        for module in ("arrays", "formats.text_cells"):
+            patch.setattr(f"binfeat_dask.data.{module}._CELLS_AT_ONCE", batch)
         table = parse("a.csv", delimited([header, *cells], separator, newline, csv.QUOTE_ALL), target="c0")
     assert (table.names, texts(table)) == (header, cells.tolist())
 

@@ -252,11 +252,13 @@ def test_redcaps_events_become_a_row_for_each_record_or_one_is_asked_for(read):
 
 
 @pytest.mark.parametrize("options", [{}, {"where": ["redcap_event_name=baseline_arm_1"]}])
-def test_what_redcap_recorded_with_the_outcome_is_no_predictor(read, options):
+@pytest.mark.parametrize("name", ["died", "Outcome (choice=Died)", "label"])
+def test_what_redcap_recorded_with_the_outcome_is_no_predictor(read, name, options):
     rows = "".join(
         f"{n},baseline_arm_1,{AGE[n]},,\n{n},year_1_arm_1,,{n % 5},{n % 2}\n" for n in range(1, 21)
     )
-    dataset = read("record_id,redcap_event_name,age,readmissions,died\n" + rows, target="died", **options)
+    text = f"record_id,redcap_event_name,age,readmissions,{name}\n" + rows
+    dataset = read(text, target=None if name == "label" else name, **options)
     assert (dataset.columns, len(dataset.y)) == (("age",), 20)
 
 

@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from binfeat_dask.data.dataset import Dataset, Kind
+from binfeat_dask.data.codebook import Kind
+from binfeat_dask.data.dataset import Dataset
 from binfeat_dask.steps.clean import clean
 from binfeat_dask.steps.values import Split
 

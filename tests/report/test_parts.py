@@ -8,7 +8,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from binfeat_dask.analysis import curves
 from binfeat_dask.model.risk import OutOfFold, cross_fitted
 from binfeat_dask.report.privacy import Redactor, withholding
-from binfeat_dask.steps.cutoff import Rule
+from binfeat_dask.steps.call_rule import Rule
 from tests.analysis.test_validation import SITE, validation
 
 

@@ -19,7 +19,7 @@ from binfeat_dask.experiment.plan import plan_job
 from binfeat_dask.model.ensemble import ENSEMBLE, Stack
 from binfeat_dask.model.risk import OutOfFold
 from binfeat_dask.packed import PackedBits
-from binfeat_dask.steps.clean import telling_gaps
+from binfeat_dask.steps.gaps import telling_gaps
 from binfeat_dask.store.reader import Reader
 from tests.analysis.stores import fill
 from tests.support import bits, command, mixed, small_job

@@ -9,8 +9,9 @@ from unicodedata import normalize
 from binfeat_dask.data.formats.delimited import split_lines
 from binfeat_dask.data.formats.files import TextFile
 from binfeat_dask.data.formats.layout import names_a_total, ragged, skipped_notices
+from binfeat_dask.data.formats.text_cells import TextCells
 from binfeat_dask.data.levels import MISSING_WORDS
-from binfeat_dask.data.table import Expected, Table, TextCells, gaps_as_absent, tidy_names
+from binfeat_dask.data.table import Expected, Table, gaps_as_absent, tidy_names
 from binfeat_dask.errors import InputError
 
 # Panaroo writes the first three.

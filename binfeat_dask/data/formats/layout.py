@@ -10,11 +10,12 @@ from binfeat_dask.data.dates import DATE
 from binfeat_dask.data.formats.delimited import Row, split_lines
 from binfeat_dask.data.formats.files import EMPTY, TextFile
 from binfeat_dask.data.formats.plain_lines import plain_blocks
+from binfeat_dask.data.formats.text_cells import USUAL_GAPS, TextCells
 from binfeat_dask.data.identifiers import named_like_id
 from binfeat_dask.data.levels import MISSING_WORDS
-from binfeat_dask.data.numbers import BOUND, marks_of, parse_number
+from binfeat_dask.data.numbers import BOUND, is_number, marks_of, parse_number
 from binfeat_dask.data.spec import DataSpec
-from binfeat_dask.data.table import USUAL_GAPS, Expected, Table, TextCells, numbered, tidy_names
+from binfeat_dask.data.table import Expected, Table, numbered, tidy_names
 from binfeat_dask.data.targets import column_of, columns_of, named_outcomes
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError
@@ -197,7 +198,7 @@ def _sign(cell: str, column: list[str]) -> str | None:
     known = {text.casefold() for text in column} - MISSING_WORDS
     if cell.casefold() in MISSING_WORDS or not known:
         return None
-    if cell.casefold() in known or DATE.fullmatch(cell) or (BOUND.match(cell) and _is_number(cell)):
+    if cell.casefold() in known or DATE.fullmatch(cell) or (BOUND.match(cell) and is_number(cell)):
         return "value"
     if marks := marks_of(cell):
         numbers = [parse_number(text, max(theirs)) for text in known if (theirs := marks_of(text))]
@@ -216,20 +217,16 @@ def _count_unit_rows(rows: list[list[str]]) -> int:
         for at, cell in enumerate(cells[:_COLUMNS_JUDGED]):
             column = [row[at] for row in rows[n_units + 1 :] if len(row) > at and row != cells]
             known = [text for text in column[-20:] if text.casefold() not in MISSING_WORDS]
-            is_numeric = bool(known) and 2 * sum(map(_is_number, known)) >= len(known)
+            is_numeric = bool(known) and 2 * sum(map(is_number, known)) >= len(known)
             n_numeric += is_numeric
             if cell.casefold() not in MISSING_WORDS:
                 is_value = not is_numeric and (cell in column or (cell[-1].isdigit() and cell.isalnum()))
-                if is_value or _is_number(cell) or DATE.fullmatch(cell):
+                if is_value or is_number(cell) or DATE.fullmatch(cell):
                     return n_units
                 words += is_numeric
         if not words or words < n_numeric / 4:
             return n_units
     return min(len(rows), _MOST_UNIT_ROWS)
-
-
-def _is_number(text: str) -> bool:
-    return bool(marks_of(BOUND.sub("", text)))
 
 
 def _align(header: list[str], below: list[list[str]]) -> list[str]:

@@ -11,9 +11,10 @@ import pandas as pd
 import pyarrow as pa
 
 from binfeat_dask.data import limits
+from binfeat_dask.data.arrays import from_columns, from_matrix
 from binfeat_dask.data.formats.files import TextFile, check_archive, decompressed
 from binfeat_dask.data.identifiers import INDEX
-from binfeat_dask.data.table import Table, from_columns, from_matrix, tidy_names
+from binfeat_dask.data.table import Table, tidy_names
 from binfeat_dask.errors import InputError
 
 _LIBSVM_TARGET, _LIBSVM_GROUP = "target", "qid"

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from binfeat_dask.data.arrays import with_names
 from binfeat_dask.data.formats.delimited import find_separator, split_lines
 from binfeat_dask.data.formats.excel import read_excel
 from binfeat_dask.data.formats.files import COMPRESSIONS, MATRIX_MARKET, TextFile, open_binary, open_text
@@ -23,7 +24,7 @@ from binfeat_dask.data.formats.unitigs import is_unitig_list, read_unitigs
 from binfeat_dask.data.formats.vcf import read_vcf
 from binfeat_dask.data.formats.weka import read_arff
 from binfeat_dask.data.spec import DataSpec, FileFormat
-from binfeat_dask.data.table import Expected, Table, with_names
+from binfeat_dask.data.table import Expected, Table
 from binfeat_dask.errors import InputError
 
 _BY_SUFFIX: dict[str, FileFormat] = {

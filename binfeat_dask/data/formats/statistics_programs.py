@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from binfeat_dask.data import limits
+from binfeat_dask.data.arrays import from_columns
 from binfeat_dask.data.formats.files import open_binary
 from binfeat_dask.data.levels import MISSING_WORDS, labelled, spell
 from binfeat_dask.data.numbers import parse_number
-from binfeat_dask.data.table import Table, from_columns, tidy_names
+from binfeat_dask.data.table import Table, tidy_names
 from binfeat_dask.data.wording import some
 from binfeat_dask.errors import InputError
 

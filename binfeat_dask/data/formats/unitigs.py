@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from binfeat_dask.data import limits
+from binfeat_dask.data.arrays import from_matrix
 from binfeat_dask.data.formats.files import TextFile
-from binfeat_dask.data.table import Table, from_matrix, tidy_names
+from binfeat_dask.data.table import Table, tidy_names
 from binfeat_dask.errors import InputError
 
 _LINE = re.compile(r"[A-Za-z,]+\s+\|(?:\s+\S+:\d+)*\s*")

@@ -1,5 +1,6 @@
 """Weka's ARFF, dense or sparse, and KEEL's dialect of it."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -9,7 +10,8 @@ import pandas as pd
 
 from binfeat_dask.data.dataset import MISSING_BIT
 from binfeat_dask.data.formats.files import TextFile
-from binfeat_dask.data.table import Table, TextCells, tidy_names
+from binfeat_dask.data.formats.text_cells import TextCells
+from binfeat_dask.data.table import Table, tidy_names
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError
 
@@ -29,16 +31,18 @@ def read_arff(file: TextFile) -> Table:
     weights: set[float] = set()
     first_row = next((line for line in file.lines() if line.strip()[:1] not in "@%"), "")
     sparse = first_row.lstrip().startswith("{")
-    decoder = arff.ArffDecoder()
+    decoder, numbers = arff.ArffDecoder(), itertools.count(1)
+    # The decoder takes a line at a time, and its errors do not all say which.
+    lines = (line for line, _ in zip(file.lines(), numbers, strict=False))
     try:
         parsed = decoder.decode(
-            _standard(file, outputs, weights), return_type=arff.LOD_GEN if sparse else arff.DENSE_GEN
+            _standard(lines, outputs, weights), return_type=arff.LOD_GEN if sparse else arff.DENSE_GEN
         )
         names, declared = zip(*parsed["attributes"], strict=True)
         cells = TextCells(len(names), file.n_lines - len(names), gaps=())
         cells.add(_filled(parsed["data"], declared) if sparse else parsed["data"])
     except arff.ArffException as error:
-        cause = f"line {decoder._current_line} does not fit the ARFF header ({type(error).__name__})"
+        cause = f"line {next(numbers) - 1} does not fit the ARFF header ({type(error).__name__})"
         raise InputError(f"{cause}. Check that line and that the file is complete.") from error
     bits, others = cells.finish()
     presence = []
@@ -61,9 +65,9 @@ def read_arff(file: TextFile) -> Table:
     return Table(tidy_names(names), bits, others, target=target, notices=tuple(notices))
 
 
-def _standard(file: TextFile, outputs: list[str], weights: set[float]) -> Iterator[str]:
+def _standard(lines: Iterator[str], outputs: list[str], weights: set[float]) -> Iterator[str]:
     """The lines as liac-arff takes them: without KEEL's ranges and roles, or comments after a type."""
-    for line in file.lines():
+    for line in lines:
         text = (_COMMENT.sub(lambda found: found[1] or "", line) if "%" in line else line).strip()
         keyword = text[:10].lower()
         if attribute := _ATTRIBUTE.match(text):
