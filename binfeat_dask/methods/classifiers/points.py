@@ -39,7 +39,7 @@ class Items(NamedTuple):
         return ((values > self.low) & (values <= self.high)).astype(np.float64)
 
 
-class Card(NamedTuple):
+class PointsCard(NamedTuple):
     """The log-odds are `intercept` plus `slope` times the total of the points."""
 
     items: Items
@@ -54,6 +54,7 @@ class PointsClassifier(PathClassifier):
     An item is a 0/1 column, a level of a category, or a number above a round cut near one of its deciles.
     Items are chosen to reproduce the risks of a penalised model of all the candidates, which are less noisy
     than the classes (Paul et al. 2008): one at a time, and then each once more given the others.
+    There the classes weigh the same, so that an item which ranks many rows beats one which is sure of a few.
 
     Parameters
     ----------
@@ -68,7 +69,7 @@ class PointsClassifier(PathClassifier):
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
-    models_ : list of Card
+    models_ : list of PointsCard
     notes_ : list of str
 
     Examples
@@ -93,7 +94,7 @@ class PointsClassifier(PathClassifier):
         self.n_levels = n_levels
         self.n_forced = n_forced
 
-    def _fit_path(self, path: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Iterator[Card]:
+    def _fit_path(self, path: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Iterator[PointsCard]:
         declared = np.zeros(X.shape[1], int) if self.n_levels is None else self.n_levels
         items = _candidates(X, weights, checked_levels(declared, X.shape[1]))
         blocks = (slice(at, at + _MOST_ITEMS) for at in range(0, len(items.low) or 1, _MOST_ITEMS))
@@ -101,14 +102,14 @@ class PointsClassifier(PathClassifier):
         kept = np.sort(np.lexsort((-relevance, items.columns >= self.n_forced))[:_MOST_ITEMS])
         items = items.take(kept)
         has = items(X)
-        risks = _smoothed(has, y, weights, relevance[kept])
+        risks, balanced = _balanced(_smoothed(has, y, weights, relevance[kept]), weights)
         for member in path:
-            chosen = member._choose(has, items.columns, risks, weights)
-            fit = RidgeFit.of(has[:, chosen], risks, weights, _PENALTY)
+            chosen = member._choose(has, items.columns, risks, balanced)
+            fit = RidgeFit.of(has[:, chosen], risks, balanced, _PENALTY)
             points = member._rounded(fit, items.columns[chosen])
             line = RidgeFit.of(has[:, chosen] @ points[:, None], y, weights, _PENALTY / 10)
             intercept, slope = line.coefficients.tolist()
-            yield Card(items.take(chosen[points != 0]), points[points != 0], slope, intercept)
+            yield PointsCard(items.take(chosen[points != 0]), points[points != 0], slope, intercept)
 
     def _choose(self, has: np.ndarray, columns: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
         size, chosen = min(self.k, len(columns)), list[int]()
@@ -137,10 +138,10 @@ class PointsClassifier(PathClassifier):
         """The log-odds that a point is worth on each card."""
         return [card.slope for card in self.models_]
 
-    def _log_odds(self, model: Card, X: np.ndarray) -> np.ndarray:
+    def _log_odds(self, model: PointsCard, X: np.ndarray) -> np.ndarray:
         return model.intercept + model.slope * (model.items(X) @ model.points)
 
-    def _stages(self, model: Card) -> list[Stage]:
+    def _stages(self, model: PointsCard) -> list[Stage]:
         return [Cuts(*model.items), Linear.of(model.slope * model.points, model.intercept)]
 
 
@@ -191,6 +192,13 @@ def _relevance(has: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarra
     shares = weights / weights.sum()
     mean = shares @ has
     return ((shares * (y - shares @ y)) @ has) ** 2 / (mean * (1 - mean)).clip(1e-12)
+
+
+def _balanced(risks: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The risks and weights that the rows would have if the classes were equally common."""
+    prevalence = np.average(risks, weights=weights)
+    as_case, as_other = risks / prevalence, (1 - risks) / (1 - prevalence)
+    return as_case / (as_case + as_other), weights * (as_case + as_other) / 2
 
 
 def _smoothed(has: np.ndarray, y: np.ndarray, weights: np.ndarray, relevance: np.ndarray) -> np.ndarray:
