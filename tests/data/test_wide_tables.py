@@ -1,6 +1,7 @@
 """Sparse formats, and tables that are packed from the file to the delivered model."""
 
 import gzip
+import logging
 
 import numpy as np
 import pandas as pd
@@ -69,6 +70,13 @@ def test_plinks_two_forms_read_alike_with_their_own_phenotype(load, tmp_path):
     )
     with pytest.raises(InputError, match=r"lacks 'rs0_T'.*other allele"):
         load("g.bed", labels=None, holdout=str(tmp_path / "new.raw"))
+
+
+def test_reading_a_bed_file_does_not_turn_on_logging(tmp_path, monkeypatch):
+    to_bed(tmp_path / "g.bed", X, {"iid": IDS, "pheno": Y + 1})
+    monkeypatch.setattr(logging.root, "handlers", [])
+    Job.from_source(tmp_path / "g.bed").load("g")
+    assert not logging.root.handlers
 
 
 def test_matrix_market_takes_names_or_says_how_columns_are_numbered(load, tmp_path):

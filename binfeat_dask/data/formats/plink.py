@@ -1,6 +1,8 @@
 """PLINK's genotypes, from a .bed file or from `--recode A`: a 0/1 column for each variant."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -31,13 +33,23 @@ def _carriers(copies: np.ndarray) -> np.ndarray:
     return np.where(copies < 0, MISSING_BIT, copies >= 0.5).astype(np.int8)
 
 
+@contextmanager
+def _logging_left_alone() -> Iterator[None]:
+    """bed-reader's `logging.info` gives the root logger a handler if it has none, which prints Dask's log."""
+    logging.root.addHandler(handler := logging.NullHandler())
+    try:
+        yield
+    finally:
+        logging.root.removeHandler(handler)
+
+
 def read_bed(path: Path, with_phenotype: bool) -> Table:
     from bed_reader import open_bed
 
     for suffix in (".bim", ".fam"):
         if not path.with_suffix(suffix).is_file():
             raise InputError(f"it needs {path.with_suffix(suffix).name} beside it. Copy PLINK's three files.")
-    with open_bed(path, num_threads=1) as bed:
+    with _logging_left_alone(), open_bed(path, num_threads=1) as bed:
         limits.check_shape(*bed.shape, packed=True)
         spans = (np.arange(bed.shape[1])[span] for span in column_spans(*bed.shape))
         blocks = (_carriers(bed.read(np.s_[:, span], dtype="int8").T) for span in spans)
