@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from binfeat_dask import packed
+from binfeat_dask.methods.numerics.bit_sums import column_sums
 from binfeat_dask.methods.registry import METHODS
 from binfeat_dask.packed import PackedBits, above, beside
 
@@ -68,6 +69,15 @@ def test_classifiers_fit_the_same_model_without_unpacking(name, settings, tolera
     model = METHODS[name].estimator(**settings).fit(PackedBits.of(X), y, weights)
     assert np.abs(model.predict_proba(PackedBits.of(new)) - expected).max() <= tolerance
     assert model.predict_proba(new) == pytest.approx(model.predict_proba(PackedBits.of(new)), abs=1e-12)
+
+
+def test_columns_longer_than_one_set_of_lanes_give_the_same_forest_and_sums():
+    random = np.random.default_rng(0)
+    X, numbers = (random.random((1100, 40)) < 0.3).astype(np.int8), random.normal(size=1100)
+    y, bits = X[:, 0] ^ (numbers > 1), PackedBits.of(X)
+    assert column_sums(bits.ones, numbers) == pytest.approx(numbers @ X)
+    forest = METHODS["rf"].estimator(n_estimators=3, random_state=0)
+    assert np.array_equal(forest.fit(bits, y).predict_proba(X), forest.fit(X, y).predict_proba(X))
 
 
 @pytest.mark.parametrize("name", ["chi2", "infogain", "correlation", "forward"])

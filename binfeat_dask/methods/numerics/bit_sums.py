@@ -1,10 +1,11 @@
-"""Products with a packed 0/1 table, in a time that follows its ones. Every sum runs in the table's order."""
+"""Products with a packed 0/1 table. Every sum runs in one order on any processor."""
 
 from typing import Any
 
 import numpy as np
 
 from binfeat_dask.compiled import inner_kernel, kernel
+from binfeat_dask.methods.numerics.lanes import LANES, as_flags, load, repeat, store, where
 from binfeat_dask.methods.numerics.word_bits import U, trailing_zeros
 
 
@@ -29,7 +30,7 @@ def _listed(ones: np.ndarray, columns: np.ndarray, rows: np.ndarray) -> None:
 
 def rows_of_ones(ones: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Those of the columns, end to end, and where each column's start."""
-    starts = np.append(0, np.bitwise_count(ones).sum(axis=1, dtype=np.int64)[columns].cumsum())
+    starts = np.append(0, np.bitwise_count(ones[columns]).sum(axis=1, dtype=np.int64).cumsum())
     rows = np.empty(starts[-1], np.uint32)
     _listed(ones, columns, rows)
     return rows, starts
@@ -38,10 +39,16 @@ def rows_of_ones(ones: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.
 @kernel()
 def column_sums(ones: np.ndarray, of_rows: np.ndarray) -> np.ndarray:
     """of_rows @ X"""
-    sums, rows = np.zeros(len(ones)), np.empty(len(of_rows), np.uint32)
+    sums, parts, padded = np.empty(len(ones)), np.empty(LANES), np.zeros(64 * ones.shape[1])
+    padded[: len(of_rows)] = of_rows
     for column in range(len(ones)):
-        for i in range(_list_ones(ones[column], rows, U(0))):
-            sums[column] += of_rows[rows[i]]
+        totals = repeat(0.0)
+        for at in range(ones.shape[1]):
+            for first in range(0, 64, LANES):
+                is_one = as_flags(ones[column, at] >> U(first))
+                totals = where(is_one, totals + load(padded, 64 * at + first), totals)
+        store(parts, 0, totals)
+        sums[column] = parts.sum()
     return sums
 
 

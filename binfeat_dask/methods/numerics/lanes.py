@@ -87,6 +87,7 @@ for _name, _instructions in {
     "truediv": ("", "fdiv"),
     "and_": ("and_", ""),
     "or_": ("or_", ""),
+    "lshift": ("shl", ""),
     "rshift": ("lshr", ""),
 }.items():
     _define(getattr(operator, _name), *_instructions)
@@ -144,6 +145,25 @@ def as_bits(_: Any, flags: Any) -> Any:
         return builder.zext(builder.bitcast(arguments[0], ir.IntType(LANES)), ir.IntType(64))
 
     return types.uint64(flags), emit
+
+
+@_primitive
+def as_flags(_: Any, word: Any) -> Any:
+    """Undoes `as_bits`. Higher bits are ignored."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        flags = context.get_value_type(signature.return_type)
+        return builder.bitcast(builder.trunc(arguments[0], ir.IntType(LANES)), flags)
+
+    return Lanes(types.boolean)(types.uint64), emit
+
+
+@_primitive
+def ones_in_each(_: Any, words: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _call(builder, "ctpop", arguments[0].type, arguments[0].type, arguments[0])
+
+    return words(words), emit
 
 
 def _reduction(on_integers: str, on_floats: str) -> Any:

@@ -19,6 +19,7 @@ from binfeat_dask.methods.numerics.lanes import (
     greatest,
     least,
     load,
+    ones_in_each,
     repeat,
     singly,
     store,
@@ -160,16 +161,15 @@ def mask_loads(rows: np.ndarray, loads: np.ndarray, masks: np.ndarray) -> Any:
 
 @inner_kernel
 def masked_sum(column: np.ndarray, masks: np.ndarray, used: Any) -> Any:
-    """The summed load of a packed column's ones, 64 rows at a time."""
-    total = U(0)
-    while used:
-        bit, count = U(trailing_zeros(used)), U(0)
-        mask = masks[bit]
-        for at in range(U(len(column))):
-            count += count_ones(column[at] & mask[at])
-        total += count << bit
-        used &= used - U(1)
-    return total
+    """The summed load of a packed column's ones, 1,024 rows at a time."""
+    totals = repeat(U(0))
+    for first in range(0, len(column), LANES):
+        words, left = load(column, first), used
+        while left:
+            bit = U(trailing_zeros(left))
+            totals += ones_in_each(words & load(masks[bit], first)) << bit
+            left &= left - U(1)
+    return summed(totals)
 
 
 @inner_kernel

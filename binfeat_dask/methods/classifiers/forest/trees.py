@@ -31,6 +31,7 @@ from binfeat_dask.methods.numerics.word_bits import GOLDEN_GAMMA, U, count_ones,
 
 # Cuts are scored once this many are listed, so that the list stays in the cache.
 _MOST_CUTS_WAITING = 256
+_WORDS_IN_A_CACHE_LINE = 8
 
 
 class MergedRows(NamedTuple):
@@ -173,16 +174,19 @@ def _choose_packed_cut(
 ) -> Any:
     """As `_choose_cut`, for two classes in a packed table."""
     n_tried, _, min_leaf = limits
-    candidates, words, loads = work.candidates, table.ranks, work.loads[0]
+    # The view changes nothing, but lets this compile for a table of ranks too.
+    candidates, words, loads = work.candidates, table.ranks.view(np.uint64), work.loads[0]
     used, total, touched = mask_loads(rows, loads, work.masks), U(0), U(0)
     for i in range(U(len(rows))):
         total += loads[i]
-    is_few = len(rows) < count_ones(used) * U(words.shape[1]) // U(2)
+    is_few = len(rows) < count_ones(used) * U(words.shape[1]) // U(8)
     for turn in range(n_tried):
         state = _draw_column(candidates, U(turn), state)
     # Reading ahead brings the columns into the cache together. The sum is stored only to keep the reads.
     for column in candidates[:n_tried]:
-        touched += U(words[column, 0]) + U(words[column, -1])
+        for at in range(0, words.shape[1], _WORDS_IN_A_CACHE_LINE):
+            touched += U(words[column, U(at)])
+        touched += U(words[column, -1])
     work.keys[0] = touched
     best, best_key, tried = CONSTANT, U(0), U(0)
     while tried < len(candidates) and (tried < n_tried or best == CONSTANT):
@@ -319,7 +323,7 @@ def make_work(table: MergedRows) -> _Work:
         loads=np.zeros((n_planes, n_rows), U),
         flags=np.zeros(n_rows, U),
         spread=np.zeros(n_rows, U),
-        masks=np.zeros((64, -(-n_rows // 64)), U),
+        masks=np.zeros((64, -(-n_rows // (64 * LANES)) * LANES), U),
         totals=np.zeros(n_classes),
         candidates=np.arange(n_columns, dtype=U),
         keys=np.zeros(n_cuts, U),
