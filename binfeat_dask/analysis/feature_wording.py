@@ -1,24 +1,31 @@
 """The table of associations as a paper prints it."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
+from binfeat_dask.data.characteristics import ROUNDED, WITHHELD, rounded
 
-def for_reading(table: pd.DataFrame, fewest: int = 0) -> pd.DataFrame:
-    """Each class's figures in one cell. Counts under `fewest` are hidden, with their odds ratios."""
+
+def for_reading(table: pd.DataFrame, fewest: int = 0, marks: Sequence[str] = ()) -> pd.DataFrame:
+    """Each class's figures as one text. Counts under `fewest` are hidden, with their odds ratios.
+
+    `marks` may say of each row that its counts are to be withheld, or rounded to `fewest`.
+    """
     shown, is_hidden = table[[*table.loc[:, :"direction"]]].copy(), pd.Series(False, table.index)
     for side in ("cases", "others"):
-        cells = []
-        for index, row in table.iterrows():
-            n, having = row[side], row.get(f"in_{side}")
-            if min(n, n if pd.isna(having) else min(having, n - having)) < fewest:
+        texts = []
+        for (index, row), mark in zip(table.iterrows(), marks or [""] * len(table), strict=True):
+            n, having, step = row[side], row.get(f"in_{side}"), fewest if mark == ROUNDED else 1
+            if mark == WITHHELD or min(n, n if pd.isna(having) else min(having, n - having)) < fewest:
                 is_hidden[index] = True
-                cells.append(f"hidden, of {n:,}" if n >= fewest else "hidden")
+                texts.append("hidden")
             elif pd.isna(having):
                 median = float(f"{row[f'median_of_{side}']:.4g}")
-                cells.append(f"median {median:,.12g}, of {n:,}")
+                texts.append(f"median {median:,.12g}, of {rounded(n, step)}")
             else:
-                cells.append(f"{having:,} of {n:,}")
-        shown[side] = cells
+                texts.append(f"{rounded(having, step)} of {rounded(n, step)}")
+        shown[side] = texts
     shown["odds_ratio"] = table["odds_ratio"].mask(is_hidden).map("{:.3g}".format, na_action="ignore")
     for name in table.loc[:, "p":]:
         shown[name] = table[name].map("{:.2g}".format) if name in ("p", "p_adjusted") else table[name]

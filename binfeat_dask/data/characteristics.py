@@ -41,12 +41,14 @@ def characteristics(
     rows = partial(_Cohort.of, positions=positions, are_people=are_people)
     classes = {name: rows(data, data.y == code) for code, name in enumerate(class_names)}
     # Each set adds up to a known total, so it is shown or withheld as one.
-    sets = [{"All": rows(data)}, classes if len(classes) <= _MOST_CLASSES else {}]
+    sets = [
+        {"Development" if data.holdout else "All": rows(data)},
+        classes if len(classes) <= _MOST_CLASSES else {},
+    ]
     sets += [{"Held out": rows(data.holdout)}] if data.holdout else []
     parts, book, lines = [part for one in sets for part in one.values()], data.codebook, []
     for at, name in enumerate(data.columns[position] for position in positions):
-        entry = book.entry(name)
-        title = f"{book.descriptions[name]} ({name})" if name in book.descriptions else name
+        entry, title = book.entry(name), book.described(name)
         missing = [_missing(part, at, fewest) for one in sets[::2] for part in one.values()]
         if data.kinds[positions[at]] == Kind.NUMBER:
             lines.append([title, *(_quartiles(part, at, entry, fewest) for part in parts), *missing])
@@ -54,7 +56,8 @@ def characteristics(
         found = list(_levels([[*one.values()] for one in sets], at, entry, fewest))
         if entry.kind == Kind.BINARY:
             has_words = len(entry.levels) == 2 and entry.form == "plain"
-            lines.append([title + f": {entry.levels[-1]}" if has_words else title, *found[1][1:], *missing])
+            counted = entry.levels[-1] if has_words else entry.spelled(1)
+            lines.append([title if counted == "1" else f"{title}: {counted}", *found[1][1:], *missing])
         else:
             lines.append([title, *[""] * len(parts), *missing])
             lines += [[f"\u2003{level}", *cells, *[""] * len(missing)] for level, *cells in found]
@@ -62,6 +65,37 @@ def characteristics(
     return pd.DataFrame(
         lines, columns=["Characteristic", *header, *["Missing", "Missing, held out"][: len(sets) - 1]]
     )
+
+
+def rounded(n: int, step: int) -> str:
+    """
+    >>> rounded(1203, 5), rounded(1203, 1), rounded(0, 5)
+    ('≈1,205', '1,203', '0')
+    """
+    return f"{ROUNDED * (step > 1 and n > 0)}{step * round(n / step):,}"
+
+
+def rare_levels(data: Dataset, fewest: int, are_people: bool) -> set[tuple[str, str]]:
+    """The columns and levels that so few people have that their names could point to one."""
+    rows = _Cohort.of(data, positions=[*data.levels], are_people=are_people)
+    return {
+        (data.columns[position], level)
+        for at, (position, levels) in enumerate(data.levels.items())
+        for code, level in enumerate(levels)
+        if rows.n_people(rows.X[:, at] == code) < fewest
+    }
+
+
+def mark_of(data: Dataset, column: str, level: str, fewest: int, are_people: bool) -> str:
+    """Whether the table withholds or rounds these counts by class, as any table beside it must too."""
+    position, entry = data.columns.index(column), data.codebook.entry(column)
+    rows = partial(_Cohort.of, data, positions=[position], are_people=are_people)
+    sets = [[rows()], [rows(data.y == code) for code in range(len(data.classes))]]
+    if entry.kind != Kind.NUMBER:
+        shown = {name for name, *values in _levels(sets, 0, entry, fewest) if WITHHELD not in values}
+        if ("1" if entry.kind == Kind.BINARY else level) not in shown:
+            return WITHHELD
+    return ROUNDED * any(part.has_few_gaps(0, fewest) for one in sets for part in one)
 
 
 def _missing(part: _Cohort, at: int, fewest: int) -> str:
@@ -108,7 +142,7 @@ def _levels(sets: list[list[_Cohort]], at: int, entry: Entry, fewest: int) -> It
         for line, each, is_withheld in zip(lines, masks, withheld, strict=True):
             for part, mask in zip(parts, each, strict=True):
                 n, known = (step * round(one.sum() / step) for one in (mask, ~np.isnan(part.X[:, at])))
-                text = f"{ROUNDED * (step > 1 and n > 0)}{n:,} ({n / max(known, 1):.1%})"
+                text = f"{rounded(n, step)} ({n / max(known, 1):.1%})"
                 line.append(WITHHELD if is_withheld else text)
     yield from lines
 

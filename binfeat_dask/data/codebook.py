@@ -49,6 +49,10 @@ class Entry(BaseModel):
     # What was done to it, if that is not plain to see.
     remark: str = ""
 
+    def spelled(self, bit: int) -> str:
+        """A yes or a no, as the training file wrote or labelled it."""
+        return self.spelling[bit] if self.spelling else self.value_labels.get(str(bit), str(bit))
+
 
 BIT = Entry(kind=Kind.BINARY, limits=(0, 1))
 
@@ -124,6 +128,15 @@ class Codebook(BaseModel):
         test = Condition.parse(self.target)
         label = self.descriptions.get(test.column if test else self.target)
         return f"{label} ({outcome})" if label else outcome
+
+    def described(self, column: str) -> str:
+        """By the file's label, which often has the unit, and by its name unless the label says that."""
+        label = self.descriptions.get(column, column)
+        return (
+            label
+            if label.partition(" (")[0].casefold() == column.casefold() or label == column
+            else f"{label} [{column}]"
+        )
 
     def entry(self, name: str) -> Entry:
         return self.entries.get(name, BIT)

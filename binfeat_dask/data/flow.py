@@ -17,6 +17,6 @@ def flow_of(sources: Sources, rows: np.ndarray, n_labelled: int, n_tied: int = 0
     for test in filter(None, map(Condition.parse, sources.spec.where)):
         passes = holds(test, sources, rows, "--where") == 1
         left_out[f"only rows where {test} were kept"], rows = int((~passes).sum()), rows[passes]
-    left_out["no outcome, or a class that was left out"] = len(rows) - n_labelled
-    left_out["of a subject or group that is also in training"] = n_tied
+    left_out["outcome missing, or not one of the classes"] = len(rows) - n_labelled
+    left_out["their subject or group is also in the development data"] = n_tied
     return Flow(n_read, {reason: number for reason, number in left_out.items() if number})

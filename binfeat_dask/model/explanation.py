@@ -8,7 +8,7 @@ from math import comb
 import numpy as np
 import pandas as pd
 
-from binfeat_dask.data.codebook import Entry
+from binfeat_dask.data.codebook import Entry, Kind
 from binfeat_dask.data.plausibility import as_written
 from binfeat_dask.data.sealing import is_sealed
 from binfeat_dask.methods.stages import Columnwise, Stage, through
@@ -188,6 +188,8 @@ def _are_reached(turns: np.ndarray, steps: np.ndarray, at: slice) -> np.ndarray:
 def _in_words(entry: Entry, value: float) -> str:
     if value != value:
         return "missing"
+    if entry.kind == Kind.BINARY and not entry.levels and value in (0, 1):
+        return f"= {entry.spelled(int(value))}"
     if not entry.levels or entry.form in ("presence", "lenient"):
         return f"= {as_written(value, entry)}"
     if value >= len(entry.levels):

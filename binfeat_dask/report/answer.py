@@ -8,10 +8,12 @@ import pandas as pd
 from binfeat_dask.analysis.intervals import Estimate
 from binfeat_dask.analysis.model_validation import CROSS_VALIDATION, HOLDOUT, Calls, Validation, percent
 from binfeat_dask.analysis.names import pipeline_name
+from binfeat_dask.analysis.sites import NEW_SITE
+from binfeat_dask.data.codebook import Codebook
 from binfeat_dask.methods.registry import METHODS
 from binfeat_dask.metrics.definitions import in_words
 from binfeat_dask.model.ensemble import ENSEMBLE
-from binfeat_dask.report.blocks import capital, shown, span
+from binfeat_dask.report.blocks import capital, listed, shown, span
 from binfeat_dask.report.dataset_results import DatasetResults
 from binfeat_dask.report.rows_part import sample_size
 from binfeat_dask.workflows.validating import alarms_of, holdout_cautions
@@ -20,9 +22,10 @@ _OUTCOMES = {
     "better": "Yes",
     "worse": "No, worse",
     "indistinguishable": "Not clearly",
-    "same": "It is that one",
+    "same": "No",
     None: "Unknown",
 }
+_WHERE = {CROSS_VALIDATION: "in cross-validation", HOLDOUT: "in the holdout"}
 
 
 class Tile(NamedTuple):
@@ -55,10 +58,12 @@ def answer(dataset: DatasetResults, found: list[Validation]) -> Answer:
     if (size := sample_size(dataset)) and size.n_rows < size.n_rows_needed:
         cautions.append(size.in_words)
     crossed, noun = found[0], dataset.noun
-    whom = "a new site" if verdict.has_sites else "a new group" if verdict.n_groups else "new data"
-    whom = {"lineages": "a new lineage", "scaffolds": "a new scaffold", "subjects": "new patients"}.get(
-        stored.group_meaning, whom
-    )
+    whom = "in new sites" if verdict.has_sites else "in new groups" if verdict.n_groups else "on new data"
+    whom = {
+        "lineages": "in new lineages",
+        "scaffolds": "on new scaffolds",
+        "subjects": "in new patients",
+    }.get(stored.group_meaning, whom)
     tiles = [
         _expected(dataset, name, whom, *figures)
         for name, figures in {
@@ -66,7 +71,9 @@ def answer(dataset: DatasetResults, found: list[Validation]) -> Answer:
             verdict.by: (verdict.corrected, verdict.score),
         }.items()
     ]
-    tiles += [tile for one in found[1:] for tile in validation_tiles(one)] + score_tiles(found)
+    tiles[0] = _with_a_single_site(tiles[0], crossed)
+    tiles += [tile for one in found[1:] for tile in validation_tiles(one)]
+    tiles += score_tiles(found, dataset.codebook)
     if rival := verdict.baseline:
         difference = rival.differences[rival.by]
         detail = f"Difference in {in_words(rival.by)} {difference.text('+.3f')}." if difference else ""
@@ -74,12 +81,12 @@ def answer(dataset: DatasetResults, found: list[Validation]) -> Answer:
     classes = (
         f"{crossed.n_cases:,} with the outcome" if stored.positive else f"in {len(stored.classes)} classes"
     )
-    which = "panel" if verdict.size_chosen_as else "named model" if verdict.named else "model"
+    is_named = bool(verdict.named and not verdict.size_chosen_as)
     return Answer(
         [*alarms_of(found), *verdict.doubts],
         f"Predicting {dataset.outcome}",
         f"Developed on {stored.n_samples:,} {noun}, {classes}. "
-        f"The {which} is {_steps_in_words(dataset, verdict.winner)}.",
+        f"The model{', which was named and not chosen by rank,' * is_named} is {model_in_words(dataset)}.",
         tiles,
         *meaning(crossed, noun),
         cautions + verdict.cautions + holdout_cautions(dataset.chosen, found),
@@ -87,25 +94,40 @@ def answer(dataset: DatasetResults, found: list[Validation]) -> Answer:
     )
 
 
+def _with_a_single_site(tile: Tile, crossed: Validation) -> Tile:
+    """Its own interval is for the mean over sites, and would be misread as that of the reader's hospital."""
+    sites = crossed.sites
+    if sites.empty or (new := sites[(sites["site"] == NEW_SITE) & (sites["measure"] == "roc_auc")]).empty:
+        return tile
+    single = span(new["low"].item(), new["high"].item())
+    return tile._replace(detail=f"{tile.detail} This is the mean; in any one site, expect {single}.")
+
+
 def validation_tiles(found: Validation) -> list[Tile]:
     auc, ratio = found.figure("roc_auc"), found.figure("observed_over_expected")
     where = f"on {found.n_rows:,} {'held-out' if found.tested_on == HOLDOUT else 'new'} rows"
-    observed = f"{percent(found.truth.mean())} observed, {percent(found.risk.mean())} predicted."
+    observed = (
+        f"The outcome occurred in {percent(found.truth.mean())}; the model predicted "
+        f"{percent(found.risk.mean())}."
+    )
     return [
         Tile(f"AUC {where}", shown(auc.value) or "Undefined", _interval(auc)),
-        Tile(f"Observed over expected {where}", f"{ratio.value:.2f}", f"{observed} 1 is right."),
+        Tile(f"Observed over expected {where}", f"{ratio.value:.2f}", f"{observed} The ideal ratio is 1."),
     ]
 
 
-def score_tiles(found: list[Validation]) -> list[Tile]:
+def score_tiles(found: list[Validation], book: Codebook) -> list[Tile]:
     """The last validation decides, unless another has shown the model to be worse."""
     tiles = []
     for name in found[0].leads:
-        leads = {one.place: one.leads[name] for one in found if name in one.leads}
+        leads = {
+            _WHERE.get(one.tested_on, "on these rows"): one.leads[name] for one in found if name in one.leads
+        }
         outcomes = [lead.outcome() for lead in leads.values()]
         outcome = "worse" if "worse" in outcomes and outcomes[-1] != "better" else outcomes[-1]
-        detail = " ".join(f"{place}: {lead.text('+.3f')}." for place, lead in leads.items())
-        tiles.append(Tile(f"A higher AUC than {name}?", _OUTCOMES[outcome], detail))
+        detail = listed([f"{lead.text('+.3f')} {where}" for where, lead in leads.items()])
+        question = f"Higher AUC than {book.descriptions.get(name, name)}?"
+        tiles.append(Tile(question, _OUTCOMES[outcome], f"The difference is {detail}."))
     return tiles
 
 
@@ -114,12 +136,12 @@ def meaning(found: Validation, noun: str) -> tuple[str, Calls | None]:
         return "", None
     calls = found.calls
     n_cases, n_others = calls.found + calls.missed, calls.wrongly_flagged + calls.cleared
-    whom = "those that it was developed on" if found.tested_on == CROSS_VALIDATION else "these"
-    at = f"Flagging from a risk of {percent(found.cutoff)} up" if found.cutoff else "At its own threshold"
+    whom = "those in the development data" if found.tested_on == CROSS_VALIDATION else "these"
+    at = f"With a cut-off at a risk of {percent(found.cutoff)}" if found.cutoff else "With its own cut-off"
     return (
         f"Of {sum(calls):,} {noun} like {whom}, {n_cases:,} have the outcome. {at}, the model finds "
-        f"{calls.found:,} of them and misses {calls.missed:,}. It also flags {calls.wrongly_flagged:,} of "
-        f"the {n_others:,} who do not have it."
+        f"{calls.found:,} of them and misses {calls.missed:,}. It wrongly flags {calls.wrongly_flagged:,} of "
+        f"the other {n_others:,}."
     ), calls
 
 
@@ -133,14 +155,14 @@ def _expected(
     metric = capital(in_words(by))
     if corrected is None:
         return Tile(
-            f"{metric} as found", shown(score) or "Undefined", "Not corrected for the luck of being chosen."
+            f"{metric} in cross-validation", shown(score) or "Undefined", "Not corrected for optimism."
         )
     detail = (
         f"No interval: {dataset.verdict.interval.reason}." if corrected.low is None else _interval(corrected)
     )
     if chance := {"balanced_accuracy": 1 / len(dataset.stored.classes), "roc_auc": 0.5}.get(by):
         detail += f" Guessing gives {chance:.2f}; 1 is perfect."
-    return Tile(f"{metric} to expect on {whom}", shown(corrected.value), detail)
+    return Tile(f"{metric} to expect {whom}", shown(corrected.value), detail)
 
 
 def overview(datasets: list[DatasetResults]) -> pd.DataFrame:
@@ -149,20 +171,20 @@ def overview(datasets: list[DatasetResults]) -> pd.DataFrame:
         {
             "dataset": verdict.dataset,
             "best pipeline": pipeline_name(verdict.winner) if verdict.winner else "none is ranked",
-            "as found": verdict.score,
+            "uncorrected": verdict.score,
             "beats chance?": "Not shown" if verdict.doubts else "Yes" if verdict.winner else "",
             "expect on new data": verdict.corrected.value if verdict.corrected else None,
             "95% interval": span(*verdict.corrected[1:]) if verdict.corrected else "",
-            "beats the plain controls?": _OUTCOMES[verdict.control.outcome] if verdict.control else "",
+            "beats the plain models?": _OUTCOMES[verdict.control.outcome] if verdict.control else "",
         }
         for verdict in (dataset.verdict for dataset in datasets)
     )
 
 
-def _steps_in_words(dataset: DatasetResults, winner: tuple[str, ...]) -> str:
-    if winner == ENSEMBLE:
-        return f"an ensemble of {len(dataset.verdict.members)} pipelines"
-    steps = (step for label in winner for step in dataset.reader.manifest.chains[label])
+def model_in_words(dataset: DatasetResults) -> str:
+    if (winner := dataset.verdict.winner) == ENSEMBLE:
+        return f"an ensemble, which averages the risks from {len(dataset.verdict.members)} pipelines"
+    steps = (step for label in winner or () for step in dataset.reader.manifest.chains[label])
     return ", then ".join(
         METHODS[step.method].in_words + step.label.removeprefix(step.method).replace("(", " (", 1)
         if step.method in METHODS

@@ -57,6 +57,7 @@ class Text:
     sentences: list[str]
     # "paragraph", "caption", "list", "references", or "omitted" for what had to be left out.
     style: str = "paragraph"
+    heading: str = ""
 
 
 def omitted(what: str, why: str) -> Text:

@@ -11,11 +11,15 @@ _MOST_NOTES = 200
 
 def cells_part(dataset: DatasetResults, status: pd.Series) -> Part:
     said = (
-        f"Of {count(status['total'], 'cell')}, each one pipeline on one fold: {status['done']:,} done, "
-        f"{status['failed']:,} failed and {status['remaining']:,} still to run."
+        f"A cell is one pipeline fitted and scored on one fold. Of {count(status['total'], 'cell')}, "
+        f"{status['done']:,} are done, {status['failed']:,} failed and {status['remaining']:,} are still to "
+        "run."
     )
     if n_stopped := status.get("stopped"):
-        said += f" The other {n_stopped:,} are of pipelines that the race stopped."
+        said += (
+            f" The other {n_stopped:,} were skipped, because the race stopped their pipelines early for "
+            "being behind."
+        )
     notes = dataset.reader.query(
         "SELECT CASE status WHEN 'ok' THEN 'adjusted' ELSE status END AS outcome, note, count(*) AS cells, "
         "count(DISTINCT (extractor, oversampler, classifier)) AS pipelines, "

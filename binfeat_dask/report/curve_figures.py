@@ -67,19 +67,21 @@ class CurveFigures:
         )
         return figure, axes
 
-    def _add(self, name: str, figure: Figure, legend: list[tuple[Any, str]], caption: str) -> Picture:
+    def _add(
+        self, name: str, figure: Figure, legend: list[tuple[Any, str]], caption: str, drawn: list[_Line]
+    ) -> Picture:
         found = self._found
         canvas.add_legend(figure, legend)
         name = found.named(name)
-        if any(len(line.risk) < len(found.risk) for line in self._lines):
-            caption += " A score is drawn for the rows that have it."
+        if any(len(line.risk) < len(found.risk) for line in drawn):
+            caption += " An existing score's curve leaves out the rows where that score is missing."
         return self._figures.add(name, figure, figure.axes[0].get_title(), caption)
 
     @property
     def _averaged(self) -> str:
         scored = self._found.scored
         over = "sites" if len(self._found.sites) else "folds" if scored.fold.any() else ""
-        return f"The mean over {over}. " * bool(over)
+        return f"Curves are averaged over {over}. " * bool(over)
 
     def roc(self, name: str = "roc") -> Picture:
         figure, axes = self._frame("ROC", "1 − specificity", "Sensitivity", len(self._lines))
@@ -89,8 +91,8 @@ class CurveFigures:
             points = (np.append(0, part) for part in (curves.STEPS, curves.mean_roc(line.scored, line.code)))
             (drawn,) = axes.plot(*points, markevery=0.2, **series(line.position))
             legend.append((drawn, _named(line, "AUC", 0)))
-        caption = f"{self._averaged}Nearer the top left is better, and the dotted line is guessing."
-        return self._add(name, figure, legend, caption)
+        caption = f"{self._averaged}Nearer the top left is better. The dotted line is what guessing gives."
+        return self._add(name, figure, legend, caption, self._lines)
 
     def precision(self) -> Picture:
         names = ("Precision–recall", "Sensitivity (recall)", "Positive predictive value (precision)")
@@ -100,12 +102,15 @@ class CurveFigures:
             points = curves.mean_precision(line.scored, line.code)
             (drawn,) = axes.plot(curves.STEPS, points, markevery=0.2, **series(line.position))
             legend.append((drawn, _named(line, "AP", 1)))
-        caption = f"{self._averaged}A dotted line is a class's share of the rows. AP: average precision."
-        return self._add("precision-recall", figure, legend, caption)
+        caption = (
+            f"{self._averaged}The dotted line is the prevalence, which is what guessing gives. AP is average "
+            "precision."
+        )
+        return self._add("precision-recall", figure, legend, caption, self._lines)
 
     def calibration(self) -> Picture:
         found = self._found
-        figure, axes = self._frame("Calibration", "", "Observed share", len(self._risks) + 2)
+        figure, axes = self._frame("Calibration", "", "Observed proportion", len(self._risks) + 2)
         bottom = 0.6 + LINE * (len(self._risks) + 2)
         below = canvas.panel(figure, 0.65, bottom, _WIDTH, _HISTOGRAM - 0.08)
         axes.set_position(
@@ -130,11 +135,14 @@ class CurveFigures:
             style = ("-", "--", "-.")[line.position % 3]
             (drawn,) = axes.plot(curve.predicted, curve.observed, style, color=colour)
             legend.append((drawn, line.name + ", with its 95% band" * (curve.low is not None)))
-        caption = f"Of {found.outcome}. Under the dotted line, the risks are too high."
+        caption = (
+            f"Predicted against observed risk of {found.outcome}. Where the curve is under the dotted line, "
+            "the model overestimates the risk."
+        )
         caption += " There are too few cases, or too few different risks, for a smooth curve." * (not legend)
         if found.n_rows >= 3 * FEWEST_SHOWN:
             axes.plot(*points, "o", color=canvas.BLUE, markerfacecolor="white", clip_on=False)
-            caption += " Circles are groups of similar risk."
+            caption += " Each circle is a group of rows with similar risks."
         top = min(1, 1.1 * reach + 1e-6)
         for sign, side, name, colour in [
             (1, found.truth, "with", "black"),
@@ -148,7 +156,9 @@ class CurveFigures:
         axes.set(xlim=limits, ylim=limits, xticklabels=[])
         below.set(xlim=limits, ylim=(-1.1, 1.1), yticks=[], xlabel="Predicted risk")
         below.spines["left"].set_visible(False)
-        return self._add("calibration", figure, legend or [(axes.lines[0], "Perfect calibration")], caption)
+        return self._add(
+            "calibration", figure, legend or [(axes.lines[0], "Perfect calibration")], caption, self._risks
+        )
 
     def decision(self) -> Picture:
         found, share = self._found, max(self._found.truth.mean(), 1e-3)
@@ -161,7 +171,9 @@ class CurveFigures:
             if (line.is_risk and line.code == found.code)
             or (line.name in found.existing and np.isin(line.risk, (0, 1)).all())
         ]
-        figure, axes = self._frame("Decision curve", "Risk at which to act", "Net benefit", len(lines) + 2)
+        figure, axes = self._frame(
+            "Decision curve", "Cut-off (the risk at which to act)", "Net benefit", len(lines) + 2
+        )
         thresholds, legend, lowest = np.linspace(0, last, 100), [], -0.15 * share
         for line in lines:
             benefit = curves.net_benefit(line.truth, line.risk, thresholds)
@@ -172,13 +184,15 @@ class CurveFigures:
         of_all = curves.net_benefit(found.truth, np.ones(len(found.risk)), thresholds)
         legend.append((axes.plot(thresholds, of_all, "--", color=canvas.GREY)[0], "Act on all"))
         legend.append((axes.axhline(0, color="black", linewidth=0.8), "Act on none"))
-        axes.set(xlim=(0, last), ylim=(max(lowest, -share), 1.08 * share))
+        # Harm at the cut-off in use must stay in view, however great.
+        at_cutoff = curves.net_benefit(found.truth, found.risk, np.array([found.cutoff or 0])).item()
+        axes.set(xlim=(0, last), ylim=(min(max(lowest, -share), 1.15 * at_cutoff), 1.08 * share))
         axes.locator_params(nbins=5)
-        caption = "The model is of use at the thresholds where its line lies above the others."
+        caption = "The model is useful at the cut-offs where its curve lies above all the others."
         if found.cutoff:
             axes.axvline(found.cutoff, **GUIDE)
-            caption += f" The upright line is its cut-off, {found.cutoff:.3g}."
-        return self._add("decision", figure, legend, caption)
+            caption += f" The dotted line marks the cut-off in use, {found.cutoff:.3g}."
+        return self._add("decision", figure, legend, caption, lines)
 
 
 def _named(line: _Line, abbreviation: str, which: int) -> str:

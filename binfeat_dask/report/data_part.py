@@ -5,12 +5,12 @@ import pandas as pd
 from binfeat_dask.data.codebook import Kind
 from binfeat_dask.data.dataset import Dataset
 from binfeat_dask.data.describe import describe
-from binfeat_dask.data.wording import count
-from binfeat_dask.report.blocks import Block, PageTable, Part, Text, first_of, listed
+from binfeat_dask.report.blocks import Block, PageTable, Part, Text, listed
 from binfeat_dask.report.dataset_results import DatasetResults
+from binfeat_dask.text import first_few
 
 _KINDS = {Kind.BINARY: "binary", Kind.NUMBER: "numeric", Kind.CATEGORY: "categorical"}
-_MOST_ROWS, _MOST_UNFOLDED = 200, 25
+_MOST_NAMES = 200
 
 
 def class_sizes(dataset: DatasetResults) -> dict[str, int]:
@@ -40,12 +40,11 @@ def data_part(dataset: DatasetResults) -> Part:
         if data.notices:
             blocks.append(Text([dataset.redactor.message(notice) for notice in data.notices], "list"))
         if data.set_aside:
-            aside = pd.DataFrame(data.set_aside.items(), columns=["column", "reason"])
-            caption = f"{count(len(aside), 'column')} set aside{first_of(aside, _MOST_ROWS)}"
+            names = pd.Series([*data.set_aside]).groupby([*data.set_aside.values()], sort=False)
+            aside = names.agg(lambda some: first_few(some.tolist(), _MOST_NAMES)).rename_axis("reason")
+            caption = "The columns that were not used as predictors."
             blocks.append(
-                PageTable.of(
-                    "set-aside", caption, aside.head(_MOST_ROWS), is_folded=len(aside) > _MOST_UNFOLDED
-                )
+                PageTable.of("set-aside", caption, aside.reset_index(name="columns"), is_fixed=True)
             )
     table = PageTable("data", "", [], [False, False], [list(fact) for fact in facts.items()])
     return Part("Columns and cleaning", [table, *blocks], ("7", "9a"))
@@ -55,15 +54,15 @@ def _facts(data: Dataset) -> dict[str, str]:
     found = describe(data)
     kinds = [f"{n:,} {_KINDS[Kind(kind)]}" for kind, n in found["features_by_kind"].items() if n]
     facts = {
-        "Columns used": listed(kinds),
+        "Candidate predictors": listed(kinds),
         "Columns with missing values": f"{found['n_columns_with_missing']:,}",
         "Columns set aside": f"{len(data.set_aside):,}" if data.set_aside else "none",
     }
     counts = {
         "Constant columns, dropped": len(found["constant_columns"]),
-        "Sets of equal columns, merged": len(found["equal_columns"]),
+        "Sets of identical columns, merged": len(found["equal_columns"]),
         "Rows that repeat another": found["n_repeated_rows"],
-        "Equal rows whose classes differ": found["n_rows_with_conflicting_labels"],
+        "Identical rows whose classes differ": found["n_rows_with_conflicting_labels"],
         "Derived lineages" if data.groups_derived else "Groups": found["n_groups"],
     }
     return facts | {name: f"{number:,}" for name, number in counts.items() if number}

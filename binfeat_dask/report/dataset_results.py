@@ -84,6 +84,11 @@ class DatasetResults:
         return as_scored(self.reader, self.name, self.plan.dataset) if self.plan else None
 
     @property
+    def is_panel(self) -> bool:
+        """Whether the report is on a panel, whose only rivals in this reader are its other sizes."""
+        return self.reader.tables != self.reader.folder
+
+    @property
     def holdout_test(self) -> Condition | None:
         return None if self.spec.holdout_file() else Condition.parse(self.spec.holdout or "")
 

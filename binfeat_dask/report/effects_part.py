@@ -17,7 +17,7 @@ _MOST_LINES, _MOST_ROWS = 70, 300
 _CAPTIONS = {
     "effects": "The effects as a table",
     "interaction": "The interaction for each extractor and oversampler",
-    "best_extractor": "The best extractor less no extraction, as found and with that choice corrected",
+    "best_extractor": "What the best extractor adds, before and after correcting for its being chosen",
     "wilcoxon": "Wilcoxon's signed-rank test",
     "friedman": "Friedman's test (rank 1 is best)",
 }
@@ -28,10 +28,13 @@ _SIGNED = (
 )
 _DETAILS = ["t", "folds", "p_better", "p_equivalent", "p_worse"]
 _NO_INTERACTION = (
-    "The interaction is not tested: that takes complete pipelines with an extractor, an oversampler, "
-    "both and neither."
+    "Whether extraction and oversampling interact was not tested. That needs complete pipelines with an "
+    "extractor only, with an oversampler only, with both and with neither."
 )
-_KEY = "Lines are 95% intervals. A filled diamond marks a difference that survives Holm's adjustment."
+_KEY = (
+    "Lines are 95% intervals. A filled diamond is a difference that is significant after Holm's adjustment "
+    "for multiple tests."
+)
 
 
 def effects_part(dataset: DatasetResults, comparison: Comparison) -> Part:
@@ -43,14 +46,17 @@ def effects_part(dataset: DatasetResults, comparison: Comparison) -> Part:
     if not effects.empty:
         headings = [f"{capital(row.axis)}s against {row.over}" for row in effects.itertuples()]
         figure = _forest(effects.assign(heading=headings), "What each step adds", dataset.metric)
-        caption = f"Between pipelines that are otherwise alike. {_KEY}{_cut_short(effects)}"
+        caption = (
+            "Each step is compared between pipelines that differ in that step only. "
+            f"{_KEY}{_cut_short(effects)}"
+        )
         pictures.append(dataset.figures.add("effects", figure, "Effects", caption))
     pairs = tables["interaction"].dropna(subset="difference")
     if not (overall := pairs[pairs["oversampler"] == ALL]).empty:
         lines = overall.assign(heading="With oversampling", level=overall["extractor"])
         figure = _forest(lines.replace({"level": {ALL: "all extractors"}}), "Interaction", dataset.metric)
         caption = (
-            "What extractor and oversampler add together, less the sum of what each adds alone. "
+            "The gain from an extractor and an oversampler together, minus the sum of their separate gains. "
             f"{_KEY}{_cut_short(overall)}"
         )
         pictures.append(dataset.figures.add("interaction", figure, "Interaction", caption))
@@ -75,7 +81,7 @@ def _folded(tables: dict[str, pd.DataFrame]) -> list[Block]:
 
 
 def _cut_short(lines: pd.DataFrame) -> str:
-    return f" Only the {_MOST_LINES} with the least p are drawn." * (len(lines) > _MOST_LINES)
+    return f" Only the {_MOST_LINES} with the smallest p-values are drawn." * (len(lines) > _MOST_LINES)
 
 
 def _forest(lines: pd.DataFrame, title: str, metric: str) -> Figure:

@@ -7,7 +7,8 @@ from binfeat_dask.analysis.model_validation import Validation
 from binfeat_dask.data.wording import count
 from binfeat_dask.methods.registry import MAP_LIBRARIES, METHODS, NONE, library_of
 from binfeat_dask.metrics.definitions import in_words
-from binfeat_dask.report.blocks import Part, Text, capital, listed
+from binfeat_dask.report.answer import model_in_words
+from binfeat_dask.report.blocks import Part, Text, listed
 from binfeat_dask.report.citations import PAPERS
 from binfeat_dask.report.data_part import class_sizes
 from binfeat_dask.report.dataset_results import DatasetResults
@@ -20,7 +21,7 @@ from binfeat_dask.store.schemas import PIPELINE
 _MOST_VARIANTS, _MOST_SETTINGS = 8, 2
 _SETTINGS = {
     "fit_on=resampled": "Selectors with fit_on=resampled ranked the resampled training rows.",
-    "threshold=prevalence": "With threshold=prevalence, probabilities were cut at the training class shares.",
+    "threshold=prevalence": "With threshold=prevalence, the cut-off was the prevalence in the training rows.",
     "threshold=tuned": "With threshold=tuned, the cut-off was chosen on inner folds of the training rows.",
 }
 
@@ -30,20 +31,23 @@ def methods_part(
 ) -> Part:
     """`shown` names the tables in the report, so that only what was done is described."""
     manifest = datasets[0].reader.manifest
-    paragraphs = [
-        [sentence for dataset in datasets for sentence in _of_data(dataset)],
-        _of_grid(datasets, manifest),
-        _of_scoring(datasets, average),
-        [*(validation_methods(found) if found else ()), *_of_tables(shown), _of_software(manifest)],
-    ]
+    paragraphs = {
+        "Data and design": [sentence for dataset in datasets for sentence in _of_data(dataset)],
+        "Candidate models": _of_grid(datasets, manifest),
+        "Choosing the final model": _of_scoring(datasets, average),
+        "Performance": validation_methods(found) if found else [],
+        "Further analyses": _of_tables(shown),
+        "Software": [_of_software(manifest)],
+    }
     return with_references(paragraphs, ("8a", "11", "12a", "12b", "12c", "12e", "12g", "13", "15"))
 
 
-def with_references(paragraphs: list[list[str]], tripod: tuple[str, ...]) -> Part:
-    text = " ".join(sentence for paragraph in paragraphs for sentence in paragraph)
+def with_references(paragraphs: dict[str, list[str]], tripod: tuple[str, ...]) -> Part:
+    text = " ".join(sentence for paragraph in paragraphs.values() for sentence in paragraph)
     references = [f"{paper}. {title}" for paper, title in PAPERS.items() if paper in text]
     references.sort(key=str.casefold)
-    return Part("Methods", [*map(Text, paragraphs), Text(references, "references")], tripod)
+    texts = [Text(sentences, heading=heading) for heading, sentences in paragraphs.items() if sentences]
+    return Part("Methods", [*texts, Text(references, "references", "References")], tripod)
 
 
 def _of_data(dataset: DatasetResults) -> list[str]:
@@ -59,41 +63,50 @@ def _of_data(dataset: DatasetResults) -> list[str]:
     ]
     if data and data.flows and (left_out := data.flows[0].left_out):
         reasons = [f"{number:,} ({dataset.redactor.message(reason)})" for reason, number in left_out.items()]
-        sentences.append(f"Further rows had been left out: {listed(reasons)}.")
+        sentences.append(f"Rows left out before that count: {listed(reasons)}.")
     if stored.holdout:
-        n_held = f"{len(data.holdout.y):,}" if data and data.holdout else "Further"
+        n_held = f"{len(data.holdout.y):,}" if data and data.holdout else "further"
         sentences.append(
-            f"{n_held} rows {how_held_out(dataset)} were held out of every fit and choice, to be scored "
-            "by the final model with its recalibration and cut-off unchanged."
+            f"For validation, {n_held} rows {how_held_out(dataset)} were held out. They played no part in "
+            "fitting or choosing the model, and were scored with its recalibration and cut-off unchanged."
         )
     if size := sample_size(dataset):
         sentences.append(
-            f"For {count(size.n_parameters, 'parameter')}, the criteria of Riley et al. 2020 ask for "
-            f"{size.n_rows_needed:,} rows, at a Nagelkerke R² of 0.15."
+            f"The minimum sample size for {count(size.n_parameters, 'candidate parameter')} is "
+            f"{size.n_rows_needed:,} by the criteria of Riley et al. 2020, assuming a Nagelkerke R² of 0.15."
         )
-    said = f"Pipelines were tested by {how_split(dataset)}, with seed {stored.seed}"
+    sentences.append(f"Models were tested by {how_split(dataset)}. The random seed was {stored.seed}.")
     if verdict.n_stopped:
-        said += (
-            f"; {verdict.n_stopped:,} of its pipelines were dropped early and not ranked, since on a sample "
-            f"of the rows or on the first folds their {in_words(verdict.raced_by)} was behind the leader's "
-            f"in {SURE:.0%} of bootstrap resamples (Tsamardinos et al. 2018)"
+        sentences.append(
+            f"To save time, a race stopped {count(verdict.n_stopped, 'pipeline')} early, which were not "
+            f"ranked. Their {in_words(verdict.raced_by)}, on a sample of the rows or on the first folds, was "
+            f"behind the leader's in at least {SURE:.0%} of bootstrap resamples (Tsamardinos et al. 2018)."
         )
     if verdict.n_incomplete:
-        said += f"; {verdict.n_incomplete:,} of its pipelines had failed or missing folds and were not ranked"
-    sentences.append(f"{said}.")
-    if chosen := dataset.chosen:
-        model = f"an ensemble of {len(verdict.members)} pipelines" if chosen.blend else chosen.name
-        how = "named by the authors" if verdict.named and not verdict.size_chosen_as else "chosen as below"
         sentences.append(
-            f"The final model, {how} and fitted on all {stored.n_samples:,} rows, is {model}. {verdict.call}"
+            f"Pipelines with failed or missing folds ({verdict.n_incomplete:,}) were not ranked."
         )
-        sentences += [f"Its size was {verdict.size_chosen_as}."] * bool(verdict.size_chosen_as)
+    if chosen := dataset.chosen:
+        how = (
+            "named by the authors"
+            if verdict.named and not verdict.size_chosen_as
+            else "chosen as described below"
+        )
+        sentences += [
+            f"The final model is {model_in_words(dataset)}{f' ({chosen.name})' * (not chosen.blend)}.",
+            f"It was {how}, and fitted on all {stored.n_samples:,} rows.",
+            *[f"Its number of columns was {verdict.size_chosen_as}."] * bool(verdict.size_chosen_as),
+            verdict.call,
+        ]
     return sentences
 
 
 def _of_grid(datasets: list[DatasetResults], manifest: Manifest) -> list[str]:
     pipelines = list(dict.fromkeys(labels for dataset in datasets for labels in dataset.stored.pipelines))
-    said = [f"The grid held {count(len(pipelines), 'pipeline')}, and those of a dataset shared its folds."]
+    said = [
+        "A pipeline is a classifier with its hyperparameters, and any extractor or oversampler that comes "
+        f"before it. The run tested {count(len(pipelines), 'pipeline')}, each on the same folds."
+    ]
     for at, axis in enumerate(PIPELINE):
         labels = dict.fromkeys(pipeline[at] for pipeline in pipelines)
         variants: dict[str, dict[str, StoredStep]] = defaultdict(dict)
@@ -101,25 +114,28 @@ def _of_grid(datasets: list[DatasetResults], manifest: Manifest) -> list[str]:
             variants[step.method][step.label] = step
         names = [NONE] * (NONE in labels)
         names += [_of_method(manifest, method, list(steps.values())) for method, steps in variants.items()]
-        said.append(f"{capital(axis)}s: {listed(names)}.")
+        said.append(f"No {axis} was used." if names == [NONE] else f"The {axis}s were {listed(names)}.")
         if chains := [label for label in labels if len(manifest.chains[label]) > 1]:
             said.append(f"Steps were chained as in {listed(chains[:_MOST_VARIANTS])}.")
     every_label = " ".join({label for labels in pipelines for label in labels})
     ran = {manifest.chains[labels[2]][0].method for labels in pipelines}
     if tuned := [name for name, method in METHODS.items() if method.is_tuned_member and name in ran]:
         said.append(
-            f"With no extractor, and unless gaps=False, {listed(tuned)} had an indicator for each column "
-            "missing in over 2% of the training rows. Their threshold was the prevalence unless set."
+            f"When run with no extractor, {listed(tuned)} also had a missing-value indicator for each column "
+            "that was missing in over 2% of the training rows, unless gaps=False is in the pipeline's name. "
+            "Their own cut-off was the prevalence, unless the name gives another."
         )
         said.append(
-            "Except trees and cards, they took each number as a linear spline with knots at its quartiles."
+            "Those that are not trees or cards of points modelled each numeric predictor by a linear spline "
+            "with knots at its quartiles."
         )
     return [
         *said,
         *(sentence for setting, sentence in _SETTINGS.items() if setting in every_label),
-        "Other settings were binfeat's defaults. Gaps were filled with the median or mode, constant columns "
-        "dropped and equal ones merged; for methods that need numbers, categories were one-hot encoded and "
-        "numbers standardised. Every step was fitted on each fold's training rows alone.",
+        "Other hyperparameters were binfeat's defaults. Missing values were handled by single imputation "
+        "with the median or mode. Constant columns were dropped, and identical columns merged. For methods "
+        "that need numbers, categories were one-hot encoded and numbers standardised. Every step, imputation "
+        "included, was fitted on each fold's training rows only.",
     ]
 
 
@@ -131,7 +147,9 @@ def _of_method(manifest: Manifest, method: str, steps: list[StoredStep]) -> str:
     entry = METHODS[method]
     labels = list(dict.fromkeys(step.selector or step.label for step in steps))
     settings = (
-        ", ".join(labels) if len(labels) <= _MOST_SETTINGS else f"{len(labels)} settings, as in the ranking"
+        ", ".join(labels)
+        if len(labels) <= _MOST_SETTINGS
+        else f"{len(labels)} settings of the hyperparameters, listed in the ranking"
     )
     details = [*filter(None, [entry.cited_as]), settings]
     if sizes := sorted({step.k for step in steps if step.k}):
@@ -149,34 +167,42 @@ def _of_scoring(datasets: list[DatasetResults], average: str) -> list[str]:
     verdicts = [dataset.verdict for dataset in datasets]
     sentences = [
         (
+            not any(dataset.is_panel for dataset in datasets),
+            f"Pipelines were ranked by {datasets[0].metric}, and ties were broken by the Brier score.",
+        ),
+        (
             True,
-            f"Pipelines were ranked by {datasets[0].metric}, and ties by the Brier score. Confusion counts "
-            "were pooled over a repeat's folds; AUC, average precision and the Brier score were averaged "
-            "over folds.",
+            "The AUC, average precision and Brier score were averaged over folds. Sensitivity and other "
+            "measures of the calls came from the counts of all folds together.",
         ),
         (
             any(verdict.has_sites for verdict in verdicts),
-            "With sites, AUC and average precision were instead means over sites, weighted by their cases.",
+            "Where there were sites, the AUC and average precision were instead averaged over sites, "
+            "weighted by their numbers of cases.",
         ),
         (
             any(dataset.stored.positive is None for dataset in datasets),
-            f"With more than two classes, one-against-rest metrics were {average}-averaged.",
+            "With more than two classes, each was set against the rest, and the metrics were "
+            f"{average}-averaged.",
         ),
         (
             any(verdict.members for verdict in verdicts),
-            "An ensemble averaged the pipelines' recalibrated risks, weighted by penalised maximum "
-            "likelihood on their out-of-fold scores. Each fold, and each bootstrap resample, was scored "
-            "with weights from other rows. It ranked first unless a pipeline led it by a standard error.",
+            "An ensemble averaged the pipelines' recalibrated risks. Its weights were fitted to their "
+            "out-of-fold predictions by penalised maximum likelihood. Whenever it was scored, on a fold or a "
+            "bootstrap resample, the weights came from other rows. It was ranked first unless a single "
+            "pipeline was ahead of it by at least one standard error.",
         ),
         (
             any(verdict.corrected for verdict in verdicts),
-            "The winner's score was corrected for its selection by bootstrapping the out-of-fold predictions"
+            "Choosing the best of many models makes its score optimistic. The score to expect was corrected "
+            "for this by bootstrapping the out-of-fold predictions"
             f"{', in whole groups' * any(bool(verdict.n_groups) for verdict in verdicts)} "
-            "(Tsamardinos et al. 2018), with a 95% interval from the resamples' variance.",
+            "(Tsamardinos et al. 2018). Its 95% interval comes from the variance between resamples.",
         ),
         (
             any(verdict.control and not verdict.single for verdict in verdicts),
-            "The same resamples compared it with the best pipeline that has no extractor and no oversampler.",
+            "The same resamples compared the winner with the best plain model, which is a classifier with no "
+            "extractor and no oversampler.",
         ),
         (
             any(verdict.single for verdict in verdicts),
@@ -184,9 +210,10 @@ def _of_scoring(datasets: list[DatasetResults], average: str) -> list[str]:
         ),
         (
             any(verdict.winner for verdict in verdicts),
-            "The final model's scores were recalibrated into risks by logistic regression on its out-of-fold "
-            "scores, which undoes any oversampling or weighting. In cross-validation, each fold's "
-            "recalibration and cut-off were learned from the other folds.",
+            "The final model's output was recalibrated into a risk by logistic regression on its out-of-fold "
+            "predictions. This undoes the effect of any oversampling or class weights on the level of the "
+            "risks. In cross-validation, each fold's recalibration and cut-off were learned from the other "
+            "folds.",
         ),
     ]
     return [sentence for applies, sentence in sentences if applies]
@@ -196,22 +223,23 @@ def _of_tables(shown: set[str]) -> list[str]:
     sentences = [
         (
             "importance" in shown,
-            "The importance of a column is the AUC lost on permuting it in the test rows.",
+            "The importance of a column was measured as the fall in AUC when its values were permuted in the "
+            "test rows.",
         ),
         (
             "effects" in shown,
-            "Steps were compared by the corrected resampled t-test (Nadeau and Bengio 2003), adjusted for "
-            "all of a dataset's tests (Holm 1979).",
+            "Extractors, oversamplers and classifiers were compared by the corrected resampled t-test "
+            "(Nadeau and Bengio 2003), with p-values adjusted for multiple tests (Holm 1979).",
         ),
         (
             "panel_sizes" in shown,
             "Panels of a few columns were chosen within each fold by forward selection for a ridge logistic "
-            "regression. A size was taken as enough if the one-sided 90% bootstrap bound on its loss of AUC "
-            "to the winner was under 0.02.",
+            "regression. A panel was taken as non-inferior to the winner if the upper one-sided 90% "
+            "bootstrap bound on its loss of AUC was under 0.02.",
         ),
         (
             "associations" in shown,
-            "Each feature was also tested alone, with p-values adjusted for the false discovery rate.",
+            "Each predictor was also tested alone, with p-values adjusted for the false discovery rate.",
         ),
         ("wilcoxon" in shown, "Across datasets, they were compared by rank tests (Demšar 2006)."),
         ("features" in shown, "The stability of selection is the index of Nogueira et al. 2018."),

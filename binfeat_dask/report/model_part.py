@@ -18,7 +18,10 @@ def model_part(dataset: DatasetResults, chosen: Chosen, with_importance: bool) -
 
 
 def _members(dataset: DatasetResults) -> PageTable:
-    caption = "The ensemble's members, with the weight of each one's risk and its own score."
+    caption = (
+        "The ensemble's risk is a weighted mean of these pipelines' risks. They are listed with the weight "
+        "of each one and its own cross-validated score."
+    )
     return PageTable.of("members", caption, dataset.verdict.members_table(dataset.summary))
 
 
@@ -26,12 +29,12 @@ def _reliance(dataset: DatasetResults, chosen: Chosen) -> list[Block]:
     try:
         table = importance(chosen)
     except InputError as error:
-        why = error if dataset.plan else "that takes new fits, which need the data."
-        return [dataset.without("the columns that the winner relies on", why)]
+        why = error if dataset.plan else "it needs the data."
+        return [dataset.without("the columns that the model relies on", why)]
     top = table.dropna(subset="roc_auc_lost").head(_MOST_COLUMNS)
     if top.empty:
         return [Text(["No test fold holds every class, so the columns' importance is undefined."], "omitted")]
-    names = [canvas.label(name, 44) for name in top["feature"]]
+    names = [canvas.label(dataset.codebook.described(name), 44) for name in top["feature"]]
     figure, axes = canvas.framed(4.6, 0.22 * len(top) + 0.2, left=canvas.width_of(names) + 0.3)
     places = np.arange(len(top))
     axes.barh(places, top["roc_auc_lost"], 0.7, color=canvas.BLUE)
@@ -41,13 +44,14 @@ def _reliance(dataset: DatasetResults, chosen: Chosen) -> list[Block]:
     axes.set_yticks(places, names)
     axes.locator_params("x", nbins=6)
     axes.set(
-        title="Columns that the winner relies on",
+        title="Columns that the model relies on",
         xlabel="AUC lost when shuffled",
         ylim=(len(top) - 0.4, -0.6),
     )
     caption = (
         f"{importance_key(table)} "
-        "Columns that stand in for each other all look weak, and reliance is not cause."
+        "Columns that are strongly correlated can all look weak. A column that predicts the outcome need not "
+        "cause it."
     )
     caption += f" These are the first {len(top)} of {len(table):,} columns." * (len(top) < len(table))
     titles = {
@@ -58,5 +62,5 @@ def _reliance(dataset: DatasetResults, chosen: Chosen) -> list[Block]:
     }
     return [
         Gallery([dataset.figures.add("importance", figure, "Permutation importance", caption)]),
-        PageTable.of("importance", "These columns, under all their names", top, titles, is_folded=True),
+        PageTable.of("importance", "The same as a table, with names in full", top, titles, is_folded=True),
     ]

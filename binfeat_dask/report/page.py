@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from binfeat_dask.analysis.model_validation import Validation
 from binfeat_dask.analysis.predictions import PredictedRows
 from binfeat_dask.data.once import reading_once
-from binfeat_dask.report.answer import Answer, answer, overview
+from binfeat_dask.report.answer import Answer, answer, model_in_words, overview
 from binfeat_dask.report.blocks import Gallery, PageTable, Part, Text
 from binfeat_dask.report.canvas import FigureWriter, drawing
 from binfeat_dask.report.cells_part import cells_part
@@ -19,6 +19,7 @@ from binfeat_dask.report.curve_figures import CurveFigures
 from binfeat_dask.report.data_part import data_part
 from binfeat_dask.report.dataset_results import DatasetResults
 from binfeat_dask.report.effects_part import across_datasets, effects_part
+from binfeat_dask.report.equation_part import equation_part
 from binfeat_dask.report.features_part import features_part
 from binfeat_dask.report.map_part import map_part
 from binfeat_dask.report.methods_text import methods_part
@@ -128,7 +129,9 @@ def _contents(results: Results, request: _Request, log: RunLog) -> dict[str, Any
     comparison, chapters = comparing.result(), []
     log.say("Drawing the figures.")
     for dataset, own, parts in zip(datasets, found, of_model, strict=True):
-        if own:
+        if own and dataset.is_panel:
+            parts.append(_verdict_part(dataset, own[0]))
+        elif own:
             parts += [_verdict_part(dataset, own[0]), heat_maps_part(dataset), ranking_part(dataset)]
             parts += [
                 effects_part(dataset, comparison),
@@ -144,8 +147,9 @@ def _contents(results: Results, request: _Request, log: RunLog) -> dict[str, Any
     skipped = [f"{name} is skipped: {why}" for name, why in skipped_outcomes(reader.manifest).items()]
     if len(datasets) > 1 or skipped:
         caption = (
-            f"By {datasets[0].metric}. The best of many pipelines is partly lucky, so expect the corrected "
-            "figure. A plain control has no extractor and no oversampler."
+            f"The scores are {datasets[0].metric}. The best of many pipelines is partly lucky, so its score "
+            "is corrected for what to expect. A plain model is a classifier with no extractor and no "
+            "oversampler."
         )
         opening = Part(
             "The answers",
@@ -187,9 +191,9 @@ def _parts(
         return of_data
     log.say(f"{dataset.name}: examining the winner.")
     about = (
-        f"The model is {'the ' * bool(chosen.blend)}{chosen.name}. {dataset.verdict.call} "
-        "Unlike the AUC to expect, figures of cross-validation are not corrected for the luck of being "
-        "chosen."
+        f"The model is {model_in_words(dataset)}. {dataset.verdict.call} The AUC at the top of this report "
+        "is corrected for the optimism of choosing the best of many models; the cross-validated figures here "
+        "are not."
     )
     lacking = [dataset.without("the subgroups", "they need the data.")]
     return [
@@ -197,6 +201,7 @@ def _parts(
         *validation_parts(found, dataset.figures, about),
         Part("Subgroups", [*lacking] if request.subgroup is not None and not found[0].subgroups else []),
         model_part(dataset, chosen, request.importance),
+        equation_part(dataset, chosen),
         panel_part(dataset, results),
         features_part(dataset),
     ]
@@ -205,9 +210,7 @@ def _parts(
 def _verdict_part(dataset: DatasetResults, crossed: Validation) -> Part:
     verdict, rivals = dataset.verdict, {}
     simpler = (
-        ("Best single pipeline", verdict.single)
-        if verdict.single
-        else ("Best plain control", verdict.control)
+        ("Best single pipeline", verdict.single) if verdict.single else ("Best plain model", verdict.control)
     )
     for role, rival in (simpler, ("Baseline", verdict.baseline)):
         if rival and rival.outcome != "same":
@@ -216,6 +219,9 @@ def _verdict_part(dataset: DatasetResults, crossed: Validation) -> Part:
             )
     curves = CurveFigures(crossed, dataset.figures, rivals)
     pictures = [*([curves.roc("roc-rivals")] if rivals and crossed.positive else ()), curves.precision()]
-    key = "A pipeline's name is extractor+oversampler+classifier. A plain control is a classifier alone."
+    key = (
+        "A pipeline is named extractor+oversampler+classifier, with none for a step that it lacks. A plain "
+        "model is a classifier with neither of those steps."
+    )
     said = Text(verdict.sentences[len(verdict.doubts) :], "list")
     return Part("Comparison of pipelines", [said, Text([key], "caption"), Gallery(pictures)], ("12c",))

@@ -1,15 +1,17 @@
-"""The panel with its equation."""
+"""The panel, its performance and its equation."""
 
 from matplotlib.figure import Figure
 
 from binfeat_dask.analysis.panel_size import COLUMNS_KEY, MARGIN, SIZES_KEY, PanelChoice
 from binfeat_dask.errors import InputError
-from binfeat_dask.model.equation import Equation
 from binfeat_dask.report import canvas
 from binfeat_dask.report.blocks import Block, Gallery, PageTable, Part, Text
 from binfeat_dask.report.dataset_results import DatasetResults
+from binfeat_dask.report.equation_part import equation_under
+from binfeat_dask.report.validation_part import performance_block
 from binfeat_dask.store.reader import PANEL
 from binfeat_dask.workflows.results import Results
+from binfeat_dask.workflows.validating import alarms_of, validations
 
 _TITLE = "A panel of a few columns"
 
@@ -22,9 +24,13 @@ def panel_part(dataset: DatasetResults, results: Results) -> Part:
     if choice is None:
         return Part(_TITLE)
     stale = [
-        "That is not this report's winner or score. If the store has grown, run binfeat panel again."
+        "The panel was compared with another winner or score than this report's. If more pipelines have run "
+        "since, run binfeat panel again."
     ] * choice.is_stale(dataset.verdict)
-    caption = f"The dashed line is the winner's corrected AUC, and the band reaches {MARGIN} below it."
+    caption = (
+        f"The dashed line is the winner's corrected AUC. A panel in the shaded band loses under {MARGIN} of "
+        "it."
+    )
     blocks: list[Block] = [
         Text(choice.sentences + stale),
         Gallery(
@@ -34,12 +40,21 @@ def panel_part(dataset: DatasetResults, results: Results) -> Part:
     ]
     if choice.chosen is None:
         return Part(_TITLE, blocks)
-    blocks.append(PageTable.of("panel_columns", COLUMNS_KEY, choice.by_column, {"stand_ins": "Stand-ins"}))
+    columns = choice.by_column.assign(column=lambda table: table["column"].map(dataset.codebook.described))
+    titles = {"chosen": "Chosen in", "folds": "Of folds", "stand_ins": "Stand-ins"}
+    blocks.append(PageTable.of("panel_columns", COLUMNS_KEY, columns, titles))
+    if dataset.is_panel:
+        return Part(_TITLE, blocks)
     try:
-        equation = results.equation(PANEL, dataset=dataset.name)
+        ((verdict, chosen),) = results.chosen(PANEL, dataset.name)
     except InputError as error:
-        return Part(_TITLE, [*blocks, dataset.without("the panel's equation", error)])
-    return Part(_TITLE, blocks + _written(dataset, equation), tripod=("22",))
+        return Part(_TITLE, [*blocks, dataset.without("the panel's performance and equation", error)])
+    found = [*map(dataset.redactor.anonymous, validations(verdict, chosen))]
+    about = f"The panel's own performance; binfeat report --pipeline panel adds its curves. {verdict.call}"
+    blocks += [Text([alarm], "warning") for alarm in alarms_of(found)]
+    blocks.append(performance_block("panel_performance", found, about))
+    equation = equation_under(_TITLE, dataset, chosen)
+    return Part(_TITLE, blocks + equation.blocks, equation.tripod)
 
 
 def _scores(choice: PanelChoice) -> Figure:
@@ -52,15 +67,3 @@ def _scores(choice: PanelChoice) -> Figure:
     axes.minorticks_off()
     axes.locator_params("y", nbins=5)
     return figure
-
-
-def _written(dataset: DatasetResults, equation: Equation) -> list[Block]:
-    table = equation.rounded()
-    if dataset.redactor.identifies(table["value"][table["term"] == "is"]):
-        return [dataset.without("the panel's equation", "its levels may be ids. binfeat panel prints it.")]
-    blocks: list[Block] = [
-        PageTable.of("equation", f"The {equation.form} of {equation.pipeline}", table, is_fixed=True)
-    ]
-    if equation.totals is not None:
-        blocks.append(PageTable.of("totals", "The risk at each total", equation.totals, is_fixed=True))
-    return [*blocks, Text(equation.notes)]

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from binfeat_dask.analysis.model_validation import Validation, are_too_few
+from binfeat_dask.data.characteristics import ROUNDED, rounded
 from binfeat_dask.data.conditions import ORDERINGS, Condition
 from binfeat_dask.data.dataset import Dataset
 from binfeat_dask.data.identifiers import named_like_id, names_a_person
@@ -25,6 +26,7 @@ _ROWS_A_VALUE = 20
 _QUOTED = re.compile(r"""(?<!\w)('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")
 _GAP_CODES = re.compile(r"""(['"])(.+?)=[-+\d.e]+(?:,\2=[-+\d.e]+)*\1""")
 _RUN_OF_HIDDEN = re.compile(rf"{re.escape(HIDDEN)}(, {re.escape(HIDDEN)})+")
+_ONLY_HIDDEN = re.compile(rf": {re.escape(HIDDEN)}( and [\d,]+ more)?\.$")
 _FOLDERS = re.compile(r"(?<![\w.])(?:[A-Za-z]:)?[/\\](?:[^\s/\\]+[/\\])+")
 # As ids these would be taken for every small count and article.
 _COMMONPLACE = re.compile(r"\d{0,4}|.")
@@ -47,21 +49,21 @@ def _is_a_place(column: str) -> bool:
 def withholding(
     sizes: pd.DataFrame, noun: str, people: np.ndarray | None = None, may_overlap: bool = False
 ) -> tuple[pd.DataFrame, str]:
-    """The lines whose `rows` and `cases` may be shown, and a sentence if they are not all there, or exact.
+    """The `rows` and `cases` that may be shown, and a sentence if they are not all there, or exact.
 
     `people` counts those with and without the outcome, where one may have several rows.
     """
     counts = np.column_stack([sizes["cases"], sizes["rows"] - sizes["cases"]]) if people is None else people
     is_small = are_too_few(counts.astype(int), FEWEST_SHOWN)
     if not (is_small.any() or may_overlap):
-        return sizes, ""
+        return sizes.map("{:,}".format), ""
     withheld = (
-        f" The figures of {count(is_small.sum(), noun)} are withheld, as they rest on under {FEWEST_SHOWN} "
-        "cases or others."
+        f" For privacy, figures are withheld for {count(is_small.sum(), noun)} with under {FEWEST_SHOWN} "
+        "cases or non-cases."
     )
-    return (sizes[~is_small] / FEWEST_SHOWN).round().astype(int) * FEWEST_SHOWN, (
-        f"{withheld * bool(is_small.any())} Counts are rounded to {FEWEST_SHOWN}, so that no small one "
-        "follows by subtraction."
+    return sizes[~is_small].map(lambda size: rounded(size, FEWEST_SHOWN)), (
+        f"{withheld * bool(is_small.any())} Counts marked {ROUNDED} are rounded to the nearest "
+        f"{FEWEST_SHOWN}, so that no small count can be worked out by subtraction."
     )
 
 
@@ -114,10 +116,11 @@ class Redactor:
         """One of ours about the data. These quote its values, also of rows that the store never saw."""
         for test, instead in self.tests.items():
             text = text.replace(test, instead)
-        return self.note(_QUOTED.sub(lambda found: found[0] if self._may_stay(found) else HIDDEN, text))
+        text = self.note(_QUOTED.sub(lambda found: found[0] if self._may_stay(found) else HIDDEN, text))
+        return _ONLY_HIDDEN.sub(".", text)
 
     def _may_stay(self, quoted: re.Match[str]) -> bool:
-        """A name, or the way to undo a column's codes for a gap, which are no patient's values."""
+        """A name, or the way to undo a column's codes for a missing value, which are no patient's values."""
         codes = (
             _GAP_CODES.fullmatch(quoted[0]) if quoted.string.endswith("--keep ", 0, quoted.start()) else None
         )

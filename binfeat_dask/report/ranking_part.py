@@ -10,6 +10,7 @@ from matplotlib.patches import Rectangle
 from binfeat_dask.analysis.summary import is_baseline, labels_of
 from binfeat_dask.analysis.summary_layouts import RANKING_KEY, remarks
 from binfeat_dask.analysis.verdict import sign_of
+from binfeat_dask.methods.registry import NONE
 from binfeat_dask.metrics.definitions import in_words
 from binfeat_dask.report import canvas
 from binfeat_dask.report.blocks import Block, Gallery, PageTable, Part, Text, capital, shown
@@ -25,17 +26,23 @@ _Labels = tuple[str, ...]
 def ranking_part(dataset: DatasetResults) -> Part:
     by, summary = dataset.verdict.by, dataset.summary
     columns = ["rank", *PIPELINE, by, f"{by}_sd", "gain", *(name for name in _BESIDE if name != by)]
+    if (summary[list(PIPELINE[:2])] == NONE).all(axis=None):
+        columns = [name for name in columns if name not in (*PIPELINE[:2], "gain")]
     columns += ["status", "folds"] * bool((summary["status"] != "complete").any())
     caption = (
-        f"By {dataset.metric}; click a heading to sort. {RANKING_KEY} A blank is undefined. The first rows "
-        "owe part of their lead to luck."
+        f"All pipelines, ranked by {dataset.metric}. The top scores are optimistic, since some of their lead "
+        f"is luck. {RANKING_KEY} So sensitivity and the like may differ from those under Validation. A blank "
+        "means that a figure is undefined."
     )
     if dataset.verdict.n_incomplete:
-        caption += " An incomplete pipeline has no rank, and its figures are of the folds that it finished."
+        caption += (
+            " An incomplete pipeline has no rank, and its figures come from the folds that it finished."
+        )
     if dataset.verdict.n_stopped:
         caption += (
-            " A pipeline that the race stopped has no rank. Its figures are of its folds so far, and its "
-            f"note gives its {in_words(dataset.verdict.raced_by)} against the leader's on the same rows."
+            " A pipeline that the race stopped early has no rank. Its figures come from the folds that it "
+            f"finished, and its note compares its {in_words(dataset.verdict.raced_by)} with the leader's on "
+            "the same rows."
         )
     if len(summary) > _MOST_RANKED:
         caption += f" These are the first {_MOST_RANKED:,}; binfeat summary --top 0 lists all."
@@ -50,7 +57,7 @@ def heat_maps_part(dataset: DatasetResults) -> Part:
     values = dict(zip(labels_of(summary), summary[by].where(summary["status"] == "complete"), strict=True))
     crossed = [labels for labels in values if not is_baseline(dataset.reader.manifest, labels)]
     sizes = pd.Series([labels[2] for labels in crossed]).value_counts()
-    # A control runs in one setting, which makes no map.
+    # A plain model runs in one setting, which makes no map.
     crossed = [labels for labels in crossed if sizes[labels[2]] > 1]
     apart = sorted(values.keys() - set(crossed), key=list(values).index)
     blocks: list[Block] = []
@@ -62,9 +69,9 @@ def heat_maps_part(dataset: DatasetResults) -> Part:
         why = ", or was stopped in the race" * bool(dataset.verdict.n_stopped)
         said += [f"A pipeline with a dash has no score{why}."] * (len(known) < len(crossed))
         if len(crossed) < len(rows) * len(columns) * len(classifiers):
-            said.append("An empty place is not in the grid.")
+            said.append("An empty square is a pipeline that was not run.")
         if any(e not in rows or o not in columns or c not in classifiers for e, o, c in crossed):
-            said.append("The grid is too large to draw, so these are the methods of its best pipelines.")
+            said.append("The grid is too large to draw, so only the methods of its best pipelines are shown.")
         scale = Normalize(min(known), max(known))
         pictures = [
             dataset.figures.add(
@@ -78,7 +85,9 @@ def heat_maps_part(dataset: DatasetResults) -> Part:
     if blocks and apart:
         table = summary.set_index(list(PIPELINE)).loc[apart, ["rank"]].reset_index()
         table[by] = [values[labels] for labels in apart]
-        blocks.append(PageTable.of("apart", "Controls and other pipelines outside the maps.", table))
+        blocks.append(
+            PageTable.of("apart", "Plain models and other pipelines that are not in the maps.", table)
+        )
     return Part("Heat maps", blocks)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from binfeat_dask.data.characteristics import ROUNDED, characteristics
+from binfeat_dask.data.characteristics import ROUNDED, WITHHELD, characteristics
 from binfeat_dask.data.dataset import Dataset, Flow
 from binfeat_dask.data.sample_size import SampleSize
 from binfeat_dask.data.strength import column_strengths
@@ -31,9 +31,10 @@ def how_split(dataset: DatasetResults) -> str:
         "lineages": "lineages derived from the features",
         "subjects": "subjects",
         "scaffolds": "scaffolds",
-    }.get(stored.group_meaning, "groups")
+    }.get(stored.group_meaning, "sites" if dataset.verdict.has_sites else "groups")
     if n_groups == stored.folds and stored.repeats == 1:
-        return f"leaving each of {n_groups:,} {what} out in turn"
+        name = " (internal–external cross-validation)" * dataset.verdict.has_sites
+        return f"leaving out each of the {n_groups:,} {what} in turn{name}"
     said = f"stratified {stored.folds}-fold cross-validation" + f", repeated {stored.repeats} times" * (
         stored.repeats > 1
     )
@@ -48,11 +49,11 @@ def flow_part(dataset: DatasetResults) -> Part:
     (own, *held), spec = data.flows, dataset.spec
     source = f"from {spec.path.name}" if spec.path else ""
     top = f"{own.n_read + held[0].n_read:,} rows read {source}" if held and dataset.holdout_test else ""
-    use = f"The model was fitted on all of them, and tested by {how_split(dataset)}."
+    use = f"Models were tested by {how_split(dataset)}. The final model was fitted on all these rows."
     columns = [
         _boxes(dataset, own, "not held out" if top else f"read {source}", "for development", data, use)
     ]
-    use = "They had no part in any fit or choice, and were scored by the finished model."
+    use = "These rows played no part in fitting or choosing the model."
     columns += [
         _boxes(dataset, flow, f"held out, {how_held_out(dataset)}", "for validation", data.holdout, use)
         for flow in held
@@ -83,16 +84,23 @@ def characteristics_part(dataset: DatasetResults) -> Part:
     if (data := dataset.data) is None or not dataset.is_of_patients:
         return Part("Characteristics")
     caption = (
-        "The candidate predictors: median (quartiles), or number (percent of those with a value). "
-        f"A dash withholds what would reveal a count under {FEWEST_SHOWN}, and {ROUNDED} marks one that is "
-        f"rounded to {FEWEST_SHOWN} for that reason."
+        "The candidate predictors. A number is given as its median (lower to upper quartile), and a category "
+        "as a count (percent of the rows where it is not missing)."
     )
     positions = np.arange(len(data.columns))
     if len(positions) > _MOST_COLUMNS:
         positions = np.sort(np.argsort(-column_strengths(data).overall, kind="stable")[:_OF_A_WIDE_TABLE])
-        caption += f" These {_OF_A_WIDE_TABLE} of the {len(data.columns):,} differ most between the classes."
+        caption += (
+            f" Of {len(data.columns):,} predictors, the {_OF_A_WIDE_TABLE} that differ most between the "
+            "classes are shown."
+        )
     names = [*map(dataset.class_name, data.classes)]
     table = characteristics(data, positions.tolist(), names, FEWEST_SHOWN, dataset.has_repeated_people)
+    values = table.iloc[:, 1:].to_numpy().ravel().tolist()
+    if WITHHELD in values:
+        caption += f" For privacy, a dash replaces a figure that would reveal a count under {FEWEST_SHOWN}."
+    if any(value.startswith(ROUNDED) for value in values):
+        caption += f" For privacy, a count marked {ROUNDED} is rounded to the nearest {FEWEST_SHOWN}."
     is_number = [False, *[True] * (table.shape[1] - 1)]
     block = PageTable(
         "characteristics", caption, list(table), is_number, table.to_numpy().tolist(), is_fixed=True

@@ -79,7 +79,7 @@ def _stability(dataset: DatasetResults, selections: Selections) -> list[Block]:
         return []
     caption = (
         "Nogueira's index is 1 if every fold chose the same features, and 0 if they agree only by chance. "
-        "A panel names the oversampler whose rows the selectors saw."
+        "Each plot is titled with the oversampler that ran before the selectors."
     )
     figure = _panels(dataset, points, "Stability", "oversampler", (0, 1))
     return [Gallery([dataset.figures.add("stability", figure, "Feature stability", caption)])]
@@ -97,8 +97,8 @@ def _chosen(dataset: DatasetResults, selections: Selections, best: tuple[str, ..
         & (table["k"] == step.k)
         & (table["chosen"] > 0)
     ]
-    caption = f"The features that {best[0]}, the best of the selectors, chose most often."
-    caption += f" These are the first {_MOST_FEATURES} of {len(table):,}." * (len(table) > _MOST_FEATURES)
+    caption = f"The best selector was {best[0]}. These are the features that it chose most often."
+    caption += f" The first {_MOST_FEATURES} of {len(table):,} are shown." * (len(table) > _MOST_FEATURES)
     first = table[["feature", "chosen", "folds", "mean_rank"]].head(_MOST_FEATURES)
     first = first.assign(mean_rank=first["mean_rank"].map("{:.1f}".format))
     return [PageTable.of("features", caption, first, {"chosen": "Chosen in", "folds": "Of folds"})] * (

@@ -33,21 +33,22 @@ def _blocks(found: Validation, figures: canvas.FigureWriter) -> list[Block]:
     sizes, withheld = withholding(each[["rows", "cases"]], "site")
     totals = [name for name in (POOLED, NEW_SITE) if name in set(table["site"])]
     of_measure = {name: own.set_index("site") for name, own in table.groupby("measure")}
-    caption = f"{found.place}, with 95% intervals where a site has 10 cases. "
-    caption += "Each site was scored by a model that had not seen it. " * (
-        found.tested_on == CROSS_VALIDATION
-    )
+    caption = f"Each site's figures {found.place[0].lower()}{found.place[1:]}. "
+    caption += "Each was scored by a model fitted without it. " * (found.tested_on == CROSS_VALIDATION)
+    caption += "Lines are 95% confidence intervals; a site with under 10 cases has none. "
     caption += (
-        "The pooled figure is the mean over all sites, by random effects."
+        "The diamond is the mean over all sites, from a random-effects meta-analysis."
         if totals
-        else "It takes three sites to pool them."
+        else "Pooling needs at least three sites."
     )
     if NEW_SITE in totals:
-        caption += " The last line is a 95% prediction interval for a new site's own figure."
-    drawn = [*sizes.index[sizes.index.isin(sizes["rows"].nlargest(_MOST_DRAWN).index)], *totals]
+        caption += (
+            " The thick bar is the 95% prediction interval: where a new site's true figure is likely to lie."
+        )
+    drawn = [*sizes.index[sizes.index.isin(each["rows"][sizes.index].nlargest(_MOST_DRAWN).index)], *totals]
     more = f" The plot has the {_MOST_DRAWN} largest sites." * (len(sizes) > _MOST_DRAWN)
     name = found.named("sites")
-    lines = pd.DataFrame(index=[*sizes.index, *totals]).join(sizes.astype("Int64"))
+    lines = pd.DataFrame(index=[*sizes.index, *totals]).join(sizes)
     for measure, own in of_measure.items():
         lines[measure] = own.apply(with_interval, axis=1)
     lines["shift"] = each["intercept_shift"].map(lambda shift: "" if pd.isna(shift) else f"{shift:+z.2f}")
@@ -56,8 +57,10 @@ def _blocks(found: Validation, figures: canvas.FigureWriter) -> list[Block]:
             shown(of_measure[measure]["tau"].get(POOLED)) for measure in OF_SITES
         ]
     about = (
-        f"The same in figures.{withheld} The shift is what --shift-intercept would need for that site."
-        + " The SD is of the AUC's log-odds, of the ratio's logarithm, and of the slope." * bool(totals)
+        f"The numbers in the plot.{withheld} The intercept shift is what must be added to the log-odds of "
+        "every risk to match that site's rate of the outcome."
+        + " The SD between sites is on the scale that was pooled: the log-odds of the AUC, the logarithm "
+        "of observed over expected, and the slope itself." * bool(totals)
     )
     lines = lines[["rows", "cases", *OF_SITES, "shift"]].rename_axis("site").reset_index()
     blocks: list[Block] = [PageTable.of(name, about, lines, {"shift": "Intercept shift"}, is_fixed=True)]

@@ -24,7 +24,7 @@ _ITEMS = {
     "9a": ("The candidate predictors", "Why these were collected, and why any were dropped"),
     "9b": ("What each predictor is", "How and when each was measured"),
     "9c": ("Who judged the predictors", ""),
-    "10": ("The sample size", "How it came about"),
+    "10": ("The sample size", "How the study's size was decided"),
     "11": ("Missing values, and rows left out", "Why values are missing"),
     "12a": ("How the rows were divided", ""),
     "12b": ("How predictors were coded and scaled", ""),
@@ -33,7 +33,7 @@ _ITEMS = {
     "12e": ("The measures and plots of performance", ""),
     "12f": ("How the model was updated", ""),
     "12g": ("How predictions were made for validation", ""),
-    "13": ("What was done about the rare class, and recalibration", ""),
+    "13": ("How class imbalance was handled, and recalibration", ""),
     "14": ("What was done about fairness", "Why these subgroups"),
     "15": ("The model's output and its cut-off", "The clinical reason for the cut-off"),
     "16": ("How validation data differ from development data", "Differences in setting and definitions"),
@@ -51,7 +51,7 @@ _ITEMS = {
     "21": ("Participants and events in each analysis", ""),
     "22": (
         "The model in full, so that others can use it",
-        "If your model is not this equation, publish its exported file",
+        "If you report a model other than this equation, publish its exported file",
     ),
     "23a": ("Performance with intervals, also in subgroups", ""),
     "23b": ("Performance in each centre", ""),
@@ -66,8 +66,8 @@ _ITEMS = {
 _OTHERWISE = {
     **dict.fromkeys(["12d", "23b"], "With several centres, run with --groups COL --folds each"),
     **dict.fromkeys(["16", "20c"], "With validation data, run with --holdout"),
-    **dict.fromkeys(["12f", "24"], "No model was updated here"),
-    "14": "Give --subgroup for each group's figures",
+    **dict.fromkeys(["12f", "24"], "Does not apply unless you update the model"),
+    "14": "Add --subgroup to report the performance in each group",
     "18f": "Publish your command or job file",
     "22": "Publish the file of binfeat export, or the equation of binfeat panel",
 }
@@ -85,9 +85,10 @@ def tripod_part(parts: Iterable[Part]) -> Part:
         for item, (subject, rest) in _ITEMS.items()
     ]
     said = (
-        "The items of TRIPOD+AI (Collins et al. 2024, BMJ 385: e078378), by their numbers and in short. "
-        "A journal will want the official checklist, filled in with your manuscript's pages."
+        "Where this report supplies each item of TRIPOD+AI (Collins et al. 2024, BMJ 385: e078378). The "
+        "items are paraphrased. A journal will want the official checklist, filled in with your manuscript's "
+        "pages."
     )
-    header = ["Item", "Subject", "Where", "For the authors"]
+    header = ["Item", "Subject", "Where in this report", "What the authors must add"]
     table = PageTable("tripod", "", header, [False] * 4, rows, is_fixed=True)
     return Part("Appendix: TRIPOD+AI", [Text([said]), table])

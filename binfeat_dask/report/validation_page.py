@@ -5,6 +5,7 @@ from typing import Any
 
 from binfeat_dask.errors import InputError
 from binfeat_dask.report.answer import Answer, meaning, score_tiles, validation_tiles
+from binfeat_dask.report.blocks import Part, Text
 from binfeat_dask.report.canvas import FigureWriter
 from binfeat_dask.report.methods_text import with_references
 from binfeat_dask.report.page import Chapter
@@ -30,21 +31,29 @@ def _contents(prediction: Prediction, folder: Path | None) -> dict[str, Any]:
     redactor = Redactor(ids, frozenset(), harmless, {}, book.may_be_of_patients)
     found = redactor.anonymous(prediction.validation)
     n_left_out = len(rows) - found.n_rows
-    flow = f"Of {len(rows):,} rows in {title}, {found.n_rows:,} were compared with their outcome"
-    flow += f"; {n_left_out:,} had no outcome, or none of the model's values." if n_left_out else "."
+    flow = f"The model was tested on {found.n_rows:,} rows of {title}."
+    flow += f" Another {n_left_out:,} were left out, as the outcome or every predictor was missing." * bool(
+        n_left_out
+    )
     call, *notes = map(redactor.note, model.notes)
     about = f"The model is {'the ' * bool(model.blend)}{model.card.name}. {call}"
     answer = Answer(
         [*found.alarms, *model.card.doubts],
-        f"Validating the prediction of {book.with_description(found.outcome)}",
+        f"External validation: predicting {book.with_description(found.outcome)}",
         flow,
-        [*validation_tiles(found), *score_tiles([found])],
+        [*validation_tiles(found), *score_tiles([found], book)],
         *meaning(found, "patients" if book.may_be_of_patients else "samples"),
         [*map(redactor.message, prediction.warnings)],
         [*found.remarks, *notes],
     )
     parts = validation_parts([found], FigureWriter(Path(title).stem, folder, set()), about)
-    done = [flow, about, "It was not refitted.", *notes]
-    methods = with_references([done, validation_methods([found])], ())
+    paragraphs = {
+        "Data": [flow],
+        "Model": [about, "It was not refitted on these rows.", *notes],
+        "Performance": validation_methods([found]),
+    }
+    if model.card.about:
+        parts.append(Part("How the model was developed", [Text([*model.card.about], "list")]))
+    methods = with_references(paragraphs, ())
     chapter = Chapter(title, answer, [part for part in parts if part.blocks])
     return {"title": title, "status": None, "opening": None, "chapters": [chapter], "closing": [methods]}

@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from binfeat_dask.analysis.model_validation import Validation
+from binfeat_dask.analysis.intervals import Question
+from binfeat_dask.analysis.model_validation import CROSS_VALIDATION, Validation
 from binfeat_dask.analysis.performance import EVERYONE
 from binfeat_dask.analysis.sites import POOLED
 from binfeat_dask.data.conditions import Condition
@@ -14,27 +15,35 @@ from binfeat_dask.report.privacy import withholding
 from binfeat_dask.report.sites_part import sites_part
 
 _MEANINGS = {
-    "roc_auc": "chance that a case outranks a non-case",
-    "observed_over_expected": "1 is right; under 1, the risks are too high",
-    "calibration_slope": "1 is right; under 1, the risks are too extreme",
-    "brier": "mean squared error of the risk",
-    "sensitivity": "share of the cases that is flagged",
-    "specificity": "share of the others that is cleared",
-    "positive_predictive_value": "share of those flagged that are cases",
-    "negative_predictive_value": "share of those cleared that are not",
-    "categorical_agreement": "share of all that is called as the laboratory reported it",
-    "very_major_error": "share of the resistant, or of the cases, that is missed",
-    "major_error": "share of the susceptible, or of the others, that is flagged",
-    "minor_error": "share of all where only the call or only the laboratory says intermediate",
-    **{f"precision_top_{top}_percent": "share of cases among the highest risks" for top in (1, 5, 10)},
-    **{f"enrichment_top_{top}_percent": "that share over the share of cases in all" for top in (1, 5, 10)},
+    "roc_auc": "Chance that a case has a higher risk than a non-case",
+    "observed_over_expected": "Ideally 1. Under 1, the risks are too high",
+    "calibration_slope": "Ideally 1. Under 1, the risks are too extreme",
+    "brier": "Mean squared error of the risk. Lower is better",
+    "sensitivity": "Cases that are flagged",
+    "specificity": "Non-cases that are cleared",
+    "positive_predictive_value": "Flagged rows that are cases",
+    "negative_predictive_value": "Cleared rows that are non-cases",
+    "categorical_agreement": "Calls that agree with the laboratory's S, I or R",
+    "very_major_error": "Cases, such as resistant samples, that are missed",
+    "major_error": "Non-cases, such as susceptible samples, that are flagged",
+    "minor_error": "Samples that only the model or only the laboratory calls intermediate",
+    **{
+        f"precision_top_{top}_percent": f"Cases among the {top}% with the highest risks" for top in (1, 5, 10)
+    },
+    **{f"enrichment_top_{top}_percent": "That proportion, divided by the prevalence" for top in (1, 5, 10)},
+}
+# What an interval covers, where that is more than a reader would assume, or less.
+_SCOPES = {
+    Question.NEW_GROUPS: "allow for differences between the groups, such as sites, patients or lineages",
+    Question.THIS_GROUP: "hold, for a single group, only for further rows of that group",
+    Question.THESE_SITES: "hold only for these sites",
 }
 _OF_SUBGROUPS = list(_MEANINGS)[:6]
 
 
 def validation_parts(found: list[Validation], figures: FigureWriter, about: str) -> list[Part]:
     """`about` says what model this is."""
-    blocks: list[Block] = [_performance(found, about)]
+    blocks: list[Block] = [performance_block("winner", found, about)]
     for one in found:
         curves = CurveFigures(one, figures)
         blocks.append(Gallery([curves.roc(), curves.calibration(), curves.decision()]))
@@ -47,32 +56,44 @@ def validation_parts(found: list[Validation], figures: FigureWriter, about: str)
     ]
 
 
-def _intervals(table: pd.DataFrame) -> str:
-    return listed([f"“{question}”" for question in table["interval"].unique() if question])
+def _of_intervals(tables: dict[str, pd.DataFrame]) -> str:
+    """`tables` has one for each kind of test."""
+    said = ["Brackets hold 95% confidence intervals."]
+    for tested_on, table in tables.items():
+        questions = [Question(text) for text in table["interval"].unique() if text]
+        where = (
+            f"In {'the ' * (tested_on != CROSS_VALIDATION)}{tested_on} they" if len(tables) > 1 else "They"
+        )
+        scopes = [_SCOPES[question] for question in questions if question in _SCOPES]
+        if tested_on == CROSS_VALIDATION and Question.NEW_ROWS in questions:
+            scopes.append("allow for differences between the folds")
+        said += [f"{where} {scope}." for scope in scopes]
+        said += [
+            f"Some figures have no interval ({one.reason})." for one in questions if not one.has_interval
+        ]
+    return " ".join(dict.fromkeys(said))
 
 
-def _performance(found: list[Validation], about: str) -> PageTable:
-    columns, questions = {}, {}
+def performance_block(name: str, found: list[Validation], about: str) -> PageTable:
+    columns, tables = {}, {}
     for one in found:
         table = one.performance[one.performance["subgroup"] == EVERYONE].set_index(["class", "measure"])
         cases = f", {one.n_cases:,} cases" * (one.positive is not None)
         columns[f"{capital(one.tested_on)} ({one.n_rows:,} rows{cases})"] = table.apply(with_interval, axis=1)
-        questions[one.tested_on] = _intervals(table)
-    each = [f"{question} ({name})" for name, question in questions.items()]
-    meant = each if len({*questions.values()}) > 1 else {*questions.values()}
-    caption = f"{about} In brackets are 95% intervals for {listed(meant)}."
+        tables[one.tested_on] = table
+    caption = f"{about} {_of_intervals(tables)}"
     order = [
-        (label, name)
+        (label, one)
         for label in table.index.unique("class")
-        for name in _MEANINGS
-        if (label, name) in table.index
+        for one in _MEANINGS
+        if (label, one) in table.index
     ]
     lines = pd.DataFrame(columns).loc[order].reset_index()
     lines = lines.assign(
         meaning=lines["measure"].map(_MEANINGS), measure=lines["measure"].map(in_words).map(capital)
     )
     lines = lines.drop(columns=["class"] * (found[0].positive is not None))
-    return PageTable.of("winner", caption, lines, {name: name for name in columns}, is_fixed=True)
+    return PageTable.of(name, caption, lines, {title: title for title in columns}, is_fixed=True)
 
 
 def _scores(found: list[Validation]) -> list[Block]:
@@ -81,17 +102,16 @@ def _scores(found: list[Validation]) -> list[Block]:
         return []
     table = pd.concat(tables, names=["tested_on"]).reset_index(0).reset_index(drop=True)
     caption = (
-        "Each score is taken as published, with nothing refitted, and compared with the model on the rows "
-        f"that have both. Differences are the model's less the score's, with 95% intervals for "
-        f"{_intervals(table)}."
+        "Each score is used as published, with nothing refitted, and is compared with the model on the rows "
+        f"that have both. A difference is the model's figure minus the score's. {_of_intervals(tables)}"
     )
     if found[0].luck >= 0.0005:
         caption += (
-            f" In cross-validation, {found[0].luck:.3f} is taken off the difference in AUC for the luck of "
-            "being chosen."
+            f" In cross-validation, the difference in AUC is lowered by {found[0].luck:.3f} to correct for "
+            "the optimism of choosing the best of many models."
         )
     if not all(score.is_risk for score in found[0].existing.values()):
-        caption += " A score in points gives no risk, so it has no calibration."
+        caption += " A score in points is not a risk, so its calibration cannot be judged."
     table = table.assign(
         measure=table["measure"].map(in_words).map(capital),
         difference=table.rename(columns={"difference": "value"}).apply(with_interval, axis=1, signed=True),
@@ -108,7 +128,9 @@ def _subgroups(found: Validation) -> Block:
     table = found.performance[found.performance["subgroup"].isin(sizes.index)]
     table = table[table["measure"].isin(_OF_SUBGROUPS)]
     if table.empty:
-        return Text([f"{found.place}:{withheld}"], "omitted")
+        return Text(
+            [f"{found.place}, every subgroup is too small to show.{withheld.partition('.')[0]}."], "omitted"
+        )
     keys = ["subgroup", "class"]
     wide = table.assign(text=table.apply(with_interval, axis=1, decimals=2)).pivot(
         index=keys, columns="measure", values="text"
@@ -116,7 +138,7 @@ def _subgroups(found: Validation) -> Block:
     wide = wide.loc[pd.MultiIndex.from_frame(table[keys].drop_duplicates()), _OF_SUBGROUPS].reset_index()
     lines = sizes.rename_axis("subgroup").reset_index().merge(wide)
     caption = (
-        f"{found.place}, by {listed(found.subgroups)}, with 95% intervals for {_intervals(table)}.{withheld}"
+        f"{found.place}, by {listed(found.subgroups)}. {_of_intervals({found.tested_on: table})}{withheld}"
     )
     name = found.named("subgroups")
     return PageTable.of(
@@ -131,13 +153,15 @@ def validation_methods(found: list[Validation]) -> list[str]:
     sentences = [
         (
             True,
-            "Performance was described by the AUC, observed over expected cases, the calibration slope, the "
-            "Brier score and a decision curve (Vickers and Elkin 2006). The calibration curve is a logistic "
-            "regression on a restricted cubic spline of the risk's log-odds, with a pointwise 95% band. "
-            "Shares and the AUC have Clopper–Pearson intervals on the effective number of rows, from the "
-            "variance of DeLong et al. 1988 for the AUC; the other measures have Student's t intervals.",
+            "Discrimination was measured by the AUC, calibration by the ratio of observed to expected cases "
+            "and the calibration slope, overall accuracy by the Brier score, and clinical usefulness by a "
+            "decision curve (Vickers and Elkin 2006). The calibration curve is a logistic regression of the "
+            "outcome on a restricted cubic spline of the risk's log-odds, with a pointwise 95% band. "
+            "Confidence intervals for proportions and the AUC are Clopper–Pearson intervals at the effective "
+            "sample size, which for the AUC follows from the variance of DeLong et al. 1988. The other "
+            "measures have Student's t intervals.",
         ),
-        (has_sites, "The AUC and the slope compared rows within sites."),
+        (has_sites, "For the AUC and the calibration slope, rows were compared only within their own site."),
         (
             any(POOLED in set(one.sites.get("site", ())) for one in found),
             "The sites' AUC (as log-odds), observed over expected (as a logarithm) and slope were pooled by "
@@ -147,8 +171,8 @@ def validation_methods(found: list[Validation]) -> list[str]:
         ),
         (
             bool(scores),
-            f"Existing scores ({', '.join(scores)}) were not refitted, and were compared with the model by "
-            "paired differences on the rows that had them.",
+            f"The model was compared with each existing score ({', '.join(scores)}) as published, by paired "
+            "differences on the rows where the score was recorded.",
         ),
     ]
     return [sentence for applies, sentence in sentences if applies]

@@ -7,7 +7,8 @@ import statsmodels.api as sm
 from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 
-from binfeat_dask import InputError, winner_table
+from binfeat_dask import InputError, Job, winner_table
+from binfeat_dask.analysis.sites import NEW_SITE
 from binfeat_dask.data.groups import are_sites
 from binfeat_dask.experiment.plan import plan_job
 from tests.analysis.stores import fill, labelled_predictions
@@ -46,6 +47,33 @@ def test_the_ranking_the_verdict_and_the_table_compare_within_sites(shared_folds
         table = winner_table(shared_folds, name).set_index("measure")["value"]
         assert table["roc_auc"] == pytest.approx(ranking[name.split("+")[-1]])
     assert shared_folds.verdicts()[0].corrected.value == pytest.approx(within, abs=0.015)
+
+
+def test_compare_weighs_sites_by_their_cases_as_the_ranking_does(shared_folds):
+    ranking = shared_folds.summary().set_index("classifier")["roc_auc"]
+    (effect,) = shared_folds.compare().of("data")["effects"].itertuples()
+    assert effect.difference == pytest.approx(ranking[effect.level] - ranking[effect.over], abs=1e-9)
+
+
+def test_a_column_that_only_tells_sites_apart_has_no_importance(tmp_path):
+    random, level = np.random.default_rng(0), np.linspace(-2, 2, 8)[SITE]
+    X = np.column_stack([level, random.normal(size=len(SITE))])
+    y = (random.random(len(SITE)) < expit(level - 1 + X[:, 1])).astype(int)
+    lost = fill(tmp_path, hospitals(data=(X, y), folds=2)).importance()["roc_auc_lost"]
+    assert lost[0] > 0.1 and lost[1] == 0
+
+
+def test_later_rows_of_the_same_sites_are_held_out_but_say_nothing_of_a_new_site(run):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(len(SITE), 2)), columns=["a", "b"])
+    table = table.assign(
+        hospital=SITE, year=2021 + table.index % 4, died=table["a"] + random.logistic(size=len(SITE)) > 1
+    )
+    axes = {"extractors": "none", "oversamplers": "none", "classifiers": "logistic", "folds": 2}
+    results = run(Job.from_frame(table, "died", groups="hospital", holdout="year=2024", **axes))
+    sites = winner_table(results, show="sites").query("measure == 'roc_auc'").set_index("tested_on")
+    assert sites.loc["holdout", "rows"].sum() == 300
+    assert sites.index[sites["site"] == NEW_SITE].tolist() == ["cross-validation"]
 
 
 def test_the_slope_has_an_intercept_for_each_site(shared_folds):

@@ -1,11 +1,13 @@
 """The table of characteristics, and the reading of existing scores."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from binfeat_dask import InputError
-from binfeat_dask.data.characteristics import characteristics
+from binfeat_dask.data.characteristics import characteristics, mark_of, rare_levels
 
 N = np.arange(120)
 TABLE = pd.DataFrame(
@@ -35,16 +37,34 @@ def test_its_figures_are_those_of_pandas(read):
 
 def test_no_small_count_is_shown_or_follows_by_subtraction(read):
     lines = table_of(read(TABLE.to_csv(index=False), target="died"))
-    assert lines["rare"][:3] == ["64 (53.3%)", "–", "–"]
+    assert lines["rare: True"][:3] == ["64 (53.3%)", "–", "–"]
     assert not {"Palliative 7", "c"} & {*lines}
     assert lines["(other levels)"][0] == "25 (20.8%)"
+
+
+def test_a_few_missing_values_cannot_be_counted_from_the_levels(read):
+    data = read(TABLE.assign(smoker=TABLE["smoker"].mask(N == 1)).to_csv(index=False), target="died")
+    assert table_of(data)["smoker"] == ["≈40 (33.3%)", "≈30 (33.3%)", "≈10 (33.3%)", "<5"]
+    pairs = [("smoker", "1"), ("rare", "1"), ("ward", "c"), ("ward", "a"), ("age", "per 10")]
+    assert [mark_of(data, *pair, 5, False) for pair in pairs] == ["≈", "–", "–", "", ""]
+    assert rare_levels(data, 5, False) == {("ward", "Palliative 7")}
+
+
+def test_a_column_has_its_label_and_says_which_answer_is_counted(read):
+    data = read(TABLE.assign(smoker=np.where(N % 3, "No", "Yes")).to_csv(index=False), target="died")
+    labels = {"age": "Age (years)", "smoker": "Smokes now"}
+    lines = table_of(replace(data, codebook=data.codebook.model_copy(update={"descriptions": labels})))
+    assert lines["Smokes now [smoker]: Yes"][0] == "40 (33.3%)" and "Age (years)" in lines
 
 
 def test_one_patients_many_rows_are_one_patient(read):
     data = read(
         TABLE.assign(hiv=N < 12, patient=N // 12).to_csv(index=False), target="died", groups="patient"
     )
-    assert (table_of(data)["hiv"][0], table_of(data, are_people=True)["hiv"][0]) == ("12 (10.0%)", "–")
+    assert (table_of(data)["hiv: True"][0], table_of(data, are_people=True)["hiv: True"][0]) == (
+        "12 (10.0%)",
+        "–",
+    )
 
 
 RISK = 0.1 + 0.3 * TABLE["died"] + N / 400

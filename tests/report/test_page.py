@@ -124,7 +124,7 @@ def test_every_figure_can_be_saved(ward, report):
 def test_users_text_stays_text(report):
     assert COLUMN in report.figures["ward-importance"]
     assert COLUMN in report.table("features")["Feature"]
-    assert f"y = {CLASS} (n = 41)" in report.table("characteristics")
+    assert f"y = {CLASS} (n\xa0=\xa041)" in report.table("characteristics")
     assert COLUMN in report.table("characteristics")["Characteristic"]
     assert CLASS in report.page.locator("#methods").text_content()
     assert report.page.locator("img").count() == 0
@@ -135,8 +135,8 @@ def test_it_holds_no_ids_even_by_subgroup(ward, view, tmp_path):
     assert all(start in " ".join([*data.notices, *ward.warnings]) for start in ("SAMPLE0", "PERSON0"))
     report = view(write_report(ward, tmp_path / "by.html", subgroup="groups", importance=False, quiet=True))
     assert not any(start in report.source for start in ("SAMPLE0", "PERSON0", str(ward.folder.parent)))
-    assert "Left out 1 sample with no value of 'y': [hidden]." in report.text
-    assert "The figures of 81 subgroups are withheld" in report.text
+    assert "Left out 1 sample with no value of 'y'." in report.text
+    assert "figures are withheld for 81 subgroups" in report.text
     assert "ward-importance" not in report.figures
 
 
@@ -176,6 +176,19 @@ def test_the_command_prints_the_path_and_takes_a_least_sensitivity(stored, view,
     report = view(tmp_path / "a/b.html")
     assert values(report) == in_report(expected)
     assert "Brier score to expect" in report.text
+
+
+@pytest.mark.parametrize("classifier", ["logistic", "points(k=2)"])
+def test_a_winner_that_is_a_sum_has_its_equation(stored, view, classifier):
+    table = mixed(120)
+    table.loc[:2, "site"] = "Dr Who's"
+    axes = {"extractors": "none", "oversamplers": "none", "classifiers": classifier}
+    results = stored(Job.from_frame(table, "y", folds=2, **axes))
+    report = view(write_report(results, importance=False, quiet=True))
+    printed, column = results.equation().rounded(), "coefficient" if classifier == "logistic" else "points"
+    assert report.table("equation")[column.title()] == [*map(str, printed[column])]
+    assert report.table("tripod")["Where in this report"].count("The model's equation") == 1
+    assert "Dr Who" not in report.source
 
 
 def test_bad_input_leaves_the_last_report_alone(ward):

@@ -63,8 +63,8 @@ def test_the_way_to_undo_a_gap_code_is_shown():
 def test_a_small_subgroup_is_withheld_and_does_not_follow_from_the_others():
     sizes = pd.DataFrame({"rows": [203, 40, 9, 30], "cases": [41, 3, 0, 28]})
     shown, said = withholding(sizes, "subgroup")
-    assert shown.to_numpy().tolist() == [[205, 40]] and "3 subgroups are withheld" in said
-    assert withholding(sizes[:1], "subgroup")[0].to_numpy().tolist() == [[203, 41]]
+    assert shown.to_numpy().tolist() == [["≈205", "≈40"]] and "withheld for 3 subgroups" in said
+    assert withholding(sizes[:1], "subgroup")[0].to_numpy().tolist() == [["203", "41"]]
 
 
 @pytest.mark.parametrize(("column", "first"), [("Hospital_ID", "A"), ("stay", "site 1"), ("", "site 1")])

@@ -11,6 +11,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import binfeat_dask
+from binfeat_dask import Results
 from tests.support import ROOT, command
 
 TUTORIAL = (ROOT / "docs/tutorial.md").read_text()
@@ -70,13 +71,29 @@ def test_the_report_has_what_a_referee_asks_for(study, view):
     assert scores["The score"][1] == f"{roc_auc_score(held['hospdead'], held['aps']):.3f}"
     assert f"aps (AUC {scores['The score'][1]})" in report.figures["support-roc-holdout"]
     old = report.table("subgroups-holdout")
-    assert dict(zip(old["Subgroup"], old["Rows"], strict=True))["age >= 65"] == str((held["age"] >= 65).sum())
-    where = dict(zip(*map(report.table("tripod").get, ["Item", "Where"]), strict=True))
+    n_old = (held["age"] >= 65).sum()
+    assert dict(zip(old["Subgroup"], old["Rows"], strict=True))["age >= 65"] == f"≈{5 * round(n_old / 5)}"
+    of_panel = binfeat_dask.winner_table(Results(folder / "results/support"), pipeline="panel", quiet=True)
+    auc = of_panel.query("tested_on == 'holdout' and measure == 'roc_auc'")["value"].item()
+    assert [*report.table("panel_performance").values()][2][0].startswith(f"{auc:.3f}")
+    where = dict(zip(*map(report.table("tripod").get, ["Item", "Where in this report"]), strict=True))
     assert (len(where), where["20c"], where["17"]) == (52, "Characteristics", "Authors to supply")
     titles = {*report.page.locator("h2, h3").all_text_contents(), "The opening", "Authors to supply"}
     assert {title for places in where.values() for title in places.split("; ")} <= titles
-    assert "Synthetic rows" not in titles and where["22"] in titles - {"Authors to supply"}
+    assert "Synthetic rows" not in titles and "A panel of a few columns" in where["22"]
     assert "only rows where dzclass = ARF/MOSF were kept" in report.text
+
+
+@pytest.mark.slow
+def test_a_report_on_the_panel_has_its_equation_and_does_not_rank_its_sizes(study, view, tmp_path):
+    results = Results(study[0] / "results/support")
+    report = view(binfeat_dask.write_report(results, tmp_path / "p.html", pipeline="panel", quiet=True))
+    assert (
+        report.table("equation")["Coefficient"] == results.equation("panel").rounded()["coefficient"].tolist()
+    )
+    titles = report.page.locator("h3").all_text_contents()
+    assert not {"Ranking", "Heat maps", "Effects and interaction", "Feature selection"} & {*titles}
+    assert "were ranked" not in report.text
 
 
 def test_no_word_breaks_in_a_table_even_in_a_narrow_window(study, view):

@@ -145,7 +145,7 @@ def test_a_stopped_pipeline_is_shown_as_such_with_its_scores_so_far(race, capsys
 def test_the_report_shows_them_and_calls_the_run_finished(race):
     page = write_report(race[0], importance=False, quiet=True).read_text()
     assert (
-        f"a race stopped {race[0].status()['stopped'].item()}" in page
+        f"The other {race[0].status()['stopped'].item()} were skipped" in page
         and "after a sample of 210 rows" in page
     )
     assert "unfinished" not in page
