@@ -64,16 +64,18 @@ def _has_sites(data: Dataset) -> bool:
 
 def key_of(data: Dataset) -> str:
     """How the figures were made."""
-    p = "p is from Fisher's exact test, or Mann and Whitney's for a number"
+    p = "p is from Fisher's exact test, or from the Mann-Whitney test for a numeric column"
     if _has_sites(data):
-        p += ", or from Cochran, Mantel and Haenszel's within groups if that is larger"
+        p += ". Where the Cochran-Mantel-Haenszel test within groups gives a larger p, that is shown"
         p += ". Odds ratios are within groups"
     elif data.groups:
-        p += ", or from a score test that counts each group once if that is larger"
+        p += ". Where a score test that counts each group once gives a larger p, that is shown"
     return (
-        "Each column is judged alone, on the rows that have a value; a level, against the other levels. "
-        f"{p}. Adjusted p: Benjamini and Hochberg's, over all features. In top {TOP}: the folds whose "
-        "training rows rank it so high. Where a count is 0, a half is added to each for the odds ratio."
+        "Each column is tested alone, on the rows where it is not missing, and each category is compared "
+        f"with its column's other categories. {p}. The adjusted p allows for the number of features tested, "
+        f"by the Benjamini-Hochberg method. In top {TOP} counts the folds whose training rows put the "
+        f"feature among the {TOP} strongest. Where one of the four counts is 0, the odds ratio is worked "
+        "out with a half added to each."
     )
 
 

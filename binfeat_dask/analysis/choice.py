@@ -115,7 +115,9 @@ class Chosen:
         n_folds = self.stored.folds * self.stored.repeats
         said = [f"Adjusted in {row['n']:,} of {n_folds:,} folds: {row['text'].rstrip('.')}." for row in found]
         if len(said) > _MOST_ADJUSTMENTS:
-            said[_MOST_ADJUSTMENTS:] = ["The store's table of adjustments lists more."]
+            said[_MOST_ADJUSTMENTS:] = [
+                "There were more adjustments. binfeat query shows them all, in the table adjustments."
+            ]
         scored = self.out_of_fold
         n_classes = pd.Series(scored.y_true).groupby(scored.split).nunique()
         if n_lacking := (n_classes < len(self.stored.classes)).sum():

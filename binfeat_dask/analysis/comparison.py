@@ -88,7 +88,8 @@ def compare_store(reader: Reader, pipelines: Sequence[str], by: str, average: st
     names, micro = metric_names(by), is_micro(average)
     if not 0 <= rope < np.inf:
         raise InputError(
-            f"the rope cannot be {rope}. Give the largest difference that does not matter, as 0.01."
+            f"the rope cannot be {rope}. Give --rope the largest difference that is too small to matter, "
+            "such as 0.01."
         )
     if len(pipelines) not in (0, 2):
         raise InputError(

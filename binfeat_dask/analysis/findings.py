@@ -23,9 +23,13 @@ def of_dataset(tables: Tables) -> list[str]:
     said = [_of_pair(row) for row in tables["pair"].itertuples()] if "pair" in tables else _of_grid(tables)
     if power.raced:
         lead = (
-            "A pipeline that lasted a race was kept for doing well, which flatters it."
+            "A pipeline that lasted to the end of a race was kept for doing well, so its score may be too "
+            "good."
             if "pair" in tables
-            else f"The {power.raced:,} pipelines that raced are left out: survivors are no fair sample."
+            else (
+                f"The {power.raced:,} pipelines that raced are left out, since only those that did well "
+                "were finished."
+            )
         )
         said.insert(0, f"{lead} For a fair test, run the job with --complete.")
     if power.incomplete and "pair" not in tables:
@@ -33,16 +37,16 @@ def of_dataset(tables: Tables) -> list[str]:
     if not power.tests:
         return [
             *said,
-            "Nothing can be tested: that takes two complete pipelines that differ in one step or are named, "
-            "and two folds in which the metric is defined.",
+            "Nothing can be tested. A test needs two complete pipelines, which you name or which differ in "
+            "one step, and at least two folds in which the metric is defined.",
         ]
     tests = f"{power.folds:,} folds and {power.tests:,} test{'s' * (power.tests > 1)}"
     if pd.notna(power.detectable):
         said.append(f"With {tests}, a difference under about {power.detectable:.3f} would go unnoticed.")
     if power.folds < FEW_FOLDS:
         said.append(
-            f"{power.folds} folds are too few for a test to find any but a huge difference, or for an "
-            "interval. Run more --folds or --repeats."
+            f"{power.folds} folds are too few to give an interval, or to detect anything but a huge "
+            "difference. Run the job with more --folds or --repeats."
         )
     return said
 
@@ -62,8 +66,8 @@ def _of_pair(row: Any) -> str:
         "unclear": "cannot be told apart from",
     }[row.finding]
     return (
-        f"{row.first} {relation} {row.second} ({_figure(row).replace('adjusted ', '')}). "
-        "This holds for a pair that was named before the ranking was seen."
+        f"{row.first} {relation} {row.second} ({_figure(row).replace('adjusted ', '')}). This test is valid "
+        "only if you chose the pair before you saw the ranking."
     )
 
 
@@ -77,7 +81,9 @@ def _of_effects(effects: pd.DataFrame) -> list[str]:
                 sides.append(
                     f"{first_few(names, _MOST_NAMED)} {'do' if len(names) > 1 else 'does'} {finding}"
                 )
-        said.append(f"{axis.capitalize()}s against {over}: {'; '.join(sides) or 'no difference is shown'}.")
+        said.append(
+            f"{axis.capitalize()}s, compared with {over}: {'; '.join(sides) or 'no difference is shown'}."
+        )
     return said
 
 
@@ -85,10 +91,15 @@ def _of_grid(tables: Tables) -> list[str]:
     said = _of_effects(tables["effects"]) + _of_interaction(tables["interaction"])
     said += [_of_novelty(row) for row in tables["novelty"].head(1).itertuples()]
     for row in tables["best_extractor"].head(1).itertuples():
-        corrected = f"; with that choice corrected, {row.corrected:+.3f}" * bool(pd.notna(row.corrected))
+        corrected = f"; corrected for the luck of being chosen, that is {row.corrected:+.3f}" * bool(
+            pd.notna(row.corrected)
+        )
         if pd.notna(row.corrected_low):
             corrected += f" (95% interval {row.corrected_low:+.3f} to {row.corrected_high:+.3f})"
-        said.append(f"On average the best extractor adds {row.gain:+.3f} to no extraction{corrected}.")
+        said.append(
+            f"Compared with no extraction, the best extractor changes the score by {row.gain:+.3f} on "
+            f"average{corrected}."
+        )
     return said
 
 
@@ -97,12 +108,19 @@ def _of_interaction(table: pd.DataFrame) -> list[str]:
         return []
     overall = next(table.itertuples())
     lead = {
-        "better": "Extraction and oversampling interact: together they add more than the sum of each alone",
-        "worse": "Extraction and oversampling interact: together they add less than the sum of each alone",
+        "better": (
+            "Extraction and oversampling interact: together they add more than the sum of what each adds "
+            "alone"
+        ),
+        "worse": (
+            "Extraction and oversampling interact: together they add less than the sum of what each adds "
+            "alone"
+        ),
     }.get(overall.finding, "Over the whole grid, no interaction of extraction and oversampling is shown")
     said = [
-        f"{lead} ({_figure(overall)}). Alone they add {overall.extractor_alone:+.3f} and "
-        f"{overall.oversampler_alone:+.3f}, and together {overall.together:+.3f}."
+        f"{lead} ({_figure(overall)}). Extraction alone changes the score by "
+        f"{overall.extractor_alone:+.3f}, oversampling alone by {overall.oversampler_alone:+.3f}, and both "
+        f"together by {overall.together:+.3f}."
     ]
     claimed = table[table["finding"].isin(CLAIMS) & (table["extractor"] != ALL)]
     if names := [
@@ -115,14 +133,20 @@ def _of_interaction(table: pd.DataFrame) -> list[str]:
 
 
 def _of_novelty(row: Any) -> str:
-    counts = f"{row.novel_without:,.1f} a fold without it and {row.novel_with:,.1f} with it"
+    counts = f"{row.novel_without:,.1f} per fold without it and {row.novel_with:,.1f} with it"
     change = "raises" if row.novel_with > row.novel_without else "lowers"
     verb = change if row.p_rise < ALPHA else "is not shown to change"
-    rise = f"Extraction {verb} the number of novel synthetic rows: {counts}."
+    rise = (
+        f"Extraction {verb} the number of novel synthetic rows (those that an oversampler adds and that are "
+        f"not copies): {counts}."
+    )
     if pd.isna(row.finding):
         return rise
     gain = {"better": "gains more", "worse": "gains less"}.get(row.finding, "is not shown to gain more")
-    return f"{rise} Where they rose, oversampling {gain} than it does without extraction ({_figure(row)})."
+    return (
+        f"{rise} In the pipelines where that number rose, oversampling {gain} than it does without "
+        f"extraction ({_figure(row)})."
+    )
 
 
 def across(tables: Tables) -> list[str]:
@@ -134,7 +158,7 @@ def across(tables: Tables) -> list[str]:
     if n_datasets < needed:
         said.append(
             f"{n_datasets} datasets are too few for Wilcoxon's test to find anything, even if all agree: "
-            f"{len(signed)} comparison{'s' * (len(signed) > 1)} would take {needed}."
+            f"{len(signed)} comparison{'s' * (len(signed) > 1)} would need {needed} datasets."
         )
     else:
         said += _of_effects(signed)

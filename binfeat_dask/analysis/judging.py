@@ -73,6 +73,7 @@ def judge(
     singles = [labels for labels in ranked if labels != ENSEMBLE]
     controls = [labels for labels in singles if plain[labels][:2] == (NONE, NONE)]
     baselines = [labels for labels in rows if is_baseline(reader.manifest, labels)]
+    verdict.n_ranked_with_steps = len(singles) - len(controls)
     has_tuned = any(stored_family(reader.manifest, labels) for labels in controls)
     asks_of_steps = not named and len(controls) < len(singles) and has_tuned
     if race and not named and len(controls) == len(singles):

@@ -34,8 +34,10 @@ _FEWEST_IN_WORDS = 3
 _MOST_ROWS_AS_ONE = 10
 _WAYS_OUT = {
     "performance": "",
-    "sites": "there are no sites. Give --groups a column of several hospitals or the like, most of which "
-    "have 20 rows or more and both classes.",
+    "sites": (
+        "there are no sites. With --groups, name a column that holds the hospital or the like. There must "
+        "be several, and most must have both classes and 20 rows or more."
+    ),
     "scores": "there is no existing score. Name its column with --score.",
 }
 _VERBS = {
@@ -245,8 +247,8 @@ class Validation:
         if are_too_few(counts, self.fewest_shown):
             level = f"{level.partition(':')[0]}; its figures rest on too few patients to be shown."
         return (
-            f"{self.place}, the risks are off in {np.count_nonzero(off)} of {len(codes)} sites, most of all "
-            f"in {self.site_names[worst]}. There {level}"
+            f"{self.place}, the risks are miscalibrated in {np.count_nonzero(off)} of {len(codes)} sites, "
+            f"most of all in {self.site_names[worst]}. There {level}"
         ), bool(max(off) > np.log(_GRAVE_IN_A_SITE))
 
     @property
@@ -285,7 +287,10 @@ class Validation:
             if self.kept_shift
             else "predict or"
         )
-        return f"{said} To update the intercept, give {commands} export --shift-intercept {shift:.2f}."
+        return (
+            f"{said} To update the intercept for rows like those, give {commands} export --shift-intercept "
+            f"{shift:.2f}."
+        )
 
     def summary(self, model: str) -> list[str]:
         """Its chief figures. With several classes they are means."""
@@ -304,7 +309,11 @@ class Validation:
             figures.append(f"{'mean ' * (not self.positive)}{in_words(name)} {text}")
         said = [f"{self.place}, {model} has {', '.join(figures)}."]
         if not (basis := Question(table["interval"].iloc[0])).has_interval or self.positive:
-            said.append(f"Intervals of its calls: {'95%, for ' * basis.has_interval}{basis}.")
+            said.append(
+                f"Those are 95% intervals, for {basis}."
+                if basis.has_interval
+                else f"Its sensitivity and specificity have no interval: {basis.reason}."
+            )
         return said
 
     @property
@@ -320,7 +329,7 @@ class Validation:
         if is_surely_off and not 1 / _TOLERATED < slope.value < _TOLERATED:
             said.append(
                 f"{self.place}, the risks are too {'extreme' if slope.value < 1 else 'close together'}: the "
-                f"calibration slope is {slope.text('.2f')}. A new intercept cannot mend that."
+                f"calibration slope is {slope.text('.2f')}. Updating the intercept cannot correct that."
             )
         if self.shift and self.tested_on == NEW_ROWS:
             said.append("If the intercept was updated on these same rows, their calibration looks too good.")

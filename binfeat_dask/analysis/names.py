@@ -4,14 +4,26 @@ import re
 from collections.abc import Sequence
 
 from binfeat_dask.errors import InputError, suggest
-from binfeat_dask.methods.registry import NONE
+from binfeat_dask.methods.registry import METHODS, NONE
 from binfeat_dask.model.ensemble import ENSEMBLE
+from binfeat_dask.store.manifest import Manifest
 
 _FIT_ON = re.compile(r"\(fit_on=resampled\)|, fit_on=resampled|fit_on=resampled, ")
 
 
 def pipeline_name(labels: Sequence[str]) -> str:
     return ENSEMBLE[2] if tuple(labels) == ENSEMBLE else "+".join(labels)
+
+
+def steps_in_words(manifest: Manifest, labels: Sequence[str]) -> str:
+    """As in "SMOTE, then random forest"."""
+    return ", then ".join(
+        METHODS[step.method].in_words + step.label.removeprefix(step.method).replace("(", " (", 1)
+        if step.method in METHODS
+        else step.label
+        for label in labels
+        for step in manifest.chains[label]
+    )
 
 
 def swapped(labels: tuple[str, ...], axis: int, level: str) -> tuple[str, ...]:
@@ -35,7 +47,7 @@ def find_pipeline(text: str, known: list[tuple[str, ...]]) -> tuple[str, ...]:
         return alike[0]
     if text == ENSEMBLE[2]:
         raise InputError(
-            "there is no ensemble here. It takes two complete pipelines, and a run with --ensemble."
+            "there is no ensemble here. To get one, run the job with --ensemble and at least two pipelines."
         )
     raise InputError(
         f"there is no pipeline {text!r}. Name one as extractor+oversampler+classifier. "

@@ -82,33 +82,36 @@ class PanelChoice(BaseModel):
         winner = f"the winner, {self.winner} (corrected AUC {self.winner_auc.value:.3f})"
         if found := next((one for one in self.sizes if one.size == self.enough), None):
             said = [
-                f"{count(found.size, 'column')} {'is' if found.size == 1 else 'are'} enough. "
-                f"Against {winner}, the loss of AUC is {found.loss:z.3f}, "
-                f"and at most {found.most_loss:z.3f} with 90% confidence."
+                f"{count(found.size, 'column')} {'is' if found.size == 1 else 'are'} enough. Compared with "
+                f"{winner}, the panel loses {found.loss:z.3f} of AUC; with 90% confidence, it loses no more "
+                f"than {found.most_loss:z.3f}."
             ]
         elif any(one.most_loss is None for one in self.sizes):
             said = [
                 f"The data cannot tell how few columns match {winner}: there are too few cases or groups."
             ]
         elif all((one.least_loss or 0) > MARGIN for one in self.sizes):
-            said = [f"No size is enough: each loses over {MARGIN} of AUC to {winner}, with 90% confidence."]
+            said = [
+                f"No size is enough. With 90% confidence, every panel's AUC is more than {MARGIN} below "
+                f"that of {winner}."
+            ]
         else:
             said = [
-                f"The data cannot tell how few columns are enough. No size is shown to lose under {MARGIN} "
-                f"of AUC to {winner}, though some may."
+                "The data cannot tell how few columns are enough. No panel's AUC is shown to be within "
+                f"{MARGIN} of that of {winner}, though some may be."
             ]
         if (self.winner_auc.low or self.winner_auc.value) <= 0.5:
             said.insert(0, "The winner is not shown to be better than chance, so matching it means little.")
         if self.chosen is None:
             return said
-        lead = "" if self.asked else ", corrected for the choice of its size,"
+        lead = "" if self.asked else " This is corrected for the choice of its size."
         if self.asked or not self.enough:
             guessed = f"the fewest whose estimated loss is under {MARGIN}. That is only a best guess"
             why = "as was asked" if self.asked else guessed
             said.append(f"The panel below has {count(self.chosen.size, 'column')}, {why}.")
         if self.corrected:
             basis = f"on {self.interval}" if self.corrected.low is not None else "very roughly"
-            said.append(f"Of the panel{lead} expect an AUC of {self.corrected.text()} {basis}.")
+            said.append(f"From the panel, expect an AUC of {self.corrected.text()} {basis}.{lead}")
         return said
 
     def is_stale(self, verdict: Verdict) -> bool:
@@ -155,12 +158,15 @@ class PanelChoice(BaseModel):
 
 
 SIZES_KEY = (
-    "Each fold chose its own columns. Loss: the winner's corrected AUC less this size's, on the same rows. "
-    f"Its bound is one-sided, at 90%, and must be under {MARGIN}. Adds: what all rows choose next."
+    "Size is the number of columns, which each fold chose from its own training rows. Loss is the winner's "
+    "corrected AUC minus this size's, on the same rows. Its bound is the most that the loss can be with 90% "
+    f"confidence (one-sided); a size is enough if that is under {MARGIN}. Adds names the columns that join "
+    "at this size when all rows do the choosing."
 )
 COLUMNS_KEY = (
-    "Chosen: the folds whose own panel of this size has it. Stand-ins are equal to it, or have a "
-    "correlation of 0.7 or more either way; the data may not tell them from it."
+    "Chosen counts the folds whose own panel of this size had the column. A stand-in is another column that "
+    "equals it, or has a correlation with it of 0.7 or more (positive or negative), and so might serve as "
+    "well."
 )
 
 

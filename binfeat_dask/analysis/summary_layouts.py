@@ -8,8 +8,9 @@ from binfeat_dask.metrics.scores import TIE_DECIMALS
 from binfeat_dask.store.manifest import Manifest
 
 RANKING_KEY = (
-    "SD: over folds. Gain: over the same classifier with no extractor and no oversampler. Figures of calls "
-    "are at each pipeline's own threshold, and the Brier score is of its own probabilities."
+    "SD is the standard deviation over folds. Gain is the improvement on the same classifier with no "
+    "extractor and no oversampler. In this ranking, sensitivity, accuracy and the like use each "
+    "classifier's own cut-off, and the Brier score uses its own probabilities, before recalibration."
 )
 
 
@@ -24,7 +25,7 @@ def remarks(summary: pd.DataFrame, by: str) -> pd.Series:
     notes = summary["adjusted"].map(lambda n: f"adjusted in {n:,} fold{'s' * (n > 1)}" if n else "")
     for row in summary[summary["status"] == "stopped"].itertuples():
         own = "no score" if pd.isna(row.race_score) else f"{row.race_score:.3f}"
-        notes[row.Index] = f"after {row.stopped_after}: {own} against {row.leader_score:.3f}"
+        notes[row.Index] = f"after {row.stopped_after}: {own} against the leader's {row.leader_score:.3f}"
     ranked = summary[summary["rank"].notna()]
     score = score_of(ranked, metric_names(by)).round(TIE_DECIMALS)
     is_outscored = score < score.groupby(ranked["dataset"]).shift(-1)

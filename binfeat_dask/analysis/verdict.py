@@ -55,13 +55,16 @@ class Rival(BaseModel):
             for name in dict.fromkeys([self.by, "roc_auc"])
             if (found := self.differences[name])
         )
-        return f"It {verb} {rival}. With both choices corrected, the difference is {differences}."
+        return (
+            f"It {verb} {rival}. Once both are corrected for the luck of being chosen, its score minus the "
+            f"other's is {differences}."
+        )
 
 
 def _as_compared(by: str) -> str:
     """Calls and probabilities are compared as the pipelines give them, and not as `predict` would."""
     reads = {METRICS[name].reads for name in by.split("+")}
-    own = " at each one's own threshold" if "calls" in reads else " of each one's own probabilities"
+    own = " at each classifier's own cut-off" if "calls" in reads else " of each one's own probabilities"
     return in_words(by) + own * (reads != {"scores"})
 
 
@@ -72,6 +75,8 @@ class Verdict(BaseModel):
     by: str
     n_pipelines: int
     n_ranked: int = 0
+    # Those of them with an extractor or an oversampler.
+    n_ranked_with_steps: int = 0
     n_incomplete: int = 0
     # How many a race has stopped, and by which metric.
     n_stopped: int = 0
@@ -135,7 +140,8 @@ class Verdict(BaseModel):
         said = [*self.doubts, self._of_winner(pipeline_name(self.winner))]
         if self.scored_as and self.scored_as != self.winner:
             said.append(
-                f"It is listed as {pipeline_name(self.scored_as)}, whose oversampler changed nothing."
+                f"The ranking lists it as {pipeline_name(self.scored_as)}, but that oversampler changed "
+                "nothing."
             )
         said += self._of_race()
         if self.n_incomplete:
@@ -143,13 +149,21 @@ class Verdict(BaseModel):
             said += [f"Incomplete, and so left out: {counts} pipelines.", *self.failures]
         said += self._of_ensemble() + self._of_steps()
         if self.control and self.winner != ENSEMBLE:
-            said.append(self.control.sentence("the best plain control"))
+            said.append(
+                "No extractor or oversampler improved on this classifier alone."
+                if self.is_plain_best
+                else self.control.sentence("the best plain model")
+            )
             if self.control.outcome == "better" and not self.has_strong_controls:
                 said.append(
-                    "The controls that allow for a rare class were not run. Add them with --controls."
+                    "The plain models that allow for a rare class, which are harder to beat, were not run. "
+                    "Add them with --controls."
                 )
         elif not self.control and self.corrected and self.n_ranked > 1:
-            said.append("No plain control is ranked. Run the job with --controls to see if they do as well.")
+            said.append(
+                "No plain model (a classifier with no extractor and no oversampler) is ranked. Run the job "
+                "with --controls to see whether one does as well."
+            )
         if self.baseline:
             said.append(self.baseline.sentence("the baseline"))
         return said + self._of_delivery() + self.adjustments + self._of_groups() + self.cautions
@@ -196,7 +210,10 @@ class Verdict(BaseModel):
     def _of_no_winner(self) -> str:
         if self.named:
             way_out = " If the race stopped it, run the job with it as --pipeline." * bool(self.n_stopped)
-            return f"{self.named} has failed or missing folds here, or no defined {self._metric}.{way_out}"
+            return (
+                f"{self.named} cannot be judged: some of its folds failed or have not run, or its "
+                f"{self._metric} is undefined.{way_out}"
+            )
         if self.n_incomplete:
             cause = "is complete" if self.n_incomplete == self.n_pipelines else "can be ranked yet"
             return f"No pipeline {cause}, so there is no winner."
@@ -208,7 +225,9 @@ class Verdict(BaseModel):
     def _of_winner(self, name: str) -> str:
         is_chosen = self.n_ranked > 1 and not self.named
         which = f"The best of {self.n_ranked:,} pipelines" if is_chosen else "The only ranked pipeline"
-        own = " at its own threshold" * (not self.has_own_call and bool({*self.by.split("+")} & {*OF_CALLS}))
+        own = " at its classifier's own cut-off" * (
+            not self.has_own_call and bool({*self.by.split("+")} & {*OF_CALLS})
+        )
         raw = f"{'The named pipeline' if self.named else which} is {name}, with {self._metric} "
         if self.size_chosen_as:
             raw = f"The panel is {name}, with {self._metric} "
@@ -221,36 +240,58 @@ class Verdict(BaseModel):
                 "nearly all resamples, as happens when classes are very small."
             )
         lead = "Corrected for the luck of being chosen, expect" if is_chosen else "Expect"
-        lead = "If it was named before the ranking was seen, expect" if self.named else lead
+        lead = "If you named it before you saw the ranking, expect" if self.named else lead
         if self.size_chosen_as and self.by == "roc_auc":
             lead = "Corrected for the choice of its size, expect"
+        value = self.corrected.value
+        is_above = (
+            self.corrected.low is not None
+            and self.score is not None
+            and sign_of(self.by.split("+")) * (value - self.score) > _NOTABLE_RISE
+        )
+        noise = (
+            " The correction usually gives a worse score; chance in the resampling has made it better here."
+            * is_above
+        )
+        return f"{raw} {lead} {self.expectation}.{noise}"
+
+    @property
+    def expectation(self) -> str:
+        """The corrected score, what it is for, and how sure it is."""
+        assert self.corrected
         value, low, high = self.corrected
         if low is None:
-            return f"{raw} {lead} very roughly {value:.2f}. There is no interval: {self.interval.reason}."
-        is_above = (
-            self.score is not None and sign_of(self.by.split("+")) * (value - self.score) > _NOTABLE_RISE
-        )
-        noise = " That is better than the score as found, which the noise of resampling can cause." * is_above
-        return f"{raw} {lead} {value:.3f} on {self.interval} (95% interval {low:.3f} to {high:.3f}).{noise}"
+            return f"very roughly {value:.2f} (there is no interval: {self.interval.reason})"
+        return f"{value:.3f} on {self.interval} (95% interval {low:.3f} to {high:.3f})"
+
+    @property
+    def is_plain_best(self) -> bool:
+        """Whether a plain model won, although pipelines with an extractor or oversampler were ranked."""
+        is_plain = self.control is not None and self.control.outcome == "same"
+        return is_plain and self.n_ranked_with_steps > 0 and not self.named
 
     def _of_race(self) -> list[str]:
         other = f" One of them may be the best by {self._metric}." * (self.by != self.raced_by)
         return [
             f"A race stopped {self.n_stopped:,} of the {self.n_pipelines:,} pipelines early, as they were "
-            f"clearly behind the leader in {in_words(self.raced_by)}.{other} --complete runs the rest."
+            f"clearly behind the leader in {in_words(self.raced_by)}.{other} To finish them, run the job "
+            "with --complete."
         ] * bool(self.n_stopped)
 
     def _of_ensemble(self) -> list[str]:
         if self.winner != ENSEMBLE:
             score = self.ensemble_score
             return [] if score is None else [f"The ensemble's {self._metric} is {score:.3f}."]
-        said = [f"It averages the risks of {len(self.members)} of the {len(self.candidates):,} pipelines."]
+        said = [
+            f"The ensemble is a weighted average of the risks from {len(self.members)} of the "
+            f"{len(self.candidates):,} pipelines."
+        ]
         if self.single and self.score is not None:
             said.append(self.single.sentence("the best single pipeline"))
             if not self.named and sign_of(self.by.split("+")) * (self.single.score - self.score) > 0:
                 said.append(
-                    "The ensemble still ranks first, since the best of many pipelines is partly lucky and "
-                    "this one leads by less than a standard error."
+                    "That pipeline scored better, but by less than a standard error. The best of many is "
+                    "partly lucky, so the ensemble still ranks first."
                 )
         return said
 
@@ -268,10 +309,10 @@ class Verdict(BaseModel):
         return [f"{lead}: allowing them changes the corrected {self._metric} by {difference.text('+.3f')}."]
 
     def _of_delivery(self) -> list[str]:
-        said = [f"binfeat predict gives a recalibrated risk and a call. {self.call}"]
+        said = [f"binfeat predict gives each row a recalibrated risk and a predicted class. {self.call}"]
         if self.sensitivity and self.specificity:
             said[0] += (
-                f" Cross-validated, that call has sensitivity {self.sensitivity.text()} and specificity "
+                f" In cross-validation, that gave sensitivity {self.sensitivity.text()} and specificity "
                 f"{self.specificity.text()}."
             )
         if rates := [
@@ -284,31 +325,36 @@ class Verdict(BaseModel):
             if known := [
                 f"{name} of {one:.2f}" for name, one in zip(names, figures, strict=True) if one is not None
             ]:
-                said.append(f"Its risks of class {label} have {' and '.join(known)}, where 1 is right.")
+                said.append(
+                    f"Calibration: its risks of class {label} have {' and '.join(known)}. Well calibrated "
+                    "risks give 1."
+                )
         return said
 
     def _of_groups(self) -> list[str]:
         if self.n_groups is None:
             return []
         said = [
-            f"These folds kept each of {self.n_groups:,} groups whole, so the scores are for a new group."
+            f"None of the {self.n_groups:,} groups was split between training and testing, so the scores "
+            "are for a new group."
         ]
-        said += ["The AUC compares rows of the same group."] * self.has_sites
+        said += ["The AUC compares cases only with non-cases of the same group."] * self.has_sites
         if self.random_folds_score is not None:
             auc = ""
             if self.by != "roc_auc" and None not in (self.roc_auc, self.random_folds_roc_auc):
                 auc = f" (AUC {self.random_folds_roc_auc:.3f} against {self.roc_auc:.3f})"
             said.append(
-                f"On random folds its {self._metric} is {self.random_folds_score:.3f} against "
-                f"{self.score:.3f}{auc}. That is the score for a new row of a group that it has already seen."
+                f"On random folds, which split the groups, its {self._metric} is "
+                f"{self.random_folds_score:.3f} against {self.score:.3f}{auc}. The first is what to expect "
+                "for a new row of a group that the model was trained on."
             )
             if (
                 self.score is not None
                 and sign_of(self.by.split("+")) * (self.random_folds_score - self.score) < 0
             ):
                 said[-1] += (
-                    " It can be the worse of the two, since a grouped fold compares rows of the same few "
-                    "groups, and a random fold also those of groups that differ in prevalence."
+                    " It can be the worse of the two because a random fold mixes groups that differ in "
+                    "prevalence, while a grouped fold compares rows from only a few groups."
                 )
         return said
 
@@ -322,10 +368,12 @@ class Verdict(BaseModel):
         if not self.telling_gaps:
             return []
         said = [
-            f"Whether a value is missing goes with the class in {first_few(self.telling_gaps, _MOST_GAPS)}.",
+            f"In {first_few(self.telling_gaps, _MOST_GAPS)}, values are missing more often in one class "
+            "than in another.",
             *self.loss_without_gaps,
-            "If the outcome can cause that, as when a test is not ordered after a death, it is a leak. Then "
-            "run into another --out, and --drop what is named here.",
+            "If the outcome can cause that, as when a test is not ordered after a death, it is a leak and "
+            "the score is too good. In that case, --drop what is named here and run again into another "
+            "--out.",
         ]
         return [" ".join(said)]
 
@@ -358,8 +406,8 @@ class Verdict(BaseModel):
         adjustments, reached = chosen.adjustments(), found["sensitivity"]
         if least and (reached.high or reached.value) < least:
             adjustments.append(
-                f"Cut-offs chosen on other folds reached a sensitivity of {reached.value:.3f}, not "
-                f"{least:g}, so do not count on it for new rows."
+                "In cross-validation, cut-offs that were chosen this way reached a sensitivity of "
+                f"{reached.value:.3f}, not {least:g}, so do not count on it for new rows."
             )
         against_laboratory = agreement(delivered, stored.categories, delivered) if stored.categories else ()
         update = {

@@ -12,14 +12,19 @@ from binfeat_dask.cli.output import print_table, tell, tell_sentences
 from binfeat_dask.errors import InputError, suggest
 
 _TITLES = {
-    "pair": "The first pipeline less the second",
-    "effects": "What each step adds, between pipelines that are otherwise alike",
-    "interaction": "Interaction: what extractor and oversampler add together, less the sum of each alone",
-    "novelty": "Novel synthetic rows a fold without and with extraction, and the interaction where they rose",
-    "best_extractor": "The best extractor less no extraction, as found (and with that choice corrected)",
+    "pair": "The first pipeline's score minus the second's",
+    "effects": "What each method adds, comparing pipelines that differ in that step alone",
+    "interaction": (
+        "Interaction: what an extractor and an oversampler add together, minus what they add separately"
+    ),
+    "novelty": (
+        "Novel synthetic rows (not copies) per fold, without and with extraction, and the interaction in "
+        "the folds where they rose"
+    ),
+    "best_extractor": "What the best extractor adds (in brackets, corrected for the luck of being chosen)",
     "wilcoxon": "Wilcoxon's signed-rank test",
     "friedman": "Friedman's test (rank 1 is best)",
-    "power": "The least difference that a typical test could find",
+    "power": "The smallest difference that a typical test here could detect",
 }
 _CHANCES = ["p_better", "p_equivalent", "p_worse"]
 # What a screen or a page has no room for.
@@ -75,10 +80,12 @@ def _on_screen(comparison: Comparison, part: str | None) -> None:
         tell_sentences(sentences)
     tell_sentences(
         [
-            "A positive difference is a gain. low and high: its 95% interval, not adjusted. "
-            "p_holm: p, adjusted for all of a dataset's tests.",
-            "p_better, p_equivalent and p_worse: the chances that it is above, within and below "
-            f"±{comparison.rope:g}. --show prints one table in full.",
+            "A positive difference is a gain. low and high are the ends of its 95% interval. p_holm is the "
+            "p-value after Holm's adjustment for the number of tests on the dataset; the interval is not "
+            "adjusted.",
+            f"p_better is the probability of a gain of over {comparison.rope:g}, p_worse that of a loss of "
+            f"over {comparison.rope:g}, and p_equivalent that of anything between. --show prints one table "
+            "in full.",
         ]
     )
 

@@ -15,6 +15,24 @@ from binfeat_dask.cli.output import (
 from binfeat_dask.data.describe import values_of
 
 _COLUMNS_ON_SCREEN = 150
+# For people. Programs get the keys.
+_IN_WORDS = {
+    "n_samples": "rows",
+    "n_features": "features (columns used to predict)",
+    "classes": "rows in each class",
+    "positive": "class of the cases",
+    "events_per_parameter": "events per candidate parameter",
+    "n_samples_needed": "rows needed, by Riley's criteria",
+    "n_missing_cells": "missing values",
+    "n_columns_with_missing": "columns with missing values",
+    "n_repeated_rows": "rows that repeat another's features",
+    "n_rows_with_conflicting_labels": "equal rows with different outcomes",
+    "possible_categories": "numbers that may be category codes",
+    "n_groups": "groups",
+    "groups_derived": "groups worked out from the data",
+    "strongest_columns": "strongest columns, each alone",
+    "holdout_classes": "held-out rows in each class",
+}
 
 
 def show_description(description: dict[str, Any], form: Format) -> None:
@@ -25,6 +43,7 @@ def show_description(description: dict[str, Any], form: Format) -> None:
     facts = [(name, line) for name, value in description.items() for line in _lines(value, form)]
     table = pd.DataFrame(facts, columns=["property", "value"])
     if form.is_for_people:
+        table["property"] = [_IN_WORDS.get(name, name.replace("_", " ")) for name in table["property"]]
         table.loc[table["property"].duplicated(), "property"] = ""
     if codebook is not None:
         _show_codebook(codebook, form)

@@ -27,41 +27,76 @@ class Format(StrEnum):
 
 
 Form = Annotated[Format, typer.Option("--format", help="How to write the table.")]
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run's --out folder.")]
+Folder = Annotated[
+    Path, typer.Argument(metavar="DIR", help="The store: the folder of results that binfeat run wrote.")
+]
 Source = Annotated[
-    str, typer.Argument(metavar="SOURCE", help="A job file, a data file or a built-in dataset.")
+    str,
+    typer.Argument(
+        metavar="SOURCE", help="Your data file, a job file (.toml), or the name of a built-in dataset."
+    ),
 ]
 
 _FIELDS = {name: field for name, field in DataSpec.model_fields.items() if name not in ("path", "folds")}
-Average = Annotated[Literal["macro", "micro"], typer.Option(help="With more than two classes.")]
+Average = Annotated[
+    Literal["macro", "micro"],
+    typer.Option(help="With more than two classes: macro counts each class alike, and micro each row."),
+]
 By = Annotated[
     str | None,
     typer.Option(
-        metavar="METRIC", help="Rank by a metric, or a sum: accuracy+f1 (default: the store's, or roc_auc)."
+        metavar="METRIC",
+        help=(
+            "The metric that chooses the winner, or a sum such as accuracy+f1 (default: the one that the "
+            "run was given, or else roc_auc, the AUC)."
+        ),
     ),
 ]
 Cutoff = Annotated[
     str | None,
     typer.Option(
         metavar="RISK",
-        help="Call positive from this risk, the 'prevalence' (default), or as the 'pipeline' does.",
+        help=(
+            "Predict the outcome for rows with at least this risk. Give a number such as 0.2, 'prevalence' "
+            "(the default), or 'pipeline' to let the classifier decide by its own rule."
+        ),
     ),
 ]
 Top = Annotated[
     int | None,
-    typer.Option(min=0, metavar="N", help="Rows of each ranking; 0 is all (default: 10 on screen)."),
+    typer.Option(
+        min=0,
+        metavar="N",
+        help="How many lines of each ranking to show; 0 shows all (default: 10 on screen).",
+    ),
 ]
-Named = Annotated[str | None, typer.Option(metavar="NAME", help="As in pca+smote+rf (default: the winner).")]
-OfDataset = Annotated[str | None, typer.Option(metavar="NAME", help="One of the store's datasets.")]
+Named = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="The pipeline to use, as in pca+smote+rf, or 'ensemble' or 'panel' (default: the winner).",
+    ),
+]
+OfDataset = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Which dataset or outcome to use, if the store has several."),
+]
 Subgroup = Annotated[
     list[str] | None,
-    typer.Option(metavar="COL|TEST", help="Break the figures down by a column, 'age>=65' or 'groups'."),
+    typer.Option(
+        metavar="COL|TEST",
+        help=(
+            "Give the figures for each subgroup too. Name a column, a test such as 'age>=65', or 'groups' "
+            "for the run's groups."
+        ),
+    ),
 ]
 Figures = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Also save every figure here, as SVG and PDF.")
 ]
 MinSensitivity = Annotated[
-    float | None, typer.Option(metavar="S", help="Choose the cut-off that reaches this sensitivity.")
+    float | None,
+    typer.Option(metavar="S", help="Choose the cut-off that reaches this sensitivity, such as 0.9."),
 ]
 
 

@@ -12,27 +12,43 @@ from binfeat_dask.cli.options import Folder, Form, Format, OfDataset, listed_ite
 def panel(
     folder: Folder,
     include: Annotated[
-        list[str] | None, typer.Option(metavar="A,B", help="Columns that every size must have.")
+        list[str] | None, typer.Option(metavar="A,B", help="Columns that the panel must include.")
     ] = None,
     exclude: Annotated[
         list[str] | None,
-        typer.Option(metavar="A,B", help="Columns to keep out: names, lab_* or FIRST..LAST."),
+        typer.Option(
+            metavar="A,B",
+            help="Columns that the panel must not use: names, patterns such as lab_*, or ranges.",
+        ),
     ] = None,
     size: Annotated[
         int | None,
-        typer.Option(metavar="N", help="Use so many columns (default: the fewest that are enough)."),
+        typer.Option(
+            metavar="N",
+            help=(
+                "The number of columns in the panel (default: the fewest that do nearly as well as the "
+                "winner)."
+            ),
+        ),
     ] = None,
-    points: Annotated[bool, typer.Option("--points", help="Make each model a card of points.")] = False,
+    points: Annotated[
+        bool, typer.Option("--points", help="Make a points score that can be added up by hand.")
+    ] = False,
     dataset: OfDataset = None,
     show: Annotated[
         Literal["sizes", "columns", "equation"] | None,
-        typer.Option(help="One table (default: all for reading; in CSV and JSON, the equation, else sizes)."),
+        typer.Option(
+            help=(
+                "Show only this table (default: all; in CSV and JSON, the equation, or sizes if there is no "
+                "equation)."
+            )
+        ),
     ] = None,
     workers: grid.Workers = None,
     scheduler: grid.Scheduler = None,
     form: Form = Format.TABLE,
 ) -> None:
-    """Find how few columns are enough, and print that model's equation."""
+    """Find a panel, a small model that does nearly as well as the winner, and print its equation."""
     from binfeat_dask.cli.panel_view import show_panel
 
     found = binfeat_dask.panel(

@@ -9,7 +9,7 @@ from binfeat_dask.errors import InputError
 from binfeat_dask.model.equation import Equation
 from binfeat_dask.workflows.panel import Panel
 
-_ANY_SIZE = "Give --size N for the equation of a size that you choose."
+_ANY_SIZE = "To get an equation, choose the number of columns yourself with --size N."
 
 
 def show_panel(panel: Panel, part: str | None, form: Format) -> None:
@@ -18,7 +18,7 @@ def show_panel(panel: Panel, part: str | None, form: Format) -> None:
         raise InputError(f"no size was chosen, so there is no such table. {_ANY_SIZE}")
     part = part or (None if form.is_for_people else "equation" if panel.equation else "sizes")
     if part in (None, "sizes"):
-        _show("Score against the number of columns", panel.sizes, [SIZES_KEY], form)
+        _show("The AUC for each number of columns", panel.sizes, [SIZES_KEY], form)
     if panel.equation is None:
         tell_sentences([_ANY_SIZE])
         return

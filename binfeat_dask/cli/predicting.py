@@ -27,16 +27,25 @@ from binfeat_dask.text import printable
 
 Shift = Annotated[
     float | None,
-    typer.Option(metavar="X", help="Add this to the log-odds of every risk, to suit another prevalence."),
+    typer.Option(
+        metavar="X",
+        help=(
+            "Add this to the log-odds of every risk, for a place where the outcome is more or less common. "
+            "predict --target says what number to give."
+        ),
+    ),
 ]
 
 
 @with_data_options
 def predict(
     model: Annotated[
-        Path, typer.Argument(metavar="DIR|MODEL", help="A run's --out folder, or an exported model.")
+        Path,
+        typer.Argument(
+            metavar="DIR|MODEL", help="The store that binfeat run wrote, or a file from binfeat export."
+        ),
     ],
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="The new rows.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A file of new rows, such as new patients.")],
     pipeline: Named = None,
     dataset: OfDataset = None,
     by: By = None,
@@ -44,12 +53,15 @@ def predict(
     min_sensitivity: MinSensitivity = None,
     shift_intercept: Shift = None,
     explain: Annotated[
-        bool, typer.Option("--explain", help="Give the columns that raised and lowered each risk most.")
+        bool,
+        typer.Option(
+            "--explain", help="For each row, name the columns that raised and lowered its risk most."
+        ),
     ] = False,
     subgroup: Subgroup = None,
     show: Annotated[
         Literal["rows", "performance", "sites", "scores"],
-        typer.Option(help="With --target: the table for standard output."),
+        typer.Option(help="With --target: which table to print."),
     ] = "rows",
     report: Annotated[
         Path | None, typer.Option(metavar="FILE", help="With --target: write the tables and figures as HTML.")
@@ -58,11 +70,14 @@ def predict(
     form: Form = Format.TABLE,
     **data: Any,
 ) -> None:
-    """Score new rows with the winner or an exported model. With --target, also measure it."""
+    """Give each new row its risk and its predicted class, from the winner or an exported model.
+
+    If the new rows' outcomes are known, name their column with --target for an external validation.
+    """
     from binfeat_dask.cli.output import print_table, tell
 
     if figures and not report:
-        raise InputError("--figures saves those of a report. Give --report FILE too.")
+        raise InputError("--figures saves the figures of a report, so it needs --report FILE too.")
     prediction = binfeat_dask.predict(
         model,
         file,
@@ -78,7 +93,10 @@ def predict(
     )
     found = prediction.validation
     if found is None and (show != "rows" or report):
-        raise InputError("no row has a label to measure against. Name their column with --target.")
+        raise InputError(
+            "no new row has a known outcome to check the model against. Name the outcome's column with "
+            "--target."
+        )
     if report:
         tell(f"Wrote {binfeat_dask.write_validation(prediction, report, figures=figures)}.")
     print_table(found.table(show) if found and show != "rows" else prediction.rows, form)
@@ -98,10 +116,17 @@ def export(
     min_sensitivity: MinSensitivity = None,
     shift_intercept: Shift = None,
     with_rows: Annotated[
-        bool, typer.Option("--with-rows", help="Allow a model that holds training rows, as kernel models do.")
+        bool,
+        typer.Option(
+            "--with-rows",
+            help=(
+                "Allow a model that contains training rows, as kernel models do. Guard such a file as you "
+                "do the data."
+            ),
+        ),
     ] = False,
 ) -> None:
-    """Write the model to one file, which predicts with no store or data and holds no patient's row."""
+    """Save the model as one file to hand over. It works without your data, and holds no patient's row."""
     model = binfeat_dask.export(
         binfeat_dask.Results(folder),
         out,

@@ -23,7 +23,7 @@ from binfeat_dask.errors import InputError
 
 
 def status(folder: Folder, form: Form = Format.TABLE) -> None:
-    """Count the cells that are done, have failed and remain, also during a run."""
+    """Show how far a run has come: how many cells are done, have failed and remain."""
     from binfeat_dask.cli.output import print_table
 
     print_table(binfeat_dask.Results(folder).status(), form)
@@ -37,8 +37,12 @@ def summary(
     layout: Annotated[
         Literal["ranked", "outcomes", "sizes", "winner", "sites", "scores", "importance", "equation"] | None,
         typer.Option(
-            help="The ranking; a line an outcome; selectors by k; or the winner's table, sites, "
-            "comparison with existing scores, main columns or equation."
+            help=(
+                "What to show. ranked: the ranking (the default). outcomes: one line for each outcome. "
+                "sizes: each selector's score by the number of columns kept. winner: its sensitivity, "
+                "specificity and calibration. sites: its figures at each site. scores: how it compares with "
+                "existing scores. importance: the columns that it relies on. equation: its coefficients."
+            )
         ),
     ] = None,
     pipeline: Named = None,
@@ -48,7 +52,7 @@ def summary(
     min_sensitivity: MinSensitivity = None,
     form: Form = Format.TABLE,
 ) -> None:
-    """Rank the pipelines, or show the winner's figures."""
+    """Show a run's ranking and its conclusion again, or the winner's figures in detail."""
     from binfeat_dask.cli import views, winner_view
     from binfeat_dask.cli.output import print_table
 
@@ -58,7 +62,10 @@ def summary(
     is_validation = layout in ("winner", "sites", "scores")
     is_unfit = (of_winner and not is_validation) or (subgroup and layout != "winner")
     if is_unfit or (pipeline and layout in ("ranked", "outcomes", "sizes")):
-        raise InputError(f"those options are not for the layout {layout!r}. Leave --layout out.")
+        raise InputError(
+            f"--layout {layout} cannot be combined with the --pipeline, --subgroup, --cutoff or "
+            "--min-sensitivity that was given. Leave --layout out to see that model's figures."
+        )
     chosen: dict[str, Any] = {"dataset": dataset, "by": by, "average": average}
     if is_validation:
         chosen |= {"show": "performance" if layout == "winner" else layout, "subgroup": joined(subgroup)}
@@ -92,12 +99,17 @@ def features(
     folder: Folder,
     show: Annotated[
         Literal["associations", "chosen", "stability", "agreement"] | None,
-        typer.Option(help="One table (default: all on screen, else chosen if a selector ran)."),
+        typer.Option(
+            help=(
+                "Show only this table (default: all on screen; in other formats, chosen if a selector ran, "
+                "or else associations)."
+            )
+        ),
     ] = None,
     top: Top = None,
     form: Form = Format.TABLE,
 ) -> None:
-    """Show each feature's odds ratio and p-value, and which features the selectors chose, and how stably."""
+    """Show how each column alone goes with the outcome, and how often the selectors chose it."""
     from binfeat_dask.cli.features_view import show_features
 
     show_features(binfeat_dask.Results(folder), show, top, form)

@@ -32,7 +32,13 @@ def report(
     min_sensitivity: MinSensitivity = None,
     figures: Figures = None,
     importance: Annotated[
-        bool, typer.Option(help="Show the columns that the winner relies on. The first time, it is refitted.")
+        bool,
+        typer.Option(
+            help=(
+                "Show the columns that the winner relies on. The first time, this takes longer, as the "
+                "winner is fitted again."
+            )
+        ),
     ] = True,
 ) -> None:
     """Write one HTML file with the answer, figures, tables and a methods paragraph, and print its path."""

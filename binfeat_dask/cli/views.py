@@ -10,16 +10,16 @@ from pydantic import BaseModel
 from binfeat_dask.analysis.judging import CORRECTED
 from binfeat_dask.analysis.overview import outcome_lines
 from binfeat_dask.analysis.summary_layouts import RANKING_KEY, best, remarks
-from binfeat_dask.analysis.verdict import Verdict
+from binfeat_dask.cli.next_steps import tell_next_steps
 from binfeat_dask.cli.options import Format
 from binfeat_dask.cli.output import print_table, rows_wanted, tell, tell_sentences
-from binfeat_dask.metrics.definitions import OF_CALLS, metric_names
+from binfeat_dask.metrics.definitions import OF_CALLS, in_words, metric_names
 from binfeat_dask.model.ensemble import ENSEMBLE
 from binfeat_dask.store.jobs import skipped_outcomes
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.store.schemas import PIPELINE
+from binfeat_dask.workflows.conclusion import Conclusion, conclude, in_short
 from binfeat_dask.workflows.results import Results
-from binfeat_dask.workflows.validating import validation_sentences
 
 _MOST_RANKINGS_ON_SCREEN = 20
 _BESIDE_CALLS, _BESIDE_SCORES = ("sensitivity", "specificity", "roc_auc"), ("roc_auc", "average_precision")
@@ -35,85 +35,107 @@ def show_summary(
     dataset: str | None = None,
     pipeline: str | None = None,
 ) -> None:
-    by, positives = "+".join(metric_names(by or results.by)), results.positives
-    verdicts: dict[str, list[str]] = {}
-    doubts: dict[str, list[str]] = {}
-    members: dict[str, pd.DataFrame] = {}
-    if layout == "ranked":
-        summary, judged = results.judgement(by, average, dataset=dataset, pipeline=pipeline)
-        members = {one.dataset: one.members_table(summary) for one in judged if one.winner == ENSEMBLE}
-        summary, reader = (
-            best(summary, most) if (most := rows_wanted(top, form)) else summary,
-            Reader(results.folder),
+    by = "+".join(metric_names(by or results.by))
+    if layout != "ranked":
+        _show_sizes(results, by, average, form, dataset)
+        return
+    summary, verdicts = results.judgement(by, average, dataset=dataset, pipeline=pipeline)
+    reader = Reader(results.folder)
+    conclusions = [conclude(verdict, reader) for verdict in verdicts]
+    table = best(summary, most) if (most := rows_wanted(top, form)) else summary
+    table = _for_people(table, by, form) if form.is_for_people else table
+    is_alone = len(conclusions) == 1
+    if form != Format.TABLE:
+        table = _with_positives(table, results)
+        print_table(
+            _with_verdicts(table, results, conclusions, not dataset) if form == Format.JSON else table, form
         )
-        if form == Format.TABLE and dataset is None and len(lines := outcome_lines(reader, judged)) > 1:
-            tell(f"\nEach winner's {by}: as found, and corrected, with its 95% interval")
-            print_table(lines, form)
-            if len(judged) > _MOST_RANKINGS_ON_SCREEN and top is None:
-                tell("binfeat summary --dataset NAME gives one's ranking and verdict, and --top N all.")
-                summary, judged = summary[:0], []
-        for verdict in judged:
-            alarms, after = validation_sentences(verdict, reader)
-            verdicts[verdict.dataset] = alarms + verdict.sentences + after
-            doubts[verdict.dataset] = alarms + verdict.doubts
-    else:
-        summary = results.summary(by, average=average, layout=layout, dataset=dataset)
-    if form.is_for_people and layout == "ranked":
-        beside = _BESIDE_CALLS if by.split("+")[0] in OF_CALLS else _BESIDE_SCORES
-        columns = ["rank", *PIPELINE, by, f"{by}_sd", "gain", *(name for name in beside if name != by)]
-        # On screen the verdict gives these.
-        columns += CORRECTED * (form != Format.TABLE)
-        columns += ["status", "folds"] * bool((summary["status"] != "complete").any())
-        summary = summary.assign(note=remarks(summary, by))
-        columns += ["note"] * bool(summary["note"].any())
-        summary = summary[["dataset", *columns]].rename(columns={f"{by}_sd": "sd"})
+        for one in conclusions:
+            _tell_details(one, one.warnings * is_alone, summary, f"{one.verdict.dataset}:")
+    elif len(conclusions) <= _MOST_RANKINGS_ON_SCREEN or top is not None:
+        for one in conclusions:
+            tell_sentences((one.validated.alarms + one.verdict.doubts) * is_alone)
+            _show_one(table, one.verdict.dataset, results, by, average)
+            tell_sentences([RANKING_KEY] * (one is conclusions[0]))
+            _tell_details(one, one.warnings * is_alone, summary)
+    if not is_alone:
+        _tell_warnings(results, dataset)
+    if dataset is None and len(lines := outcome_lines(reader, verdicts)) > 1:
+        tell(f"\nEach winner's {in_words(by)}: its score, and what to expect (corrected) with a 95% interval")
+        with redirect_stdout(sys.stdout if form == Format.TABLE else sys.stderr):
+            print_table(lines, Format.TABLE)
+    tell_sentences(in_short(conclusions), "== In short ==")
+    tell_next_steps(results, verdicts, average)
+
+
+def _for_people(summary: pd.DataFrame, by: str, form: Format) -> pd.DataFrame:
+    beside = _BESIDE_CALLS if by.split("+")[0] in OF_CALLS else _BESIDE_SCORES
+    columns = ["rank", *PIPELINE, by, f"{by}_sd", "gain", *(name for name in beside if name != by)]
+    # On screen the verdict gives these.
+    columns += CORRECTED * (form != Format.TABLE)
+    columns += ["status", "folds"] * bool((summary["status"] != "complete").any())
+    summary = summary.assign(note=remarks(summary, by))
+    columns += ["note"] * bool(summary["note"].any())
+    return summary[["dataset", *columns]].rename(columns={f"{by}_sd": "sd"})
+
+
+def _show_sizes(results: Results, by: str, average: str, form: Format, dataset: str | None) -> None:
+    table = results.summary(by, average=average, layout="sizes", dataset=dataset)
     if form == Format.TABLE:
-        for name, table in summary.groupby("dataset", sort=False):
-            basis = (
-                f"positive class {positives[name]}" if positives[name] else f"{average} average over classes"
-            )
-            tell_sentences(first := doubts.get(name, []))
-            tell(f"\n{name} ({basis}), by {by}")
-            print_table(table.drop(columns="dataset"), form)
-            tell_sentences(verdicts.get(name, [])[len(first) :])
-            _tell_members(members.get(name))
-        if layout == "ranked":
-            tell_sentences([RANKING_KEY])
+        for name in table["dataset"].unique():
+            _show_one(table, name, results, by, average)
     else:
-        if "positive" not in summary:
-            summary.insert(1, "positive", summary["dataset"].map(positives))
-        if form == Format.JSON and layout == "ranked":
-            summary = _with_verdicts(summary, results, judged, verdicts, dataset is None)
-        print_table(summary, form)
-        for name, sentences in verdicts.items():
-            tell_sentences(sentences, f"{name}:")
-            _tell_members(members.get(name))
-    for warning in results.warnings:
-        if dataset is None or warning.startswith(f"{dataset}: "):
-            tell(f"Warning: {warning}")
+        print_table(_with_positives(table, results), form)
+    _tell_warnings(results, dataset)
 
 
-def _tell_members(table: pd.DataFrame | None) -> None:
-    """As a part of the verdict, and so not on standard output."""
-    if table is not None:
+def _show_one(table: pd.DataFrame, name: str, results: Results, by: str, average: str) -> None:
+    positive = results.positives[name]
+    basis = f"positive class {positive}" if positive else f"{average} average over classes"
+    tell(f"\n{name} ({basis}), by {by}")
+    print_table(table[table["dataset"] == name].drop(columns="dataset"), Format.TABLE)
+
+
+def _with_positives(table: pd.DataFrame, results: Results) -> pd.DataFrame:
+    if "positive" not in table:
+        table.insert(1, "positive", table["dataset"].map(results.positives))
+    return table
+
+
+def _tell_warnings(results: Results, dataset: str | None) -> None:
+    tell_sentences(
+        [
+            f"Warning: {said}"
+            for said in results.warnings
+            if dataset is None or said.startswith(f"{dataset}: ")
+        ]
+    )
+
+
+def _tell_details(
+    found: Conclusion, said_elsewhere: list[str], summary: pd.DataFrame, heading: str | None = None
+) -> None:
+    """The ensemble's table is a part of the verdict, and so is not on standard output."""
+    tell_sentences([sentence for sentence in found.sentences if sentence not in said_elsewhere], heading)
+    if found.verdict.winner == ENSEMBLE:
         tell("\nThe ensemble's members, and the best single pipeline")
         with redirect_stdout(sys.stderr):
-            print_table(table, Format.TABLE)
+            print_table(found.verdict.members_table(summary), Format.TABLE)
 
 
 def _with_verdicts(
-    summary: pd.DataFrame, results: Results, judged: list[Verdict], said: dict[str, list[str]], is_whole: bool
+    summary: pd.DataFrame, results: Results, conclusions: list[Conclusion], is_whole: bool
 ) -> pd.DataFrame:
     """Each dataset's first row also holds all that a person is told, and a skipped outcome has a row."""
     manifest, notices = Reader(results.folder).manifest, results.notices
     about = {
-        verdict.dataset: {
-            "verdict": {"sentences": said[verdict.dataset], **_named(verdict)},
-            "notices": notices[verdict.dataset],
-            "warnings": manifest.datasets[verdict.dataset].warnings,
-            "adjustments": verdict.adjustments,
+        one.verdict.dataset: {
+            "verdict": {"sentences": one.sentences, **_named(one.verdict)},
+            "notices": notices[one.verdict.dataset],
+            "warnings": manifest.datasets[one.verdict.dataset].warnings,
+            "adjustments": one.verdict.adjustments,
         }
-        for verdict in judged
+        for one in conclusions
     }
     rows = [row | about.pop(row["dataset"], {}) for row in summary.to_dict("records")]
     for name, reason in skipped_outcomes(manifest).items() if is_whole else ():

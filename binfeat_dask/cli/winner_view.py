@@ -8,12 +8,22 @@ from binfeat_dask.workflows.importance import importance_key
 
 _MOST_FEATURES_ON_SCREEN = 20
 _KEYS = {
-    "winner": "These are the calls and risks of binfeat predict. low and high bound a 95% interval, and the "
-    "last column says what it is for. Cross-validated figures are not corrected for the luck of being "
-    "chosen.",
-    "sites": "low and high bound a 95% interval or, for a new site, a prediction interval. tau is the "
-    "standard deviation between sites: of the AUC's log-odds, of the ratio's logarithm, and of the slope.",
-    "scores": "The difference is the model's less the existing score's, with its 95% interval.",
+    "winner": (
+        "These figures are for the risks and predicted classes that binfeat predict gives. low and high are "
+        "the ends of a 95% interval, and the last column says what that interval applies to. "
+        "Cross-validated figures here are not corrected for the luck of being chosen, so they may be a "
+        "little too good."
+    ),
+    "sites": (
+        "low and high are the ends of a 95% interval. For a new site they are a prediction interval: the "
+        "range in which that site's own figure is likely to lie. tau says how much the sites differ. It is "
+        "the standard deviation between them of the AUC's log-odds, of the logarithm of observed over "
+        "expected, or of the slope."
+    ),
+    "scores": (
+        "The difference is the model's figure minus the existing score's. low and high are the ends of its "
+        "95% interval."
+    ),
 }
 
 

@@ -70,6 +70,7 @@ class SampleSize:
         allowed = self.n_parameters_allowed
         enough = f"enough for {count(allowed, 'parameter')}" if allowed else "too few for even one parameter"
         return (
-            f"{events} That falls short of {needed}; {self.n_rows:,} rows are {enough}. The score is still "
-            "a fair estimate, but another sample could give quite a different model, with other columns."
+            f"{events} That falls short of {needed}; by those criteria, {self.n_rows:,} rows are {enough}. "
+            "The score is still a fair estimate, but another sample could give quite a different model, "
+            "with other columns."
         )

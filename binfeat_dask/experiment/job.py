@@ -104,10 +104,13 @@ class Job(BaseModel):
         if self.workers and self.workers > (most := _WORKERS_A_CORE * (os.cpu_count() or 1)):
             raise InputError(
                 f"workers cannot be {self.workers:,}: each is a process on this machine, which can use "
-                f"{most} at most. Leave it out for one a core, or use a cluster."
+                f"{most} at most. Leave it out to get one for each core, or use a cluster."
             )
         if self.grid and sum(axis is not None for axis in self._given) >= (1 if self.grid == DEFAULT else 3):
-            raise InputError(f"the axes that are given replace the {self.grid} grid. Give it or them.")
+            raise InputError(
+                f"the extractors, oversamplers or classifiers that you listed would replace the {self.grid} "
+                "grid. Give either --grid or those lists."
+            )
         self.by = None if self.by is None else "+".join(metric_names(self.by))
         self.cutoff = rule.cutoff if (rule := Rule.asked(self.cutoff)) else None
 
@@ -319,7 +322,10 @@ def _explain(error: ValidationError) -> str:
     if where == "datasets" and first["type"] in ("missing", "too_short"):
         return "the job has no dataset. Add a table such as [datasets.spect]."
     if "folds" in first["loc"]:
-        return f"folds cannot be {first['input']!r}. Give a whole number, or {EACH} for a fold a group."
+        return (
+            f"folds cannot be {first['input']!r}. Give a whole number, or {EACH} to test on each group in "
+            "turn."
+        )
     if first["type"] == "missing":
         return f"{where} is not set. Add it."
     return f"{where} cannot be {first['input']!r}. {first['msg']}."

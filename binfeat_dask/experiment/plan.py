@@ -136,7 +136,7 @@ def plan_job(job: Job) -> list[Plan]:
                 step.check(dataset.classes)
     if (n_cells := sum(plan.n_cells for plan in plans)) > MOST_CELLS:
         raise InputError(
-            f"the job has {n_cells:,} cells, and the limit is {MOST_CELLS:,}. Split it in several."
+            f"the job has {n_cells:,} cells, and the limit is {MOST_CELLS:,}. Split it into several jobs."
         )
     return plans
 

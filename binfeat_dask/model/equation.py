@@ -166,16 +166,19 @@ def _rows(
 def _directions(table: pd.DataFrame, link: str, risk: RiskModel, book: Codebook) -> list[str]:
     terms = set(table["term"])
     said = [
-        f"The score of {f'class {book.positive}' if book.positive else 'each class'} is the intercept, plus "
-        f"each '{PER_UNIT}' coefficient times the value, plus each other coefficient whose term is true."
+        f"To get the score of {f'class {book.positive}' if book.positive else 'each class'}, start from the "
+        f"intercept. Add each '{PER_UNIT}' coefficient times that column's value, and each other "
+        "coefficient whose term is true of the row. Where a value is missing, use the imputed one under "
+        f"{FILLING}."
     ]
     if "curve at" in terms:
         said.append(
-            "A curve adds its coefficient at each listed value. It is straight between them and level beyond."
+            "For a curve, add the coefficient that is listed at the row's value. Between two listed values, "
+            "interpolate in a straight line; beyond the first or the last, use that one."
         )
     if "odds_ratio" in table:
-        against = " A level is set against the commonest." * (IS_OTHER in terms)
-        against += " A curve is set against the median." * ("curve at" in terms)
+        against = " A category is compared with its column's commonest one." * (IS_OTHER in terms)
+        against += " A point on a curve is compared with the column's median." * ("curve at" in terms)
         said.append(
             "An odds ratio is exp(coefficient), with the other columns fixed and before recalibration."
             + against
@@ -184,7 +187,10 @@ def _directions(table: pd.DataFrame, link: str, risk: RiskModel, book: Codebook)
     if book.positive:
         a, b, m = (f"{number or 0:.6g}" for number in (risk.intercepts[0], risk.slopes[0], risk.margin))
     odds = f"ln((p + {m}) / (1 − p + {m}))" if link else "score"
-    line = f"Recalibration: risk = 1 / (1 + exp(−({a} + {b} × {odds})))" + f", where p = {link}" * bool(link)
+    line = (
+        f"Recalibration turns the score into a risk: risk = 1 / (1 + exp(−({a} + {b} × {odds})))"
+        + f", where p = {link}" * bool(link)
+    )
     said.append(f"{line}." + " The classes' risks are then scaled to a sum of 1." * (not book.positive))
     return said + _units(table, book)
 
@@ -198,7 +204,7 @@ def _units(table: pd.DataFrame, book: Codebook) -> list[str]:
     }
     said = [f"In {', '.join(names)}, {how}." for how, names in kinds.items() if names]
     return said + [
-        f"In {name}, {' or '.join(f'{code:g}' for code in entry.gap_codes)} is a gap."
+        f"In {name}, {' or '.join(f'{code:g}' for code in entry.gap_codes)} means a missing value."
         for name, entry in entries.items()
         if entry.gap_codes
     ]
@@ -215,7 +221,10 @@ def _card(form: Additive, point: float, risk: RiskModel, book: Codebook) -> Equa
     table = pd.DataFrame(rows, columns=["column", "term", "value", "points", FILLING])
     totals = np.arange(table["points"].clip(upper=0).sum(), table["points"].clip(lower=0).sum() + 1)
     risks = risk.risks(np.repeat(expit(start + point * totals)[:, None], 2, axis=1))[:, risk.positive]
-    said = f"Add the points of every row that is true, and look up the total's risk of class {book.positive}."
+    said = (
+        f"Add up the points of every line that is true, then look up the risk of class {book.positive} for "
+        "that total."
+    )
     notes = [f"{said} Those risks are recalibrated already.", *_units(table, book)]
     return Equation("card", table, notes, pd.DataFrame({"total": totals, "risk": risks}))
 
@@ -260,8 +269,11 @@ def _tree(model: Model, risk: RiskModel, book: Codebook) -> Equation:
         rows.append(row)
     table = pd.DataFrame(rows)
     notes = [
-        "Follow the branch that is true at each depth, down to a risk, which is recalibrated already. Weight "
-        "counts the training rows that reached it, after any oversampling."
+        "At each depth, follow the branch that is true until you reach a risk, which is recalibrated "
+        "already. Weight is the number of training rows that reached it, after any oversampling."
     ]
-    notes += ["It is cut on extracted components, so it cannot be followed from your columns."] * is_extracted
+    notes += [
+        "The tree branches on components that the extractor made, so you cannot follow it from your own "
+        "columns."
+    ] * is_extracted
     return Equation("tree", table[[*table.columns.drop(FILLING), FILLING]], notes)

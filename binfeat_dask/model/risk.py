@@ -168,34 +168,46 @@ class RiskModel:
         if self.rule.cutoff != OWN or own.score is None:
             return None
         risk = float(self.risks(np.full((1, 2), own.score))[0, self.positive])
-        return risk, f"The pipeline's own threshold stands for a risk of {risk:.3g}."
+        return risk, f"The classifier's own cut-off corresponds to a risk of {risk:.3g}."
 
     def describe(self, classes: list[str]) -> str:
         if self.rule.cutoff == OWN:
-            return "The call is the pipeline's own, made from its score; --cutoff prevalence cuts the risk."
+            return (
+                "The classifier predicts the class by its own rule, and not from the risk. To predict it "
+                "from the risk, give --cutoff prevalence."
+            )
         if self.positive is None:
-            return "A row is put in the class whose risk is the highest multiple of that class's prevalence."
+            return (
+                "A row's predicted class is the one whose risk is highest in proportion to that class's "
+                "prevalence."
+            )
         why = "the prevalence" if self.rule.cutoff == PREVALENCE else "as was asked"
         if self.rule.min_sensitivity:
             why = f"chosen to reach a sensitivity of {self.rule.min_sensitivity:g}"
         why += ", moved with the intercept" * bool(self.shift and why != "as was asked")
-        return f"A row is put in class {classes[self.positive]} from a risk of {self.cutoff:.3g} up ({why})."
+        return (
+            f"A row is predicted to be a case (class {classes[self.positive]}) if its risk is at or above "
+            f"the cut-off of {self.cutoff:.3g} ({why})."
+        )
 
     def adjustments(self, classes: list[str]) -> list[str]:
         """Where it could not do as asked."""
         said = [
-            f"Higher scores did not mean a higher risk of class {classes[code]}, so that risk is about "
-            f"the prevalence, {self.shares[code]:.3g}, for every row."
+            f"Rows that the model scored higher were no more likely to be of class {classes[code]}, so "
+            f"every row gets about the same risk: the prevalence, {self.shares[code]:.3g}."
             for code in self.flat
         ]
         if self.shift:
             said.append(f"The intercept was updated: {self.shift:+g} is added to the log-odds of every risk.")
         if self.calls_everyone:
-            said.append("To reach that sensitivity it calls every row positive, so the call tells nothing.")
+            said.append(
+                "To reach that sensitivity the model has to predict that every row is a case, so its "
+                "predicted class tells you nothing."
+            )
         if (most := self.n_cases / (self.n_cases + 1)) < (self.rule.min_sensitivity or 0) - 1e-9:
             said.append(
-                f"The cut-off is the lowest risk of any case, but {self.n_cases:,} cases can only promise "
-                f"a sensitivity of {most:.3f}."
+                f"The cut-off is already as low as the lowest risk of any case, but {self.n_cases:,} cases "
+                f"can only promise a sensitivity of {most:.3f}."
             )
         return said
 

@@ -5,11 +5,18 @@ from html import escape
 import pandas as pd
 
 from binfeat_dask.analysis.judging import CORRECTED
+from binfeat_dask.analysis.overview import outcome_lines
 from binfeat_dask.analysis.summary_layouts import best
 from binfeat_dask.analysis.verdict import Verdict
+from binfeat_dask.store.reader import Reader
 from binfeat_dask.store.schemas import PIPELINE
+from binfeat_dask.workflows.conclusion import conclude, in_short
 
 _MOST_PIPELINES, _MOST_VERDICTS = 10, 3
+_NEXT = (
+    "What to do next: results.summary() gives the ranking, and results.pipeline() the fitted model. "
+    "binfeat_dask's write_report, panel, predict and export each take these results."
+)
 
 
 class RankingTable(pd.DataFrame):
@@ -40,10 +47,15 @@ def _table(table: pd.DataFrame) -> str:
         return shown.to_html(index=False, border=0)
 
 
-def results_page(lines: pd.DataFrame, verdicts: list[Verdict], warnings: list[str]) -> str:
-    said = [f"Warning: {warning}" for warning in warnings]
-    parts = [_table(lines)]
-    for verdict in verdicts if len(verdicts) <= _MOST_VERDICTS else ():
-        items = "".join(f"<li>{escape(sentence)}</li>" for sentence in verdict.sentences)
-        parts.append(f"<h4>{escape(verdict.dataset)}</h4><ul>{items}</ul>")
-    return "".join([*parts, *(f"<p>{escape(line)}</p>" for line in said)])
+def _items(sentences: list[str]) -> str:
+    return f"<ul>{''.join(f'<li>{escape(sentence)}</li>' for sentence in sentences)}</ul>"
+
+
+def results_page(reader: Reader, verdicts: list[Verdict], warnings: list[str]) -> str:
+    conclusions, parts = [conclude(verdict, reader) for verdict in verdicts], []
+    for one in conclusions if len(conclusions) <= _MOST_VERDICTS else ():
+        parts.append(f"<h4>{escape(one.verdict.dataset)}</h4>{_items(one.sentences)}")
+    if len(conclusions) > 1:
+        parts += [f"<p>Warning: {escape(warning)}</p>" for warning in warnings]
+    short = _items([*in_short(conclusions), *[_NEXT] * any(verdict.winner for verdict in verdicts)])
+    return "".join([*parts, _table(outcome_lines(reader, verdicts)), "<h4>In short</h4>", short])

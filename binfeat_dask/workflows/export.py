@@ -144,10 +144,15 @@ def _best_without_rows(full: Verdict, chosen: Chosen) -> tuple[Verdict, Chosen]:
 def _cost(full: Verdict, verdict: Verdict) -> str:
     assert full.winner
     name = "the full ensemble" if full.winner == ENSEMBLE else pipeline_name(full.winner)
-    figures = f"a cross-validated {in_words(full.by)} of {verdict.score:.3f} against {full.score:.3f}"
+    figures = (
+        f"a cross-validated {in_words(full.by)} of {verdict.score:.3f} against the winner's {full.score:.3f}"
+    )
     if verdict.corrected and full.corrected:
         figures += f" (corrected, {verdict.corrected.value:.3f} against {full.corrected.value:.3f})"
-    return f"Since {name} keeps training rows, this is the best model that does not. It has {figures}."
+    return (
+        f"Since {name} keeps training rows, which could reveal patients, this is the best model that does "
+        f"not. It has {figures}."
+    )
 
 
 def _check_anonymous(model: StandaloneModel, data: Dataset) -> None:
@@ -183,14 +188,19 @@ def _about(
         said.append(f"On rows like those, expect an AUC of {verdict.corrected_auc.text()}.")
     if verdict.sensitivity and verdict.specificity:
         said.append(
-            f"Cross-validated, its call has sensitivity {verdict.sensitivity.text()} and specificity "
-            f"{verdict.specificity.text()}."
+            f"In cross-validation, its predicted class had sensitivity {verdict.sensitivity.text()} and "
+            f"specificity {verdict.specificity.text()}."
         )
     if verdict.n_groups:
         said.append(f"Those figures are for a new group, since folds kept {verdict.n_groups:,} groups whole.")
     said += [line for held in validations(verdict, chosen)[1:] for line in held.summary(chosen.name)]
-    said.append("Check it on your own labelled rows, with binfeat predict --target, before you rely on it.")
+    said.append(
+        "Before you rely on it, validate it on your own rows whose outcomes are known, with binfeat predict "
+        "--target."
+    )
     held = (
-        "may hold training rows and ids: guard it as the data" if with_rows else "holds no training row or id"
+        "may hold training rows and ids: guard it as you do the data"
+        if with_rows
+        else "holds no training row or id"
     )
     return [*said, f"This file, by binfeat {binfeat_dask.__version__}, {held}."]

@@ -25,16 +25,25 @@ def follow_up(
             continue
         winner = [pipeline for labels in members if (pipeline := _runnable(results, plan, labels))]
         if len(winner) < len(members):
-            log.say(f"{plan.name}: the winner is from an earlier job, which must run to score it further.")
+            log.say(
+                f"{plan.name}: the winner is from an earlier job. Run that job again for the winner's "
+                "further checks, such as on held-out rows."
+            )
             continue
         if _has_kin(plan):
-            log.say(f"{plan.name}: scoring the winner on random folds too.")
+            log.say(
+                f"{plan.name}: scoring the winner on random folds too, to show what keeping groups whole "
+                "changes."
+            )
             on_random_folds.append(follow_ups.on_random_folds(plan, *winner))
         if folder := follow_ups.holdout_folder(plan.name, plan.dataset):
             log.say(f"{plan.name}: scoring the winner on the held-out rows.")
             runner.run(results.folder / folder, [follow_ups.on_holdout(plan, *winner)])
         if blanked := follow_ups.without_gaps(plan, *winner):
-            log.say(f"{plan.name}: scoring the winner without the columns whose gaps go with the class.")
+            log.say(
+                f"{plan.name}: scoring the winner without the columns whose missing values go with the "
+                "outcome."
+            )
             runner.run(results.folder / follow_ups.WITHOUT_GAPS, [blanked])
     if on_random_folds:
         runner.run(results.folder / follow_ups.RANDOM_FOLDS, on_random_folds)

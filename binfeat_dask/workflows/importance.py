@@ -22,8 +22,10 @@ def importance_key(table: pd.DataFrame) -> str:
         f" A fold tries {MOST_COLUMNS} columns at most, and one that it left untried counts as losing 0."
     )
     return (
-        "What is lost when a column is shuffled in the test rows, with its standard deviation over folds. "
-        f"Balanced accuracy is at the pipeline's own threshold.{untried * ('folds_untried' in table)}"
+        "Each figure is how much the score falls when that column's values are shuffled among the test "
+        "rows, with its standard deviation over folds. The larger the fall, the more the model relies on "
+        "the column. Balanced accuracy uses the classifier's own "
+        f"cut-off.{untried * ('folds_untried' in table)}"
     )
 
 

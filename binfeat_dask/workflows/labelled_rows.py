@@ -36,7 +36,10 @@ def validate_new_rows(
     site = codes if len(names) > 1 and are_sites(codes, y) else None
     if len(names) > 1 and (site is None or len(names) >= FEWEST_GROUPS or unit.max() + 1 == len(y)):
         unit = codes
-        notices += ["The groups are too small, or too alike within, to be taken as sites."] * (site is None)
+        notices += [
+            "There are no figures by site, since the groups are too small or the rows within each are too "
+            "alike."
+        ] * (site is None)
     rows, once = np.arange(len(y)), np.zeros(len(y), int)
     scored = OutOfFold(
         rows, once, once, unit, y, calls[known], risks[known], True, unit.max() + 1 < len(y), site

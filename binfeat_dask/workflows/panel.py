@@ -105,8 +105,8 @@ def panel(
     sentences, equation = choice.sentences, None
     if chosen:
         ((of_panel, model),) = results.chosen(PANEL, name)
-        alarms, after = validation_sentences(of_panel, model.reader)
-        sentences, equation = alarms + sentences + after, equation_of(model)
+        added = validation_sentences(of_panel, model.reader)
+        sentences, equation = added.alarms + sentences + added.remarks, equation_of(model)
     size, tables = chosen.size if chosen else None, (choice.by_size, choice.by_column)
     return Panel(size, choice.is_enough, sentences, *tables, equation, choice.corrected)
 

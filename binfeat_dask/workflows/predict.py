@@ -62,7 +62,9 @@ def predict(
             print(printable(line), file=sys.stderr)
 
     if unused := [name for name in _OF_TRAINING if data.get(name)]:
-        raise InputError(f"--{unused[0]} was settled in training, and every new row is scored. Leave it out.")
+        raise InputError(
+            f"--{unused[0]} applies only to training, and every new row is scored. Leave it out."
+        )
     if not Path(file).is_file():
         raise InputError(f"there is no file {str(file)!r}. Check the path.")
     (spec,) = Job.from_source(file, **data).datasets.values()
@@ -82,11 +84,16 @@ def predict(
     kept_shift = model.risk_model.shift
     model = replace(model, risk_model=model.risk_model.shifted(shift_intercept))
     new, book = model.read(spec), model.codebook
-    positive = f"risk is that of {book.positive}" if book.positive else "each class has its risk"
+    positive = (
+        f"each risk is the probability of class {book.positive}"
+        if book.positive
+        else "each class has its own column of risks"
+    )
     warnings = new.notices
     if trained and (n_seen := len(trained.intersection(new.ids or ()))):
         warnings += (
-            f"Warning: {n_seen:,} ids are also in the training data. A sample seen before scores too well.",
+            f"Warning: {n_seen:,} ids are also in the training data. The model has seen those samples, so "
+            "it will look better on them than on new ones.",
         )
     y_pred, risks = model.answer(new.X)
     y_pred = np.where(new.is_empty, -1, y_pred)
@@ -100,7 +107,8 @@ def predict(
         found, warnings = replace(found, kept_shift=kept_shift), (*warnings, *notices)
     elif subgroup or spec.groups or spec.score:
         raise InputError(
-            "--subgroup, --groups and --score need rows with labels. Name their column with --target."
+            "--subgroup, --groups and --score need rows with labels, that is, known outcomes. Name their "
+            "column with --target."
         )
     say(*(found.alarms if found else ()), *model.card.doubts, f"{lead}; {positive}.", *model.notes, *warnings)
     say(*(found.sentences if found else ()))

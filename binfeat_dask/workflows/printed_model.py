@@ -38,7 +38,9 @@ def _written(fitted: Fitted, chosen: Chosen, data: Dataset, selects: bool) -> Eq
     (cleaning, sources, *_), book = sources_of(model), data.codebook
     equation = written_out(model, chosen.risk_model, book, data.X)
     if equation is None and not selects:
-        raise InputError(f"{chosen.name} is no sum over your columns, so it has no equation. {_WAY_OUT}")
+        raise InputError(
+            f"{chosen.name} does not simply add up terms of your columns, so it has no equation. {_WAY_OUT}"
+        )
     names = [book.columns[column] for column in sources]
     if equation is None:
         fillings = [value_name(book, column, cleaning.fillings[column]) for column in sources]
@@ -64,19 +66,25 @@ def _add_intervals(equation: Equation, data: Dataset, fillings: np.ndarray, is_g
     rows, which = (data, "training") if is_given else (data.holdout, "held-out")
     if rows is None:
         return (
-            "There are no intervals: these rows chose the columns, so the usual ones would be too narrow and "
-            "too far from 1. Rows kept aside with run --holdout give valid ones."
+            "There are no intervals for the odds ratios. The columns were chosen on these same rows, so the "
+            "usual intervals would be too narrow and too far from 1. For valid ones, keep some rows aside "
+            "with binfeat run --holdout."
         )
     if why := odds_ratios.obstacle(rows, len(equation.terms)):
         return f"There are no intervals: the {which} rows have {why}."
     found, table = odds_ratios.unpenalised(rows, equation.terms, fillings), equation.table
     equation.table = table.drop(columns=FILLING).join(found).join(table[FILLING])
-    why = "hold if you named the columns before you saw the data" if is_given else "had no say in the columns"
+    why = (
+        "are valid if you named the columns before you saw the data"
+        if is_given
+        else "played no part in choosing the columns"
+    )
     return (
         "The unpenalised odds ratios are from ordinary logistic regression on these terms, with Wald's 95% "
         f"intervals from low to high{', which allow for the groups' * bool(rows.groups)}. They are of the "
-        f"{len(rows.y):,} {which} rows, {'and' if is_given else 'which'} {why}. Filled gaps count as known."
-        + " A term has none if it parts the classes or repeats others."
+        f"{len(rows.y):,} {which} rows, {'and' if is_given else 'which'} {why}. Imputed values are treated "
+        "as if they were known."
+        + " A term has no interval if it separates the classes completely, or only repeats other terms."
         * bool(found["low"].isna().any())
     )
 

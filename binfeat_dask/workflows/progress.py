@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from binfeat_dask.data.sample_size import SampleSize
+from binfeat_dask.data.wording import count
 from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.experiment.splits import fold_make_up
 from binfeat_dask.text import printable
@@ -50,7 +51,7 @@ class RunLog:
 
     def introduce(self, plan: Plan, is_outcome: bool = False) -> None:
         dataset = plan.dataset
-        classes = ", ".join(f"{label} ({count:,})" for label, count in dataset.class_counts.items())
+        classes = ", ".join(f"{label} ({n_rows:,})" for label, n_rows in dataset.class_counts.items())
         positive = "each against the rest" if dataset.positive is None else f"positive: {dataset.positive}"
         self.say(
             f"{plan.name}: {len(dataset.y):,} rows × {len(dataset.columns):,} features; "
@@ -59,7 +60,7 @@ class RunLog:
         for part in filter(None, (dataset, dataset.holdout)):
             indent = "  " if part is dataset else "    "
             if part is not dataset:
-                self.say(f"  Held out: {len(part.y):,} rows.")
+                self.say("  The holdout:")
             for line in (*part.notices, *(f"Warning: {warning}" for warning in part.warnings)):
                 # Outcomes of one table would each repeat how it was read.
                 if line not in self._said_of_outcomes or line.startswith("Warning"):
@@ -68,19 +69,22 @@ class RunLog:
         self.say(f"  {SampleSize.of(dataset.codebook, dataset.class_counts).in_words}")
         repeats = f" × {plan.n_repeats} repeats" if plan.n_repeats > 1 else ""
         self.say(
-            f"  {len(plan.pipelines):,} pipelines × {plan.n_folds} folds{repeats} = {plan.n_cells:,} cells"
+            f"  {count(len(plan.pipelines), 'pipeline')} × {plan.n_folds} folds{repeats} = {plan.n_cells:,} "
+            "cells (each is one pipeline on one fold)"
         )
         if plan.entrants:
             self.say(
-                f"  The table is large, so {len(plan.entrants):,} of them race: those that are almost surely "
-                "not the best are stopped early. --complete runs every cell."
+                f"  The table is large, so {len(plan.entrants):,} of them race: those that are almost "
+                "surely not the best are stopped early. To run every cell, give --complete."
             )
         for method in plan.left_out:
             self.say(f"  {method.name} is left out, as it is too slow above {method.most_rows:,} rows.")
         if dataset.groups is not None:
             make_up = fold_make_up(dataset, plan.folds[0], plan.n_folds)
             folds = "  ".join(":".join(map(str, counts)) for counts in make_up)
-            self.say(f"  Groups stay whole. Test rows in each fold ({':'.join(dataset.classes)}): {folds}")
+            self.say(
+                f"  Groups stay whole. Each fold's test rows, by class ({':'.join(dataset.classes)}): {folds}"
+            )
             if lacking := int((make_up == 0).any(axis=1).sum()):
                 self.say(f"  {lacking} of these folds lack a class, so their AUC is left undefined.")
 
@@ -91,7 +95,7 @@ class CellCounter:
     def __init__(self, log: RunLog, bar: Progress, to_run: dict[Plan, int]) -> None:
         self._log, self._bar = log, bar
         self.n_cells, self.n_done, self.n_failed = sum(to_run.values()), 0, 0
-        self._work, self._work_done = sum(len(plan.dataset.y) * count for plan, count in to_run.items()), 0
+        self._work, self._work_done = sum(len(plan.dataset.y) * n for plan, n in to_run.items()), 0
         self._task = bar.add_task("", total=self._work)
         self._started = self._last_line = time.monotonic()
 

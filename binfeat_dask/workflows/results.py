@@ -50,7 +50,7 @@ class Results:
         return f"Results({str(self.folder)!r})"
 
     def _repr_html_(self) -> str:
-        return results_page(self.outcomes(), self.verdicts(), self.warnings)
+        return results_page(self._reader(), self.verdicts(), self.warnings)
 
     def _reader(self, dataset: str | None = None) -> Reader:
         reader = Reader(self.folder, PANEL if self._panel else "")

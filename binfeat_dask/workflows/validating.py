@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -119,13 +119,28 @@ def holdout_cautions(chosen: Chosen, found: list[Validation]) -> list[str]:
     return said
 
 
-def validation_sentences(verdict: Verdict, reader: Reader) -> tuple[list[str], list[str]]:
-    """What is said before a verdict, and what after it."""
+class Validated(NamedTuple):
+    """What sites, existing scores and held-out rows add to a verdict."""
+
+    # Said before the verdict, and after it.
+    alarms: list[str]
+    remarks: list[str]
+    # For a conclusion: the chief figures on held-out rows, and what qualifies them.
+    on_holdout: list[str]
+    cautions: list[str]
+
+
+def validation_sentences(verdict: Verdict, reader: Reader) -> Validated:
     stored = reader.manifest.datasets[verdict.dataset]
     if not (verdict.winner and (stored.holdout or verdict.has_sites or has_scores(reader.folder))):
-        return [], []
+        return Validated([], [], [], [])
     found = validations(verdict, chosen := verdict.chosen(reader))
-    return alarms_of(found), found[0].sentences + holdout_sentences(chosen, found)
+    return Validated(
+        alarms_of(found),
+        found[0].sentences + holdout_sentences(chosen, found),
+        [held.summary("it")[0] for held in found[1:]],
+        holdout_cautions(chosen, found),
+    )
 
 
 def alarms_of(found: list[Validation]) -> list[str]:

@@ -60,4 +60,4 @@ def warn_if_unfinished(results: Results, names: list[str], log: RunLog) -> None:
     for row in results.status().itertuples():
         if row.dataset in names and (n_cells := row.failed + row.remaining):
             cells = f"{n_cells:,} cells of {row.dataset}"
-            log.say(f"Warning: {cells} are failed or missing, so its winner may change.")
+            log.say(f"Warning: {cells} have failed or not yet run, so its winner may change.")

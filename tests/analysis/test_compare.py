@@ -149,7 +149,7 @@ def test_every_format_holds_the_tables(binary, tables):
     def printed(*options):
         done = command("compare", binary.folder, *options)
         assert done.returncode == 0
-        assert "Oversamplers against none" in done.stderr
+        assert "Oversamplers, compared with none" in done.stderr
         return done.stdout
 
     records = pd.DataFrame(json.loads(printed("--format", "json")))

@@ -162,7 +162,7 @@ def test_the_worst_site_is_named_and_a_few_sites_speak_for_themselves():
     mildly, gravely = (
         validation(risk=expit(logit(RISK) - 0.8 + more * (SITE == 2)), site=SITE) for more in (0, 0.5)
     )
-    assert not mildly.alarms and "the risks are off in" in mildly.remarks[0]
+    assert not mildly.alarms and "the risks are miscalibrated in" in mildly.remarks[0]
     assert "most of all in C. There the risks are too high" in gravely.alarms[0]
     few = validation(Y[SITE < 2], RISK[SITE < 2], SITE[SITE < 2])
     assert set(few.performance["interval"]) == {"new rows of these sites"}

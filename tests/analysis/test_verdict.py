@@ -15,7 +15,7 @@ def test_a_large_gain_over_the_control_is_recognised(tmp_path, by):
     job = small_job(data=bits(240, 200, signal=0.65), extractors="none, chi2(k=3)")
     (verdict,) = fill(tmp_path, job).verdicts(by)
     assert (verdict.control.pipeline, verdict.control.outcome) == (("none", "none", "knn"), "better")
-    assert "It beats the best plain control, none+none+knn" in verdict.sentences[1]
+    assert "It beats the best plain model, none+none+knn" in verdict.sentences[1]
     assert " in AUC" in verdict.sentences[1]
     assert "--controls" in verdict.sentences[2]
 

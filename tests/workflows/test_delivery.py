@@ -75,7 +75,7 @@ def test_auc_chooses_the_winner_and_the_store_remembers_another_choice(stored):
     model = results.pipeline()
     assert (results.by, model.classifier, model.cutoff_) == ("sensitivity", "knn(n_neighbors=1)", 0.25)
     assert results.compare().by == results.verdicts()[0].by == "sensitivity"
-    assert "from a risk of 0.25" in command("summary", results.folder).stderr
+    assert "the cut-off of 0.25" in command("summary", results.folder).stderr
     assert stored(small_job(**grid, cutoff="prevalence")).pipeline().cutoff_ == grid["data"][1].mean()
 
 
@@ -178,7 +178,7 @@ def test_a_sensitivity_that_the_cases_cannot_promise_is_said_to_be_so(stored):
 def test_a_cut_off_that_calls_everyone_is_said_to_tell_nothing(stored):
     results = stored(small_job(data=patients(400), classifiers="knn(n_neighbors=1)"))
     table = figures(results, min_sensitivity=0.95)
-    assert (table["value"]["specificity"], "calls every row positive" in table["note"].iloc[0]) == (0, True)
+    assert (table["value"]["specificity"], "every row is a case" in table["note"].iloc[0]) == (0, True)
 
 
 def test_a_model_no_better_than_chance_says_so_first_everywhere(stored, tmp_path):
@@ -192,7 +192,7 @@ def test_a_model_no_better_than_chance_says_so_first_everywhere(stored, tmp_path
         ["predict", folder, path],
     ):
         assert command(*arguments).stderr.strip().startswith("This model is no better than chance")
-    assert "about the prevalence" in " ".join(results.pipeline().notes_)
+    assert "the same risk: the prevalence" in " ".join(results.pipeline().notes_)
     page = write_report(results, pipeline="none+none+logistic", importance=False, quiet=True).read_text()
     assert 'alarm">This model is no better' in page and "The named pipeline is" in page
 
@@ -286,7 +286,7 @@ def test_naming_a_dataset_filters_the_ranking(stored):
 @pytest.mark.parametrize(
     ("setting", "message"),
     [
-        ({"workers": 100_000}, "one a core"),
+        ({"workers": 100_000}, "one for each core"),
         ({"by": "auc"}, "Did you mean 'roc_auc'"),
         ({"cutoff": 20}, "between 0 and 1"),
         ({"cutoff": "nan"}, "between 0 and 1"),

@@ -206,7 +206,8 @@ def test_the_score_without_telling_gaps_is_that_with_their_column_dropped(
     grid = {"extractors": "none", "oversamplers": "none", "classifiers": classifier, "folds": 3}
     job = Job.from_frame(table, "y", groups="none", **grid)
     results, (plan,) = stored(job), plan_job(job)
-    assert "goes with the class in echo. If the outcome" in results.verdicts()[0].sentences[-1]
+    said = results.verdicts()[0].sentences[-1]
+    assert "In echo, values are missing more often in one class than in another. If the outcome" in said
     if is_wide:
         plan.dataset = replace(plan.dataset, X=PackedBits.of(plan.dataset.X))
     fill(results.folder / WITHOUT_GAPS, job, [without_gaps(plan, *plan.pipelines)])
@@ -225,7 +226,7 @@ def test_the_only_column_is_named_for_its_gaps_and_not_left_out(stored):
     )
     (plan,) = plan_job(job)
     assert without_gaps(plan, *plan.pipelines) is None
-    assert "goes with the class in echo" in stored(job).verdicts()[0].cautions[0]
+    assert "In echo, values are missing more often in one class" in stored(job).verdicts()[0].cautions[0]
 
 
 def test_gaps_that_fall_by_chance_are_not_named():

@@ -133,7 +133,7 @@ def test_the_file_holds_no_training_row_no_id_and_no_patients_words(project, fil
     assert (
         not rows_found(out, table) and not model.holds_rows and 0 not in {size % 119 for size in sizes - {0}}
     )
-    assert "the full ensemble keeps training rows, this is the best model that does not" in str(model)
+    assert "ensemble keeps training rows, which could reveal patients, this is the best model" in str(model)
     # The same search does find them where they are.
     results, out = fill(tmp_path / "knn", job_in(project, "knn")), tmp_path / "knn.binfeat"
     results.store_summary()
@@ -161,7 +161,7 @@ def test_the_warning_about_telling_gaps_survives_the_change_of_model(run, tmp_pa
     model = binfeat_dask.export(
         run(Job.from_frame(table, **grid)), tmp_path / "m.binfeat", "ensemble", quiet=True
     )
-    assert "keeps training rows" in str(model) and "missing goes with the class in pulse" in " ".join(
+    assert "keeps training rows" in str(model) and "In pulse, values are missing more often" in " ".join(
         model.notes
     )
 
@@ -211,7 +211,7 @@ def test_a_files_cut_off_is_the_one_exported_until_another_is_given(project, fil
     for options, cutoff in (([], 0.6), (["--cutoff", "0.1"], 0.1), (["--cutoff", "prevalence"], 30 / 119)):
         rows, said = scored(out, project / "new.csv", *options)
         assert (rows["predicted"] == "died").tolist() == (rows["risk"] >= cutoff).tolist()
-        assert f"from a risk of {cutoff:.3g} up" in said
+        assert f"at or above the cut-off of {cutoff:.3g} (" in said
     for option in (["--min-sensitivity", "0.9"], ["--pipeline", FOREST]):
         assert "to binfeat export" in command("predict", out, project / "new.csv", *option).stderr
 

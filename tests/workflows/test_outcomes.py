@@ -99,13 +99,13 @@ def test_one_hot_columns_are_one_target(panel, tmp_path):
     assert len(data.columns) == 8
 
 
-def test_the_summary_opens_with_each_outcome_and_each_can_predict(panel, stored, tmp_path):
+def test_the_summary_ends_with_each_outcome_and_each_can_predict(panel, stored, tmp_path):
     results = stored(Job.from_source(tmp_path / "panel.csv", target="*_sr", positive="R", **GRID))
     lines = results.outcomes().set_index("dataset")
     assert lines["cases"].tolist()[:2] == [(panel[name] == "R").sum() for name in ("amp_sr", "cip_sr")]
     assert lines.loc["col_sr", "note"].startswith("Skipped: it has 87 rows of class 'not R' and 3 rows")
-    opening = command("summary", results.folder).stdout.splitlines()[2:5]
-    assert [line.split()[0] for line in opening] == ["amp_sr", "cip_sr", "col_sr"]
+    ending = command("summary", results.folder).stdout.splitlines()[-3:]
+    assert [line.split()[0] for line in ending] == ["amp_sr", "cip_sr", "col_sr"]
     assert results.pipeline(dataset="cip_sr").predict(panel.filter(like="g")).shape == (90,)
 
 

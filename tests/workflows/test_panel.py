@@ -203,7 +203,7 @@ def test_a_panel_that_is_not_shown_to_be_enough_says_so_wherever_it_is_used(resu
     said = " ".join(done.stderr.split())
     assert "not shown to be as good as the winner" in said and "at most 0.033" in said
     (verdict,) = copy.judgement(pipeline="panel").verdicts
-    assert ("If it was named before" in " ".join(verdict.sentences)) == bool(asked)
+    assert ("If you named it before" in " ".join(verdict.sentences)) == bool(asked)
 
 
 def test_a_model_with_no_equation_gives_its_columns_or_the_way_out(results):
@@ -277,7 +277,7 @@ def test_with_no_size_near_the_winner_none_is_named(stored, client):
 def test_the_report_shows_the_panel_and_its_equation(results, tmp_path):
     page = binfeat_dask.write_report(results, tmp_path / "r.html", importance=False, quiet=True).read_text()
     age = results.panel.equation.table.set_index("column")["coefficient"]["age"]
-    assert f"{age:.6g}" in page and "Recalibration: risk" in page and "Adjusted p" in page
+    assert f"{age:.6g}" in page and "the score into a risk: risk =" in page and "Adjusted p" in page
 
 
 def test_a_record_of_the_panel_that_is_outdated_or_damaged_is_not_used(results, tmp_path):
