@@ -103,7 +103,12 @@ def audit(
     folds: grid.Folds = None,
     repeats: grid.Repeats = None,
     seed: grid.Seed = None,
-    shuffles: Annotated[int, typer.Option(metavar="N", help="How often to shuffle the labels.")] = 3,
+    shuffles: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", help="How often to shuffle the labels (default: 3, or fewer on a large table)."
+        ),
+    ] = None,
     out: grid.Out = None,
     workers: grid.Workers = None,
     scheduler: grid.Scheduler = None,

@@ -10,6 +10,7 @@ import numpy as np
 from binfeat_dask.data.codebook import Kind
 from binfeat_dask.data.dataset import Dataset
 from binfeat_dask.errors import InputError
+from binfeat_dask.experiment.audit_size import AuditSize
 from binfeat_dask.experiment.axes import step_of
 from binfeat_dask.experiment.follow_ups import AUDIT, without_groups
 from binfeat_dask.experiment.identity import digest, seed_from
@@ -44,11 +45,11 @@ class Trial(NamedTuple):
 
 
 def audit_trials(
-    plan: Plan, shuffles: int, run: Callable[[list[Node]], list[Any]], say: Callable[[str], None]
+    plan: Plan, size: AuditSize, run: Callable[[list[Node]], list[Any]], say: Callable[[str], None]
 ) -> Iterator[Trial]:
     """`run` gives the results of the steps that come before the split."""
     dataset = replace(plan.dataset, baseline=None, holdout=None)
-    for shuffle in range(shuffles + 1):
+    for shuffle in range(size.shuffles + 1):
         random = np.random.RandomState(seed_from(plan.seed, "shuffle", shuffle))
         labelled = replace(
             plan, dataset=replace(dataset, y=random.permutation(dataset.y)) if shuffle else dataset
@@ -70,14 +71,15 @@ def audit_trials(
             data = without_groups(labelled.dataset) if protocol == IGNORE_GROUPS else labelled.dataset
             rests = list(dict.fromkeys(rest for _, rest in listed))
             try:
-                made = _plan(plan, protocol, data, _prepared(data, *inputs) if inputs else None, rests)
+                prepared = _prepared(data, *inputs) if inputs else None
+                made = _plan(plan, protocol, data, prepared, rests, size.folds)
             except InputError:
                 say(
                     f"{plan.name}: {protocol} on {labels} is left out, since it drew too few rows of the "
                     "rare class."
                 )
                 continue
-            if made.n_folds < plan.n_folds:
+            if made.n_folds < size.folds:
                 say(f"{plan.name}: {protocol} on {labels} has enough rows for only {made.n_folds} folds.")
             for pipeline, rest in listed:
                 yield Trial(plan.name, pipeline, protocol, shuffle > 0, made, rest)
@@ -112,7 +114,9 @@ def _prepared(dataset: Dataset, fold: Fold, resampling: Resampling | None = None
     return replace(fold, X_train=X, y_train=y, groups=groups, columns=columns)
 
 
-def _plan(plan: Plan, protocol: str, dataset: Dataset, prepared: Fold | None, rests: list[Pipeline]) -> Plan:
+def _plan(
+    plan: Plan, protocol: str, dataset: Dataset, prepared: Fold | None, rests: list[Pipeline], n_run: int
+) -> Plan:
     if prepared:
         names = tuple(equal[0] for equal in prepared.columns.names)
         dataset = Dataset(
@@ -128,15 +132,8 @@ def _plan(plan: Plan, protocol: str, dataset: Dataset, prepared: Fold | None, re
     n_folds = min(
         plan.n_folds, max(2, min(dataset.class_counts.values())), len(set(dataset.groups or ())) or np.inf
     )
-    made = Plan(
-        "",
-        dataset,
-        deal_splits(dataset, int(n_folds), plan.n_repeats, plan.seed),
-        plan.seed,
-        rests,
-        AUDIT,
-        prepared,
-    )
+    splits = deal_splits(dataset, int(n_folds), plan.n_repeats, plan.seed)
+    made = Plan("", dataset, [one for one in splits if one.fold < n_run], plan.seed, rests, AUDIT, prepared)
     return replace(
         made, name=f"{plan.name} {protocol} {digest(dataset.content_hash, made.folds.tolist(), plan.seed)}"
     )

@@ -6,11 +6,14 @@ from typing import Any
 import pandas as pd
 
 from binfeat_dask.analysis.summary import summarize
+from binfeat_dask.data.wording import count
 from binfeat_dask.errors import InputError
+from binfeat_dask.experiment.audit_size import USUAL_SHUFFLES, AuditSize, needed_size
 from binfeat_dask.experiment.follow_ups import AUDIT
 from binfeat_dask.experiment.grids import GRIDS
 from binfeat_dask.experiment.job import Job
 from binfeat_dask.experiment.leaks import PROTOCOLS, RIGHT, Trial, audit_trials
+from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.store.reader import Reader
 from binfeat_dask.store.schemas import PIPELINE
 from binfeat_dask.workflows.cells import CellRunner
@@ -23,13 +26,14 @@ _EVERY_MISTAKE = _USUAL | {"extractors": "none,chi2(k=10),pca"}
 
 
 def audit(
-    job: Job | str | Path, client: Any = None, *, shuffles: int = 3, quiet: bool = False
+    job: Job | str | Path, client: Any = None, *, shuffles: int | None = None, quiet: bool = False
 ) -> pd.DataFrame:
     """Score the job's pipelines the right way and under each mistake, on true and on shuffled labels.
 
     The `_added` columns are a score less the right way's. The cells go to `audit/` in the job's store.
+    Unless `folds`, `repeats` or `shuffles` ask for more, a large table runs only as many as it needs.
     """
-    if not 1 <= shuffles <= 100:
+    if shuffles is not None and not 1 <= shuffles <= 100:
         raise InputError(f"shuffles cannot be {shuffles}. Give a number from 1 to 100.")
     job = as_job(job)
     unnamed = [axis for axis in _USUAL if getattr(job, axis) is None and job.grid not in GRIDS]
@@ -40,7 +44,8 @@ def audit(
     with CellRunner(job, client, log) as runner:
         runner.expect(job.steps())
         plans, run = prepare(job, log), runner.executor.results
-        trials = [trial for plan in plans for trial in audit_trials(plan, shuffles, run, log.say)]
+        sizes = {plan: _size(job, plan, shuffles, log) for plan in plans}
+        trials = [trial for plan in plans for trial in audit_trials(plan, sizes[plan], run, log.say)]
         # Two trials can come to the same rows and folds, such as two selectors that agree.
         merged = {trial.plan.name: trial.plan for trial in trials}
         for trial in trials:
@@ -48,6 +53,17 @@ def audit(
             known += [trial.rest] * (trial.rest not in known)
         runner.run(folder, list(merged.values()))
     return _tabulate(Reader(folder), trials)
+
+
+def _size(job: Job, plan: Plan, shuffles: int | None, log: RunLog) -> AuditSize:
+    needed, is_asked = needed_size(plan), job.folds or job.specs[plan.name].folds or job.repeats > 1
+    size = AuditSize(plan.n_folds if is_asked else needed.folds, shuffles or needed.shuffles)
+    if size != (plan.n_folds, shuffles or USUAL_SHUFFLES):
+        log.say(
+            f"{plan.name} is large, so {size.folds} of its {plan.n_folds} folds and "
+            f"{count(size.shuffles, 'shuffle')} test enough rows. For more, give --folds and --shuffles."
+        )
+    return size
 
 
 def _tabulate(reader: Reader, trials: list[Trial]) -> pd.DataFrame:

@@ -1,10 +1,15 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from binfeat_dask import InputError, Job, Results, audit
 from binfeat_dask.engine.executor import Executor
+from binfeat_dask.experiment import audit_size
+from binfeat_dask.experiment.audit_size import AuditSize, needed_size
 from binfeat_dask.experiment.leaks import audit_trials
 from binfeat_dask.experiment.plan import plan_job
+from binfeat_dask.store.reader import Reader
 from tests.support import bits, command, small_job
 
 
@@ -71,7 +76,38 @@ def test_the_command_audits_each_mistake_when_no_method_is_named(client, tmp_pat
 def test_a_draw_that_cannot_be_split_is_left_out_and_the_rest_stay():
     (plan,) = plan_job(small_job(data=bits(40, minority=0.05), groups=np.arange(40) % 4, folds=2))
     said = []
-    trials = list(audit_trials(plan, 8, Executor().results, said.append))
+    trials = list(audit_trials(plan, AuditSize(2, 8), Executor().results, said.append))
     assert said
     assert len(trials) + len(said) == 9 * 3
     assert (trials[0].protocol, trials[0].is_shuffled) == ("right", False)
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "n_cases", "group_size", "size"),
+    [
+        (3000, 1500, 1, (10, 3)),
+        (10_000, 2000, 1, (3, 1)),
+        (10_000, 1000, 1, (5, 1)),
+        (10_000, 300, 1, (10, 2)),
+        (10_000, 100, 1, (10, 3)),
+        (10_000, 2000, 100, (10, 3)),
+    ],
+)
+def test_an_audit_is_as_large_as_the_rows_and_the_rare_class_need(n_rows, n_cases, group_size, size):
+    (plan,) = plan_job(small_job(folds=10))
+    rows = np.arange(n_rows)
+    plan.dataset = SimpleNamespace(y=(rows < n_cases).astype(int), group_codes=rows // group_size)
+    assert needed_size(plan) == size
+
+
+def test_a_large_table_is_audited_on_the_first_folds_of_its_run_unless_folds_are_named(
+    client, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(audit_size, "_ENOUGH_ROWS", 40)
+    monkeypatch.setattr(audit_size, "_ENOUGH_OF_A_CLASS", 5)
+    options = {"data": bits(200), "groups": "none", "classifiers": "naive_bayes"}
+    for folds, n_run in ((None, 2), (4, 4)):
+        audit(small_job(**options, folds=folds, out=tmp_path / str(folds)), client, quiet=True)
+        cells = Reader(tmp_path / str(folds) / "audit").query("SELECT tp + fp + fn + tn AS n FROM cells")
+        # True labels and one shuffle, the right way and with a bootstrap.
+        assert cells["n"].to_pylist() == [200 // (folds or 10)] * 4 * n_run
