@@ -60,6 +60,11 @@ class Blend:
     prevalences: np.ndarray
     positive: int | None
 
+    def among(self, kept: np.ndarray, weights: np.ndarray) -> Self:
+        """Some of its members, at other weights."""
+        fields = ("members", "are_probabilities", "slopes", "intercepts")
+        return replace(self, weights=weights, **{name: getattr(self, name)[kept] for name in fields})
+
     def of_odds(self, odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Calls at the prevalence, and each class's probability, from the members' log-odds."""
         risks = _risks(odds.astype(np.float64), self.slopes, self.intercepts)
