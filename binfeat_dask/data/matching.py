@@ -28,6 +28,12 @@ def find_columns(book: Codebook, table: Table, used: Collection[str]) -> list[in
         return [theirs.get(_canonical(name), -1) if at < 0 else at for name, at in pairs]
     absent = [name for name, at in zip(book.columns, positions, strict=True) if at < 0 and name in used]
     if absent and not table.omits_zeros:
+        folded = {name.casefold(): name for name in table.names}
+        if written := folded.get(absent[0].casefold()):
+            raise InputError(
+                f"it has {written!r} where the model has {absent[0]!r}. Use the model's capitals in "
+                f"the names of {some(absent, 5)}."
+            )
         raise InputError(
             f"it lacks {len(absent):,} of the model's {count(len(used), 'column')}: "
             f"{some(absent, 5)}. Add them under those names, with blanks where a value is not known."

@@ -32,6 +32,8 @@ from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError
 
 _MOST_NOTICES, _MOST_NOTES_A_ROW = 8, 3
+# In fewer rows, a column may well be missing by chance.
+_FEWEST_FOR_A_BLANK_COLUMN = 10
 _FRAME = "frame"
 
 
@@ -241,12 +243,18 @@ class Coder:
         is_used = np.array([name in self._used for name in book.columns])
         is_ticks = np.array([book.entry(name).form == "presence" for name in book.columns])
         n_columns = int((is_used & ~is_ticks).sum())
-        gaps = is_gap(X)[:, is_used].sum(axis=1)
+        is_missing = is_gap(X) & is_used
+        gaps = is_missing.sum(axis=1)
         is_empty = (gaps == n_columns) & (n_columns > 0) & ~(X[:, is_used & is_ticks] == 1).any(axis=1)
         is_sparse = (gaps > is_used.sum() / 2) & ~is_empty
         for row in np.flatnonzero(is_empty).tolist():
             self.notes[row].insert(0, "no risk: it has none of the values that the model uses")
         self._note(is_sparse, f"\0 of the model's {is_used.sum()} values are missing", gaps)
+        if (~is_empty).sum() >= _FEWEST_FOR_A_BLANK_COLUMN and (is_blank := is_missing.all(axis=0)).any():
+            blank = some(np.array(book.columns)[is_blank], 5)
+            self._notices.insert(
+                0, f"No row has a value of {blank}, which the model uses, so all are imputed."
+            )
         if is_sparse.any():
             self._notices.insert(
                 0, f"In {count(is_sparse.sum(), 'row')}, most of what the model uses is missing."

@@ -19,6 +19,7 @@ from binfeat_dask.errors import InputError
 from binfeat_dask.packed import beside
 
 UNNAMED = "unnamed_"
+NO_ROWS = "it holds no rows of data. Check that it was saved completely."
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class Table:
 
     def __post_init__(self) -> None:
         if not self.bits.size:
-            raise InputError("it holds no rows of data. Check that it was saved completely.")
+            raise InputError(NO_ROWS)
         if len(self.positions) < len(self.names):
             self._rename_repeats()
 

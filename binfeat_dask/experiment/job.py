@@ -23,6 +23,7 @@ from binfeat_dask.experiment.instances import as_entry
 from binfeat_dask.methods.registry import Axis
 from binfeat_dask.metrics.definitions import metric_names
 from binfeat_dask.steps.call_rule import Rule
+from binfeat_dask.steps.checking import check_step
 from binfeat_dask.steps.pipeline import Pipeline
 from binfeat_dask.steps.step import Step
 
@@ -279,7 +280,7 @@ class Job(BaseModel):
     def pipelines(self) -> list[Pipeline]:
         """The grid. An unknown method or parameter is refused here."""
         for step in self.given_steps():
-            step.check()
+            check_step(step)
         pipelines = [pipeline for grid in self.grids for pipeline in combine(*self._axes(grid))]
         if self.controls or (self.controls is None and len(self.grids) > 1):
             pipelines += combine([()], [()], expand_axis(list(CONTROLS), Axis.CLASSIFIER))

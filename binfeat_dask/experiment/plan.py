@@ -15,6 +15,7 @@ from binfeat_dask.experiment.grids import CONTROLS
 from binfeat_dask.experiment.job import Job, naming_dataset
 from binfeat_dask.experiment.splits import NEVER_TESTED, deal_splits
 from binfeat_dask.methods.registry import NONE, Method
+from binfeat_dask.steps.checking import check_step
 from binfeat_dask.steps.gaps import telling_gaps
 from binfeat_dask.steps.pipeline import Pipeline
 from binfeat_dask.steps.step import Step
@@ -133,7 +134,7 @@ def plan_job(job: Job) -> list[Plan]:
             plan = Plan(name, dataset, splits, job.seed, suited, left_out=left_out, entrants=entrants)
             plans.append(replace(plan, telling_gaps=telling_gaps(dataset)))
             for step in job.given_steps():
-                step.check(dataset.classes)
+                check_step(step, dataset.classes)
     if (n_cells := sum(plan.n_cells for plan in plans)) > MOST_CELLS:
         raise InputError(
             f"the job has {n_cells:,} cells, and the limit is {MOST_CELLS:,}. Split it into several jobs."

@@ -25,6 +25,7 @@ from binfeat_dask.model.fitting import Fitted, cross_validate, fit_model
 from binfeat_dask.model.risk import RiskModel
 from binfeat_dask.model.standalone import read_table
 from binfeat_dask.steps.call_rule import Rule
+from binfeat_dask.steps.checking import check_step
 from binfeat_dask.steps.pipeline import Pipeline
 
 _NUMBERS: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": "allow-nan"}
@@ -79,7 +80,7 @@ class PipelineClassifier(ClassifierMixin, BaseEstimator):
         is_table = isinstance(X, pd.DataFrame) or _holds_text(X)
         dataset, labels = self._read_table(X, y, pipeline) if is_table else self._read_numbers(X, y)
         for step in (step for member in pipelines for step in member.steps):
-            step.check(dataset.classes)
+            check_step(step, dataset.classes)
         plan = Plan("data", dataset, deal_splits(dataset, None, 1, self.seed), self.seed, pipelines)
         positive = None if dataset.positive is None else dataset.classes.index(dataset.positive)
         scored, blend = cross_validate(plan, positive, bool(self.members))

@@ -1,15 +1,12 @@
 """A method with the parameters that the user set."""
 
-import inspect
 import keyword
-import warnings
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from binfeat_dask.errors import InputError, suggest
 from binfeat_dask.methods import notebook_code
-from binfeat_dask.methods.parameters import check_parameters
 from binfeat_dask.methods.parts import PATH, built, is_part, paths_in
 from binfeat_dask.methods.registry import Axis, Method
 from binfeat_dask.steps.steering import Steering
@@ -108,72 +105,10 @@ class Step:
             raise InputError(f"{name} names {label!r}, which is not a class. {suggest(label, classes)}")
         return {classes.index(label): value for label, value in by_label.items()}
 
-    def check(self, classes: tuple[str, ...] = ()) -> None:
-        """Refuse a parameter that the estimator lacks, or a value that it would reject."""
-        # Our defaults are sound, and importing the method here would hold up the start.
-        if not (self.parameters or self.method.plug_in):
-            return
-        from sklearn.base import is_regressor
-
-        known = settable(self.method)
-        signature = inspect.signature(self.method.estimator).parameters.values()
-        takes_any = any(parameter.kind == parameter.VAR_KEYWORD for parameter in signature)
-        try:
-            for name in self.parameters:
-                if name not in known and not takes_any:
-                    raise InputError(f"there is no parameter {name!r}. {suggest(name, known)}")
-            if self.method.selects and (fit_on := self.parameters.get("fit_on", FIT_ON[0])) not in FIT_ON:
-                raise InputError(f"fit_on cannot be {fit_on!r}. {suggest(str(fit_on), FIT_ON)}")
-            if self.method.is_tuned_member and not isinstance(
-                gaps := self.parameters.get("gaps", True), bool
-            ):
-                raise InputError(f"gaps cannot be {gaps!r}. Give true or false.")
-            estimator = self.build(classes)
-            _check_parameters(estimator)
-            scikit_learns = hasattr(estimator, "__sklearn_tags__")
-            if self.method.axis == Axis.CLASSIFIER and scikit_learns and is_regressor(estimator):
-                raise InputError("it predicts numbers, not classes. Name a classifier.")
-            self._check_cut(estimator, classes)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"{self.method.axis} {self.label}: {error}") from error
-
-    def _check_cut(self, estimator: Any, classes: tuple[str, ...]) -> None:
-        threshold, least = self.cut.get("threshold", TUNED), self.cut.get("min_sensitivity", 1)
-        if len(self.cut) > 1:
-            raise InputError("threshold and min_sensitivity each set the cut-off. Give only one.")
-        if not isinstance(least, int | float) or not 0 < least <= 1:
-            raise InputError(f"min_sensitivity cannot be {least!r}. Give a share, such as 0.9.")
-        if threshold not in (PREVALENCE, TUNED) and not isinstance(threshold, int | float):
-            advice = suggest(str(threshold), (PREVALENCE, TUNED))
-            raise InputError(f"threshold cannot be {threshold!r}. {advice} A number also serves.")
-        has_probabilities = hasattr(estimator, "predict_proba")
-        if threshold == PREVALENCE and not has_probabilities:
-            raise InputError(
-                "it gives no probabilities, so the prevalence cannot be its cut-off. Use threshold=tuned."
-            )
-        if has_probabilities and not isinstance(threshold, str) and not 0 < threshold <= 1:
-            raise InputError(
-                f"its scores are probabilities, so give a threshold from 0 to 1, not {threshold}."
-            )
-        if self.cut and threshold != PREVALENCE and len(classes) > 2:
-            raise InputError("this cut-off needs two classes. Set one against the rest with --positive.")
-
 
 def _arrived(method: Method, parameters: dict[str, Any], code: dict[str, Any]) -> Step:
     notebook_code.defined.update(code)
     return Step(method, parameters)
-
-
-def _check_parameters(estimator: Any) -> None:
-    check_parameters(estimator)
-    if type(estimator).__module__.startswith(("sklearn.", "imblearn.")):
-        # These check their parameters as a fit begins, before they miss the data.
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                estimator.fit(None, None)
-        except Exception as error:
-            if isinstance(error, TypeError) and isinstance(error, ValueError):
-                raise
 
 
 def _of_the_grid(method: Method) -> dict[str, Any]:

@@ -97,6 +97,12 @@ def test_a_row_says_what_is_wrong_with_it_and_a_code_is_a_gap():
     assert set(read_new_rows(BOOK, DataSpec(), frame[:3], used=["pain"]).notes) == {""}
 
 
+def test_a_column_that_is_blank_throughout_or_in_other_capitals_is_named():
+    assert "No row has a value of 'creatinine'" in scored(NEW.assign(creatinine=np.nan)).notices[0]
+    with pytest.raises(InputError, match="has 'AGE' where the model has 'age'"):
+        scored(NEW.rename(columns={"age": "AGE"}))
+
+
 def test_a_level_that_pandas_has_blanked_is_named(new):
     text = NEW.to_csv(index=False)
     assert "'None', which pandas reads as missing" in scored(pd.read_csv(io.StringIO(text))).notices[0]

@@ -187,3 +187,10 @@ def test_one_new_row_has_the_training_files_order_of_day_and_month(coded, tmp_pa
     assert read_new_rows(trained.codebook, late).notes.tolist() == [
         "admitted is 2042-04-03, far outside the training range (2024-01-01 to 2024-06-26)"
     ]
+
+
+def test_a_dash_among_plus_signs_is_a_label_and_no_missing_value(coded, tmp_path):
+    labels = LABELS | {"stage": {1: "-", 2: "+", 3: "++"}}
+    data = read(saved(coded, tmp_path / "a.sav", labels))
+    stage = data.X[:, data.columns.index("stage")]
+    assert np.array_equal(stage, coded["stage"].map({2: 0, 3: 1, 1: 2}), equal_nan=True)

@@ -262,6 +262,12 @@ def test_what_redcap_recorded_with_the_outcome_is_no_predictor(read, name, optio
     assert (dataset.columns, len(dataset.y)) == (("age",), 20)
 
 
+def test_nor_is_it_beside_an_outcome_of_checkboxes(read):
+    rows = "".join(f"{n},base,{AGE[n]},,,\n{n},end,,{n % 5},{n % 2},{1 - n % 2}\n" for n in range(1, 21))
+    header = "record_id,redcap_event_name,age,readmissions,fate___1,fate___2\n"
+    assert read(header + rows, target="fate___*", one_hot=True).columns == ("age",)
+
+
 def test_only_redcaps_form_status_is_set_aside(read):
     rows = "".join(
         f"{n},{['Checked', 'Unchecked'][n % 2]},Complete,Incomplete,{n % 3 // 2}\n" for n in range(9)

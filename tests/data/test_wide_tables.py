@@ -65,6 +65,13 @@ def test_plinks_two_forms_read_alike_with_their_own_phenotype(load, tmp_path):
     assert (bed.positive, bed.class_counts["case"], bed.columns[0]) == ("case", Y.sum(), "rs0_T")
     assert bed.content_hash == load("g.raw", labels=None).content_hash
     assert load("g.bed").columns == bed.columns
+    for file, ending in ((tmp_path / "g.fam", ""), (tmp_path / "g.bim", "\n\n \n")):
+        file.write_text(file.read_text().rstrip().replace("\t", " ") + ending)
+    raw.to_csv(tmp_path / "nan.raw", sep=" ", na_rep="nan", index=False)
+    assert {load(name, labels=None).content_hash for name in ("g.bed", "nan.raw")} == {bed.content_hash}
+    raw.assign(rs1_T=9).to_csv(tmp_path / "nine.raw", sep=" ", na_rep="NA", index=False)
+    with pytest.raises(InputError, match="line 2 counts 9 copies"):
+        load("nine.raw")
     raw.rename(columns={"rs0_T": "rs0_C"}).assign(IID=raw["IID"] + "b").to_csv(
         tmp_path / "new.raw", sep=" ", na_rep="NA", index=False
     )

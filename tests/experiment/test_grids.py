@@ -15,6 +15,7 @@ from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.grids import GRIDS
 from binfeat_dask.experiment.plan import plan_job
 from binfeat_dask.experiment.tree import Tree, count_steps
+from binfeat_dask.steps.checking import check_step
 from binfeat_dask.steps.clean import clean
 from binfeat_dask.workflows import progress
 from binfeat_dask.workflows.cells import CellRunner
@@ -56,7 +57,7 @@ def test_a_named_grids_settings_are_sound_as_no_job_checks_them(grid):
     steps = {step for pipeline in job.pipelines() for step in pipeline.steps} | {*job.steps()}
     assert steps and not job.given_steps()
     for step in steps:
-        step.check(("a", "b", "c"))
+        check_step(step, ("a", "b", "c"))
 
 
 def test_an_axis_replaces_that_of_the_named_grid_or_else_of_study_1():

@@ -45,6 +45,14 @@ class TextFile:
 
 
 @contextmanager
+def errors_about(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from error
+
+
+@contextmanager
 def decompressed(path: Path) -> Iterator[IO[bytes]]:
     suffix = path.suffix.lower()
     if suffix != ".zip":

@@ -7,7 +7,14 @@ from pathlib import Path
 from binfeat_dask.data.arrays import with_names
 from binfeat_dask.data.formats.delimited import find_separator, split_lines
 from binfeat_dask.data.formats.excel import read_excel
-from binfeat_dask.data.formats.files import COMPRESSIONS, MATRIX_MARKET, TextFile, open_binary, open_text
+from binfeat_dask.data.formats.files import (
+    COMPRESSIONS,
+    MATRIX_MARKET,
+    TextFile,
+    errors_about,
+    open_binary,
+    open_text,
+)
 from binfeat_dask.data.formats.genes import is_roary_header, read_roary, read_rtab
 from binfeat_dask.data.formats.layout import table_from_rows
 from binfeat_dask.data.formats.matrices import (
@@ -57,9 +64,10 @@ def read_table(path: Path, spec: DataSpec, expected: Expected | None = None) -> 
     suffixes = [suffix for suffix in map(str.lower, path.suffixes) if suffix not in (*COMPRESSIONS, ".gzip")]
     file_format = spec.file_format or _BY_SUFFIX.get(suffixes[-1] if suffixes else "")
     try:
-        table = _read(path.absolute(), file_format, spec, expected or Expected())
-    except InputError as error:
-        raise InputError(f"{path.name}: {error}") from error
+        with errors_about(path):
+            table = _read(path.absolute(), file_format, spec, expected or Expected())
+    except InputError:
+        raise
     # Each library has errors of its own for a damaged file, and few of them are documented.
     except Exception as error:
         cause = " ".join(str(error).split())[:200] or type(error).__name__
@@ -71,10 +79,10 @@ def read_table(path: Path, spec: DataSpec, expected: Expected | None = None) -> 
 
 
 def _read(path: Path, file_format: FileFormat | None, spec: DataSpec, expected: Expected) -> Table:
-    if file_format in PROGRAM_FORMATS:
-        return tidy_redcap(read_program_file(path, file_format, spec.encoding), spec)
     if spec.column_names and file_format not in ("npz", "mtx"):
         raise InputError("--column-names is for .npz and .mtx files, which have none. Leave it out.")
+    if file_format in PROGRAM_FORMATS:
+        return tidy_redcap(read_program_file(path, file_format, spec.encoding), spec)
     if file_format == "bed":
         return read_bed(path, with_phenotype=not spec.labels)
     if file_format in ("excel", "parquet", "npz"):
@@ -108,8 +116,11 @@ def _read(path: Path, file_format: FileFormat | None, spec: DataSpec, expected: 
 
 
 def _named(table: Table, spec: DataSpec) -> Table:
-    lines = open_text(spec.column_names, spec.encoding).lines() if spec.column_names else None
-    return with_names(table, None if lines is None else [line for line in lines if not line.isspace()])
+    if spec.column_names is None:
+        return with_names(table, None)
+    with errors_about(spec.column_names):
+        lines = open_text(spec.column_names, spec.encoding).lines()
+    return with_names(table, [line for line in lines if not line.isspace()])
 
 
 def _format_of_text(file: TextFile, *, genes: bool) -> FileFormat:

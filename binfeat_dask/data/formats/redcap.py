@@ -10,7 +10,7 @@ from binfeat_dask.data.conditions import Condition
 from binfeat_dask.data.levels import read_levels, texts_of
 from binfeat_dask.data.spec import DataSpec
 from binfeat_dask.data.table import Table
-from binfeat_dask.data.targets import column_of, usual_targets
+from binfeat_dask.data.targets import columns_of, items_of, usual_targets
 from binfeat_dask.data.wording import some
 from binfeat_dask.errors import InputError
 
@@ -46,7 +46,9 @@ def _by_record(table: Table, event_columns: list[str], spec: DataSpec) -> Table:
         return table
     texts = [texts_of(table.cells(name)) for name in event_columns]
     events = np.array([_ARM.sub("", " ".join(parts).strip()) for parts in zip(*texts, strict=True)])
-    target = column_of(spec.target or next(iter(usual_targets(table.names)), ""), table.positions)
+    named = items_of(spec.target or "") if spec.one_hot else [spec.target] if spec.target else []
+    targets = columns_of(named, table.positions) if named else usual_targets(table.names)
+    target = next(iter(targets), "")
     bits, others, repeated, rows = table.bits.copy(), dict(table.others), [], np.arange(len(table))
     # For each column of one event, where that event comes.
     times, order = {}, list(pd.unique(events))
@@ -60,7 +62,7 @@ def _by_record(table: Table, event_columns: list[str], spec: DataSpec) -> Table:
         row_of = np.full(len(records.names), -1)
         row_of[records.codes[filled]] = filled
         source = row_of[records.codes]
-        source = np.where((source < 0) | ((source > rows) & (name != target)), rows, source)
+        source = np.where((source < 0) | ((source > rows) & (name not in targets)), rows, source)
         bits[:, at] = bits[source, at]
         if at in others:
             others[at] = others[at].iloc[source].reset_index(drop=True)
@@ -71,7 +73,9 @@ def _by_record(table: Table, event_columns: list[str], spec: DataSpec) -> Table:
     if not (repeated or picks_event):
         notice = f"Its events ({listed}) are joined into a row for each record."
         last_rows = rows[-1] - np.unique(records.codes[::-1], return_index=True)[1]
-        late = [name for name, time in times.items() if 0 < times.get(target, 0) <= time and name != target]
+        late = [
+            name for name, time in times.items() if 0 < times.get(target, 0) <= time and name not in targets
+        ]
         set_aside = {**table.set_aside, **dict.fromkeys(late, "recorded with or after the outcome")}
         return replace(table.take(np.sort(last_rows)), set_aside=set_aside, notices=(*table.notices, notice))
     if not picks_event and target in table.positions and target not in repeated:

@@ -12,9 +12,9 @@ import pandas as pd
 from binfeat_dask.data import limits
 from binfeat_dask.data.arrays import from_columns
 from binfeat_dask.data.formats.files import open_binary
-from binfeat_dask.data.levels import MISSING_WORDS, labelled, spell
+from binfeat_dask.data.levels import gap_words, labelled, spell
 from binfeat_dask.data.numbers import parse_number
-from binfeat_dask.data.table import Table, tidy_names
+from binfeat_dask.data.table import NO_ROWS, Table, tidy_names
 from binfeat_dask.data.wording import some
 from binfeat_dask.errors import InputError
 
@@ -44,7 +44,7 @@ def read_program_file(path: Path, file_format: str, encoding: str | None) -> Tab
         formats = pyreadstat.read_sas7bcat(catalogue, encoding=encoding)[1].value_labels
         labels = {name: formats[form] for name, form in header.variable_to_label.items() if form in formats}
     if not len(frame):
-        raise InputError("it holds no rows of data. Check that it was saved completely.")
+        raise InputError(NO_ROWS)
 
     columns, value_labels, declared_gaps, blanked, partly = [], {}, {}, [], []
     for name, tidy in zip(frame.columns, tidy_names(frame.columns), strict=True):
@@ -105,9 +105,8 @@ def _is_number(code: str) -> bool:
 def _by_code(labels: Mapping[Any, str]) -> dict[str, str]:
     """A label such as NA is a gap, as it would be in a CSV file."""
     spelled = {spell(code): spell(label) for code, label in labels.items()}
-    return {
-        code: "" if label.casefold() in MISSING_WORDS else label for code, label in spelled.items() if label
-    }
+    gaps = gap_words((), spelled.values())
+    return {code: "" if label.casefold() in gaps else label for code, label in spelled.items() if label}
 
 
 def _is_category(seen: set[str], known: Mapping[str, str], unanswered: set[str]) -> bool:
