@@ -2,7 +2,6 @@
 
 import io
 import re
-import shlex
 from contextlib import nullcontext, redirect_stderr
 from typing import Annotated, Any
 
@@ -33,7 +32,8 @@ def run(
     by: By = None,
     cutoff: Cutoff = None,
     pipeline: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Score this one on held-out rows, and not the winner.")
+        str | None,
+        typer.Option(metavar="NAME", help="Score this pipeline on the holdout, in place of the winner."),
     ] = None,
     out: grid.Out = None,
     workers: grid.Workers = None,
@@ -41,14 +41,23 @@ def run(
     timeout: grid.Timeout = None,
     replace: Annotated[
         bool | None,
-        typer.Option(help="Set aside stored results that this job cannot add to, in DIR/replaced."),
+        typer.Option(
+            help=(
+                "If the store holds results that this job cannot add to, move them to DIR/replaced and go on."
+            )
+        ),
     ] = None,
     quiet: Annotated[bool, typer.Option("--quiet", help="Print only the table, and any errors.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count cells and shared steps.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Check the job and count the work, without fitting anything.")
+    ] = False,
     form: Form = Format.TABLE,
     **data: Any,
 ) -> None:
-    """Run a grid, or the part of it that its store lacks. Flags override a job file."""
+    """Cross-validate many pipelines on your data, and say which is best and what to expect of it.
+
+    A run that was stopped goes on where it left off. Options given here override those in a job file.
+    """
     axes = {"extractors": extractors, "oversamplers": oversamplers, "classifiers": classifiers}
     place = {"out": out, "workers": workers, "scheduler": scheduler, "timeout": timeout}
     options = {"controls": controls, "folds": folds, "repeats": repeats, "seed": seed} | axes | place | data
@@ -71,14 +80,11 @@ def run(
     job = grid.job_from(source, **options)
     results = binfeat_dask.run(job, pipeline=pipeline, quiet=quiet)
 
-    from binfeat_dask.cli.output import tell_sentences
     from binfeat_dask.cli.views import show_summary
 
     # The verdicts give the causes of failed cells, which are errors.
     with redirect_stderr(io.StringIO()) if quiet and not results.n_failed else nullcontext():
         show_summary(results, None, None, "macro", "ranked", form, pipeline=pipeline)
-        folder = shlex.quote(str(job.store_folder))
-        tell_sentences([f"For figures and tables to share: binfeat report {folder}"])
     if results.n_failed:
         raise typer.Exit(FAILED_CELLS)
 
@@ -106,7 +112,8 @@ def audit(
     shuffles: Annotated[
         int | None,
         typer.Option(
-            metavar="N", help="How often to shuffle the labels (default: 3, or fewer on a large table)."
+            metavar="N",
+            help="How many times to shuffle the outcomes at random (default: 3, or fewer on a large table).",
         ),
     ] = None,
     out: grid.Out = None,
@@ -116,7 +123,7 @@ def audit(
     form: Form = Format.TABLE,
     **data: Any,
 ) -> None:
-    """Show how much each common leak would inflate a score, on true and on shuffled labels."""
+    """Show how much common mistakes, such as oversampling before the split, would inflate your score."""
     from binfeat_dask.cli.output import print_table, tell, tell_sentences
 
     axes = {"extractors": extractors, "oversamplers": oversamplers, "classifiers": classifiers}
@@ -134,8 +141,11 @@ def audit(
         print_table(table, form)
     tell_sentences(
         [
-            "added: over the right protocol. Only its scores on true labels estimate real performance.",
-            "Shuffled labels hold nothing to learn, so whatever beats chance there comes from the leak.",
+            "The protocol 'right' learns from training rows only. Each other protocol makes the mistake "
+            "that it is named after, and 'added' is how much that raises the score. Only the line with true "
+            "labels and the right protocol estimates real performance.",
+            "With shuffled labels the outcomes were dealt out at random, so there is nothing to learn. Any "
+            "score that clearly beats chance there comes from the mistake.",
         ]
     )
     if table["accuracy"].isna().any():
@@ -144,7 +154,7 @@ def audit(
 
 @with_data_options
 def inspect(source: Source, form: Form = Format.TABLE, **data: Any) -> None:
-    """Show a file as a run would see it, or an exported model's card and columns."""
+    """Show how a data file is read, column by column, or describe an exported model."""
     from binfeat_dask.cli.inspect_view import show_description, show_model
 
     if source.endswith(".binfeat"):
@@ -166,8 +176,15 @@ def inspect(source: Source, form: Form = Format.TABLE, **data: Any) -> None:
 
 
 def list_(form: Form = Format.TABLE) -> None:
-    """List the methods, with their parameters, and the built-in datasets."""
+    """List the methods, with their default hyperparameters, and the built-in datasets."""
     from binfeat_dask.cli.catalogue import catalogue
-    from binfeat_dask.cli.output import print_table
+    from binfeat_dask.cli.output import print_table, tell_sentences
 
     print_table(catalogue(), form)
+    tell_sentences(
+        [
+            "Give these names to --extractors, --oversamplers and --classifiers. The parameters are each "
+            "method's default hyperparameters; to change one, write it as in 'knn(n_neighbors=9)'.",
+            "To try a built-in dataset, give its name in place of a file, as in: binfeat run spect",
+        ]
+    )

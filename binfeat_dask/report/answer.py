@@ -7,10 +7,9 @@ import pandas as pd
 
 from binfeat_dask.analysis.intervals import Estimate
 from binfeat_dask.analysis.model_validation import CROSS_VALIDATION, HOLDOUT, Calls, Validation, percent
-from binfeat_dask.analysis.names import pipeline_name
+from binfeat_dask.analysis.names import pipeline_name, steps_in_words
 from binfeat_dask.analysis.sites import NEW_SITE
 from binfeat_dask.data.codebook import Codebook
-from binfeat_dask.methods.registry import METHODS
 from binfeat_dask.metrics.definitions import in_words
 from binfeat_dask.model.ensemble import ENSEMBLE
 from binfeat_dask.report.blocks import capital, listed, shown, span
@@ -184,10 +183,4 @@ def overview(datasets: list[DatasetResults]) -> pd.DataFrame:
 def model_in_words(dataset: DatasetResults) -> str:
     if (winner := dataset.verdict.winner) == ENSEMBLE:
         return f"an ensemble, which averages the risks from {len(dataset.verdict.members)} pipelines"
-    steps = (step for label in winner or () for step in dataset.reader.manifest.chains[label])
-    return ", then ".join(
-        METHODS[step.method].in_words + step.label.removeprefix(step.method).replace("(", " (", 1)
-        if step.method in METHODS
-        else step.label
-        for step in steps
-    )
+    return steps_in_words(dataset.reader.manifest, winner)

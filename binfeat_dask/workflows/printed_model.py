@@ -81,9 +81,9 @@ def _add_intervals(equation: Equation, data: Dataset, fillings: np.ndarray, is_g
     )
     return (
         "The unpenalised odds ratios are from ordinary logistic regression on these terms, with Wald's 95% "
-        f"intervals from low to high{', which allow for the groups' * bool(rows.groups)}. They are of the "
-        f"{len(rows.y):,} {which} rows, {'and' if is_given else 'which'} {why}. Imputed values are treated "
-        "as if they were known."
+        f"intervals from low to high{', which allow for the groups' * bool(rows.groups)}. They are fitted "
+        f"on the {len(rows.y):,} {which} rows, {'and' if is_given else 'which'} {why}. Imputed values are "
+        "treated as if they were known."
         + " A term has no interval if it separates the classes completely, or only repeats other terms."
         * bool(found["low"].isna().any())
     )

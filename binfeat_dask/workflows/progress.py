@@ -66,7 +66,9 @@ class RunLog:
                 if line not in self._said_of_outcomes or line.startswith("Warning"):
                     self.say(indent + line)
                 self._said_of_outcomes.update([line] * is_outcome)
-        self.say(f"  {SampleSize.of(dataset.codebook, dataset.class_counts).in_words}")
+        # The criteria are for clinical models, and would ask absurd numbers of a table of genes.
+        if dataset.codebook.may_be_of_patients:
+            self.say(f"  {SampleSize.of(dataset.codebook, dataset.class_counts).in_words}")
         repeats = f" × {plan.n_repeats} repeats" if plan.n_repeats > 1 else ""
         self.say(
             f"  {count(len(plan.pipelines), 'pipeline')} × {plan.n_folds} folds{repeats} = {plan.n_cells:,} "
