@@ -183,4 +183,4 @@ def overview(datasets: list[DatasetResults]) -> pd.DataFrame:
 def model_in_words(dataset: DatasetResults) -> str:
     if (winner := dataset.verdict.winner) == ENSEMBLE:
         return f"an ensemble, which averages the risks from {len(dataset.verdict.members)} pipelines"
-    return steps_in_words(dataset.reader.manifest, winner)
+    return steps_in_words(dataset.reader.manifest, winner or ())
