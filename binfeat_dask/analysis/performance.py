@@ -10,7 +10,7 @@ import pandas as pd
 from binfeat_dask.analysis import intervals
 from binfeat_dask.analysis.curves import compared
 from binfeat_dask.analysis.intervals import Estimate, Question, Support, variance_of
-from binfeat_dask.data.conditions import Condition
+from binfeat_dask.data.subgroups import subgroup_test
 from binfeat_dask.data.susceptibility import NO_CATEGORY, Categories, merges_categories
 from binfeat_dask.metrics.probabilities import expit, logistic_line, logit, squared_errors
 from binfeat_dask.model.risk import OutOfFold
@@ -62,7 +62,7 @@ def performance_table(
 def subgroup_parts(scored: OutOfFold, subgroups: Mapping[str, np.ndarray]) -> Iterator[tuple[str, OutOfFold]]:
     """Among several columns, a value is named with its own."""
     for item, names in subgroups.items():
-        test, names = Condition.parse(item), names[scored.row]
+        test, names = subgroup_test(item, names), names[scored.row]
         sides = (str(test), str(test.opposite())) if test else ()
         for name in np.unique(names).tolist():
             prefix = f"{test.column if test else item}: " * (len(subgroups) > 1 and name not in sides)

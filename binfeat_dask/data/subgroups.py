@@ -35,6 +35,12 @@ def read_subgroup(item: str, sources: Sources, rows: np.ndarray, groups: Sequenc
     return checked(tested_levels(sources, item, rows).texts().tolist(), len(rows))
 
 
+def subgroup_test(item: str, names: np.ndarray) -> Condition | None:
+    """The test whose sides these names are. A column's own name may only look like one."""
+    test = Condition.parse(item)
+    return test if test and {*names} <= {"", str(test), str(test.opposite())} else None
+
+
 def checked(names: Sequence[str], n_rows: int) -> np.ndarray:
     if len(names) != n_rows:
         raise InputError(f"the subgroup has {len(names):,} values for {n_rows:,} rows. Give one a row.")

@@ -165,7 +165,8 @@ def _validated(made: type[BaseModel], kind: str, value: dict[str, Any]) -> BaseM
     try:
         return made.model_validate(value, extra="forbid")
     except ValidationError as error:
-        first = error.errors()[0]
+        if (first := error.errors()[0])["type"] not in ("extra_forbidden", "enum", "literal_error"):
+            raise
         name, is_new = first["loc"][-1], first["type"] == "extra_forbidden"
         what = f"field {name!r}" if is_new else f"{name} {first['input']!r}"
         raise _NewerError(f"the {what} in its {kind}") from error
