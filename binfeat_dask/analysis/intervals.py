@@ -10,6 +10,13 @@ from scipy import special
 from binfeat_dask.model.risk import OutOfFold
 
 FEWEST_CASES, FEWEST_GROUPS = 10, 5
+# For each outcome of a difference.
+VERBS = {
+    "better": "beats",
+    "worse": "does worse than",
+    "indistinguishable": "cannot be told apart from",
+    None: "has too few cases or groups to be told apart from",
+}
 
 
 class Question(StrEnum):

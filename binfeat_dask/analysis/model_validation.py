@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import special
 
 from binfeat_dask.analysis.calibration import intercept_shift
-from binfeat_dask.analysis.intervals import Estimate, Question, of_copies
+from binfeat_dask.analysis.intervals import VERBS, Estimate, Question, of_copies
 from binfeat_dask.analysis.performance import (
     EVERYONE,
     differences,
@@ -39,12 +39,6 @@ _WAYS_OUT = {
         "be several, and most must have both classes and 20 rows or more."
     ),
     "scores": "there is no existing score. Name its column with --score.",
-}
-_VERBS = {
-    "better": "beats",
-    "worse": "does worse than",
-    "indistinguishable": "cannot be told apart from",
-    None: "has too few cases or groups to be told apart from",
 }
 _SCORE_COLUMNS = ["score", "measure", "model", "existing", "difference", "low", "high", "rows", "interval"]
 
@@ -356,7 +350,7 @@ class Validation:
             ours, theirs, n_rows = lines.loc[name, ["model", "existing", "rows"]]
             fewer = f" in the {int(n_rows):,} rows that can be compared" * (n_rows < self.n_rows)
             said.append(
-                f"{self.place}, the model {_VERBS[lead.outcome()]} the existing score {name}: AUC {ours:.3f} "
+                f"{self.place}, the model {VERBS[lead.outcome()]} the existing score {name}: AUC {ours:.3f} "
                 f"against {theirs:.3f}{fewer}, a difference of {lead.text('+.3f')}{luck}."
             )
         return said

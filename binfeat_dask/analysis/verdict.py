@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from binfeat_dask.analysis.candidates import Candidates
 from binfeat_dask.analysis.choice import Chosen
-from binfeat_dask.analysis.intervals import Estimate, Question
+from binfeat_dask.analysis.intervals import VERBS, Estimate, Question
 from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.performance import agreement, measures
 from binfeat_dask.analysis.predictions import Labels
@@ -49,7 +49,7 @@ class Rival(BaseModel):
         rival = f"{role}, {pipeline_name(self.pipeline)} ({in_words(self.by)} {self.score:.3f})"
         if self.outcome is None:
             return f"There are too few cases or groups to compare it with {rival}."
-        verb = {"better": "beats", "worse": "does worse than"}.get(self.outcome, "cannot be told apart from")
+        verb = VERBS[self.outcome]
         differences = " and ".join(
             f"{found.text('+.3f')} in {_as_compared(name)}"
             for name in dict.fromkeys([self.by, "roc_auc"])

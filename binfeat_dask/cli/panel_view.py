@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from binfeat_dask.analysis.panel_size import COLUMNS_KEY, SIZES_KEY
+from binfeat_dask.analysis.panel_choice import COLUMNS_KEY, SIZES_KEY
 from binfeat_dask.cli.options import Format
 from binfeat_dask.cli.output import print_table, tell, tell_sentences
 from binfeat_dask.errors import InputError

@@ -2,7 +2,7 @@
 
 from matplotlib.figure import Figure
 
-from binfeat_dask.analysis.panel_size import COLUMNS_KEY, MARGIN, SIZES_KEY, PanelChoice
+from binfeat_dask.analysis.panel_choice import COLUMNS_KEY, MARGIN, SIZES_KEY, PanelChoice
 from binfeat_dask.errors import InputError
 from binfeat_dask.report import canvas
 from binfeat_dask.report.blocks import Block, Gallery, PageTable, Part, Text

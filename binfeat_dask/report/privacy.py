@@ -13,7 +13,7 @@ from binfeat_dask.data.characteristics import ROUNDED, rounded
 from binfeat_dask.data.conditions import ORDERINGS, Condition
 from binfeat_dask.data.dataset import Dataset
 from binfeat_dask.data.identifiers import named_like_id, names_a_person
-from binfeat_dask.data.subgroups import GROUPS
+from binfeat_dask.data.subgroups import GROUPS, subgroup_test
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError
 from binfeat_dask.store.jobs import stored_job
@@ -140,7 +140,7 @@ class Redactor:
         are_places = _is_a_place(group_column)
         subgroups = dict(found.subgroups)
         for item, names in found.subgroups.items():
-            if test := Condition.parse(item):
+            if test := subgroup_test(item, names):
                 if names_a_person(test.column) or self.note(item) != item:
                     raise InputError(
                         f"--subgroup '{item}' names a patient, and a report does not. Leave it out."

@@ -6,7 +6,7 @@ from binfeat_dask.analysis.intervals import Question
 from binfeat_dask.analysis.model_validation import CROSS_VALIDATION, Validation
 from binfeat_dask.analysis.performance import EVERYONE
 from binfeat_dask.analysis.sites import POOLED
-from binfeat_dask.data.conditions import Condition
+from binfeat_dask.data.subgroups import subgroup_test
 from binfeat_dask.metrics.definitions import in_words
 from binfeat_dask.report.blocks import Block, Gallery, PageTable, Part, Text, capital, listed, with_interval
 from binfeat_dask.report.canvas import FigureWriter
@@ -123,7 +123,7 @@ def _scores(found: list[Validation]) -> list[Block]:
 
 def _subgroups(found: Validation) -> Block:
     # A test's sides can differ by a few rows from another's, or from a line of the characteristics.
-    has_test = any(map(Condition.parse, found.subgroups))
+    has_test = any(subgroup_test(*item) for item in found.subgroups.items())
     sizes, withheld = withholding(found.subgroup_sizes, "subgroup", found.subgroup_people, has_test)
     table = found.performance[found.performance["subgroup"].isin(sizes.index)]
     table = table[table["measure"].isin(_OF_SUBGROUPS)]

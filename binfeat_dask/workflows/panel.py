@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from binfeat_dask.analysis.intervals import Estimate
-from binfeat_dask.analysis.panel_size import PanelColumn, choose_size
+from binfeat_dask.analysis.panel_choice import PanelColumn
+from binfeat_dask.analysis.panel_size import choose_size
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.engine.executor import Executor
 from binfeat_dask.errors import InputError, RunError

@@ -13,7 +13,7 @@ from binfeat_dask.analysis.comparison import Comparison, compare_store
 from binfeat_dask.analysis.judging import SummaryWithVerdicts, judge_store, on_random_folds, without_gaps
 from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.overview import outcome_lines
-from binfeat_dask.analysis.panel_size import PanelChoice, find_panel
+from binfeat_dask.analysis.panel_choice import PanelChoice, find_panel
 from binfeat_dask.analysis.stored_summary import keep, recall, state_of
 from binfeat_dask.analysis.summary import is_micro, summarize
 from binfeat_dask.analysis.summary_layouts import best, by_size

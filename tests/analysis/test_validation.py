@@ -45,6 +45,16 @@ def test_the_smooth_curve_and_its_band_equal_rms(monkeypatch):
     )
 
 
+def test_a_subgroup_column_whose_name_looks_like_a_test_keeps_its_name():
+    is_odd = np.arange(len(Y)) % 2 == 1
+    subgroups = {
+        "Sex (choice=F)": np.where(is_odd, "yes", "no"),
+        "age>65": np.where(is_odd, "age > 65", "age <= 65"),
+    }
+    names = validation(subgroups=subgroups).subgroup_sizes.index
+    assert [*names] == ["Sex (choice=F): no", "Sex (choice=F): yes", "age <= 65", "age > 65"]
+
+
 def test_net_benefit_equals_dcurves():
     found = [net_benefit(Y == 1, risk, np.array([0.05, 0.2, 0.5])) for risk in (RISK, SCORE, np.ones(len(Y)))]
     expected = [

@@ -10,7 +10,7 @@ from scipy.special import expit, softmax
 
 import binfeat_dask
 from binfeat_dask import InputError, Job, Results
-from binfeat_dask.analysis.panel_size import PanelChoice
+from binfeat_dask.analysis.panel_choice import PanelChoice
 from binfeat_dask.store.reader import Reader
 from tests.analysis.stores import copy_of, fill
 from tests.support import command, mixed
