@@ -112,8 +112,8 @@ def _refuse_indicators(folder: Path, plans: list[Plan]) -> None:
         is_tuned = held.manifest.classifier(labels).method in tuned
         if name in gapped and is_tuned and held.manifest.pipeline(labels).marks_gaps:
             raise InputError(
-                f"{folder} holds models that were told of missing values, and one of those could still win. "
-                "For --no-gaps, name another folder with --out."
+                f"{folder} holds models that use which values are missing, and one of those could still "
+                "win. For --no-gaps, name another folder with --out."
             )
 
 

@@ -153,5 +153,5 @@ def test_the_tuned_models_are_stored_before_any_other_starts(tmp_path, monkeypat
         runner.run(tmp_path, plan_job(job))
     assert stored[0] == [] and Counter(stored[1]) == {f"elastic_net(penalty={at})": 2 for at in (0.5, 0.1)}
     assert runner.n_computed == 6
-    with pytest.raises(InputError, match="told of missing values, and one of those could still win"):
+    with pytest.raises(InputError, match="which values are missing, and one of those could still win"):
         binfeat_dask.run(Job.from_arrays(*table_with_gaps(), folds=2, gaps=False, out=tmp_path, **grid))
