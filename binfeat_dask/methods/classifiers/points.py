@@ -80,7 +80,6 @@ class PointsClassifier(PathClassifier):
     ([70.0], [1])
     """
 
-    predicts_likeliest = True
     parameter_rules = {
         "k": [COUNT],
         "most_points": [COUNT],
