@@ -277,12 +277,12 @@ class Validation:
         if self.positive is None or np.isnan(shift := self.shift + intercept_shift(truth, risk)):
             return said
         commands = (
-            f"predict --shift-intercept {shift - self.kept_shift:.2f}, or"
+            f"predict with --shift-intercept {shift - self.kept_shift:.2f}, or"
             if self.kept_shift
             else "predict or"
         )
         return (
-            f"{said} To update the intercept for rows like those, give {commands} export --shift-intercept "
+            f"{said} To correct the risks for rows like those, run {commands} export with --shift-intercept "
             f"{shift:.2f}."
         )
 
@@ -336,8 +336,8 @@ class Validation:
             if POOLED in lines.index:
                 pooled = lines.loc[POOLED]
                 said.append(
-                    f"{self.place}, {in_words(name)} pooled over {pooled['sites']} sites is "
-                    f"{estimate_in(pooled).text('.2f')}."
+                    f"{self.place}, the {in_words(name)}{' ratio' * (name != 'roc_auc')}, pooled over "
+                    f"{pooled['sites']} sites, is {estimate_in(pooled).text('.2f')}."
                 )
             if NEW_SITE in lines.index:
                 said[-1] += " In a new site, expect {low:.2f} to {high:.2f}.".format_map(lines.loc[NEW_SITE])

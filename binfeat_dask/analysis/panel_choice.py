@@ -20,9 +20,9 @@ MARGIN, CONFIDENCE = 0.02, 0.9
 AUC = "roc_auc"
 SIZES_KEY = (
     "Size is the number of columns, which each fold chose from its own training rows. Loss is the winner's "
-    "corrected AUC minus this size's, on the same rows. Its bound is the most that the loss can be with 90% "
-    f"confidence (one-sided); a size is enough if that is under {MARGIN}. Adds names the columns that join "
-    "at this size when all rows do the choosing."
+    "corrected AUC minus this size's, on the same rows, so a negative loss is a gain. Its bound is the most "
+    f"that the loss can be with 90% confidence (one-sided); a size is enough if that is under {MARGIN}. "
+    "Adds names the columns that join at this size when all rows do the choosing."
 )
 COLUMNS_KEY = (
     "Chosen counts the folds whose own panel of this size had the column. A stand-in is another column that "

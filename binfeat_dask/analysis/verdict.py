@@ -149,11 +149,7 @@ class Verdict(BaseModel):
             said += [f"Incomplete, and so left out: {counts} pipelines.", *self.failures]
         said += self._of_ensemble() + self._of_steps()
         if self.control and self.winner != ENSEMBLE:
-            said.append(
-                "No extractor or oversampler improved on this classifier alone."
-                if self.is_plain_best
-                else self.control.sentence("the best plain model")
-            )
+            said.append(self._of_plain_model(self.control))
             if self.control.outcome == "better" and not self.has_strong_controls:
                 said.append(
                     "The plain models that allow for a rare class, which are harder to beat, were not run. "
@@ -269,6 +265,13 @@ class Verdict(BaseModel):
         """Whether a plain model won, although pipelines with an extractor or oversampler were ranked."""
         is_plain = self.control is not None and self.control.outcome == "same"
         return is_plain and self.n_ranked_with_steps > 0 and not self.named
+
+    def _of_plain_model(self, best: Rival) -> str:
+        if self.is_plain_best:
+            return "No extractor or oversampler improved on this classifier alone."
+        if best.outcome == "same":
+            return "It is the best plain model, that is, the best with no extractor and no oversampler."
+        return best.sentence("the best plain model")
 
     def _of_race(self) -> list[str]:
         other = f" One of them may be the best by {self._metric}." * (self.by != self.raced_by)
