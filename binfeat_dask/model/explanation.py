@@ -1,6 +1,7 @@
 """What each column adds to one row's log-odds, against a typical row: its Shapley value."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, partial
 from math import comb
@@ -22,9 +23,11 @@ _MOST_SHOWN = 3
 # A smaller effect would be printed as 0.00.
 _LEAST_SHOWN = 0.005
 _CELLS_AT_ONCE = 1 << 20
-# A row that differs from the typical one in more columns gets as many orders as fit in these steps. Each is
-# also taken backwards.
+# A row that differs from the typical one in more columns gets at most as many orders as fit in these steps.
+# Each is also taken backwards.
 _MOST_IN_ALL_ORDERS, _STEPS, _FEWEST_ORDERS = 7, 256, 2
+# It gets no more once every standard error is within this share of its largest effect.
+_MOST_ERROR = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +41,8 @@ class Explainer:
     answer: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
     # The model, if it is one pipeline as stages.
     chain: Chain | None
+    # How many may call `answer` at once.
+    n_threads: int
 
     @cached_property
     def _equation(self) -> tuple[Stage, ...]:
@@ -111,22 +116,43 @@ class Explainer:
     def _shapley(self, X: np.ndarray) -> np.ndarray:
         positive, effects = self.risk_model.positive, np.zeros(X.shape)
         judged = self.answer(X)[0] if positive is None else np.full(len(X), positive)
+        if self._equation:
+            return self._in_order(X, judged, np.arange(X.shape[1]))
         differs = self.typical != X
         counts = differs.sum(axis=1)
-        is_few = (counts <= _MOST_IN_ALL_ORDERS) & (not self._equation)
+        is_few = counts <= _MOST_IN_ALL_ORDERS
         for count in np.unique(counts[is_few & (counts > 0)]).tolist():
             rows = np.flatnonzero(counts == count)
             changed = np.nonzero(differs[rows])[1].reshape(-1, count)
             effects[rows[:, None], changed] = self._in_all_orders(X[rows], judged[rows], changed)
-        n_walks = 1 if self._equation else 2 * (_STEPS // (2 * counts.clip(1))).clip(_FEWEST_ORDERS)
-        n_walks = np.where(is_few, 0, n_walks)
-        for walk in range(n_walks.max()):
-            # The same orders for every row, so that none depends on the rows beside it.
-            order = np.random.RandomState(walk // 2).permutation(X.shape[1])[:: -1 if walk % 2 else 1]
-            rows, steps = np.nonzero(differs[:, order] & (walk < n_walks[:, None]))
-            odds = self._mixed(X, judged, rows, partial(_are_reached, order.argsort(), steps))
-            before = np.where(np.diff(rows, prepend=-1) > 0, self._start[judged[rows]], np.roll(odds, 1))
-            effects[rows, order[steps]] += (odds - before) / n_walks[rows]
+        effects[~is_few] = self._in_some_orders(X[~is_few], judged[~is_few], counts[~is_few])
+        return effects
+
+    def _in_some_orders(self, X: np.ndarray, judged: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """All rows take the same orders and each stops by itself, so none depends on the rows beside it."""
+        most = (_STEPS // (2 * counts.clip(1))).clip(_FEWEST_ORDERS)
+        means, squares, going = np.zeros(X.shape), np.zeros(X.shape), np.arange(len(X))
+        n_orders = 0
+        while len(going):
+            order = np.random.RandomState(n_orders).permutation(X.shape[1])
+            found = sum(self._in_order(X[going], judged[going], way) for way in (order, order[::-1])) / 2
+            n_orders += 1
+            surprise = found - means[going]
+            means[going] += surprise / n_orders
+            squares[going] += surprise * (found - means[going])
+            if n_orders >= _FEWEST_ORDERS:
+                error = np.sqrt(squares[going].max(axis=1) / n_orders / (n_orders - 1))
+                is_rough = error > _MOST_ERROR * np.abs(means[going]).max(axis=1)
+                going = going[is_rough & (n_orders < most[going])]
+        return means
+
+    def _in_order(self, X: np.ndarray, judged: np.ndarray, order: np.ndarray) -> np.ndarray:
+        """What each column adds as the typical row is changed into each of these, in this order."""
+        rows, steps = np.nonzero((self.typical != X)[:, order])
+        odds = self._mixed(X, judged, rows, partial(_are_reached, order.argsort(), steps))
+        before = np.where(np.diff(rows, prepend=-1) > 0, self._start[judged[rows]], np.roll(odds, 1))
+        effects = np.zeros(X.shape)
+        effects[rows, order[steps]] = odds - before
         return effects
 
     def _in_all_orders(self, X: np.ndarray, judged: np.ndarray, changed: np.ndarray) -> np.ndarray:
@@ -149,11 +175,15 @@ class Explainer:
         self, X: np.ndarray, judged: np.ndarray, rows: np.ndarray, is_own: Callable[[slice], np.ndarray]
     ) -> np.ndarray:
         """The log-odds of these rows, with their own values in some columns and typical ones in the rest."""
-        odds, size = np.empty(len(rows)), _CELLS_AT_ONCE // X.shape[1] + 1
-        for part in (slice(first, first + size) for first in range(0, len(rows), size)):
+        size = _CELLS_AT_ONCE // X.shape[1] + 1
+
+        def of_part(first: int) -> np.ndarray:
+            part = slice(first, first + size)
             mixed = np.where(is_own(part), X[rows[part]], self.typical)
-            odds[part] = self._log_odds(mixed)[np.arange(len(mixed)), judged[rows[part]]]
-        return odds
+            return self._log_odds(mixed)[np.arange(len(mixed)), judged[rows[part]]]
+
+        with ThreadPoolExecutor(self.n_threads) as threads:
+            return np.concatenate([np.empty(0), *threads.map(of_part, range(0, len(rows), size))])
 
     @cached_property
     def _start(self) -> np.ndarray:

@@ -1,5 +1,6 @@
 """A model that scores new rows by itself: with no store, training data or cluster."""
 
+import os
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -23,6 +24,7 @@ from binfeat_dask.steps.call_rule import Rule
 
 # So many cells stay in the cache while they pass through the stages.
 _CELLS_AT_ONCE, _FEWEST_ROWS_AT_ONCE = 1 << 18, 256
+_MOST_THREADS = 8
 
 
 @dataclass(frozen=True)
@@ -137,7 +139,10 @@ class StandaloneModel:
     def explainer(self) -> Explainer:
         chain = self._narrowed[0] if isinstance(self.members[0], Chain) and not self.blend else None
         entries = {name: self.codebook.entry(name) for name in self.columns}
-        return Explainer(entries, self.typical[None], self.risk_model, self._answer, chain)
+        # A plug-in's own code may not be safe to call twice at once.
+        are_stages = all(isinstance(member, Chain) for member in self.members)
+        n_threads = min(os.cpu_count() or 1, _MOST_THREADS) if are_stages else 1
+        return Explainer(entries, self.typical[None], self.risk_model, self._answer, chain, n_threads)
 
     def reasons(self, X: Any) -> pd.DataFrame:
         """For coded rows: `raised_by` and `lowered_by`, in words."""

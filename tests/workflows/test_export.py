@@ -326,4 +326,5 @@ def test_other_effects_add_up_to_the_risk_and_are_the_shapley_values(files, pipe
     np.testing.assert_allclose(model.explain(new).sum(axis=1), effects.sum(axis=1))
     if pipeline == FOREST:
         monkeypatch.setattr(explanation, "_STEPS", 2000)
+        monkeypatch.setattr(explanation, "_MOST_ERROR", 0)
         np.testing.assert_allclose(model.explain(new[:1]), effects[:1], atol=0.03 * exact.abs().max())
