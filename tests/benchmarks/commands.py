@@ -1,107 +1,133 @@
-"""Every command and its Python call: on a small table, on a usual one, and on three ten times that size.
+"""Every command and its Python call: on a small table, and on two that are ten times 1,000 × 100.
 
-A command is timed as a whole process. A call is timed in this process, which has done its imports.
+Processor seconds count every process. A call is made in this one, which has done its imports.
 """
 
 import shutil
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
+import pyreadstat
 
 import binfeat_dask
 from binfeat_dask import Job, Results
 from binfeat_dask.data.describe import describe
-from tests.benchmarks.grid import timed
+from tests.benchmarks.arena import with_processor_seconds
 from tests.support import BINFEAT
 
-# rows, columns, repeats
-SIZES = {
-    "small": (200, 20, 1),
-    "usual": (1000, 100, 1),
-    "10× rows": (10_000, 100, 1),
-    "10× columns": (1000, 1000, 1),
-    "10× repeats": (1000, 100, 10),
-}
+SIZES = {"small": (200, 20), "10× rows": (10_000, 100), "10× columns": (1000, 1000)}
 GRID = {
     "extractors": "none,pca(n_components=10),chi2(k=[5,10])",
     "oversamplers": "none,smote,class_balancer",
     "classifiers": "naive_bayes,logistic,c45",
+    "folds": 5,
 }
 AUDITED = {"extractors": "none,chi2(k=10)", "classifiers": "naive_bayes"}
 SQL = "SELECT cell_id, avg(score) FROM predictions GROUP BY cell_id ORDER BY 2 LIMIT 5"
+N_EXPLAINED = 100
 
 
 def write_table(path, n_rows, n_columns):
     random = np.random.default_rng(0)
     X = random.random((n_rows, n_columns)) < 0.2
     y = X[:, :8].sum(axis=1) + random.normal(size=n_rows) > 3
-    pd.DataFrame(X.astype(int)).add_prefix("x").assign(y=y.astype(int)).to_csv(path, index=False)
+    table = pd.DataFrame(X.astype(int)).add_prefix("x").assign(y=y.astype(int))
+    table.to_csv(path, index=False)
+    return table
 
 
-def uses(file, store, repeats):
-    """Each command's arguments, and the call that does the same."""
-    data = [file, "--target", "y"]
-    run, audit = (
-        [
-            command,
-            *data,
-            *(f"--{axis}={names}" for axis, names in axes.items()),
-            "--repeats",
-            repeats,
-            "--out",
-            store,
-        ]
-        for command, axes in (("run", GRID), ("audit", AUDITED))
-    )
+def uses(file, spss, few, out):
+    """Each command's arguments, and the call that does the same. Their order matters."""
+    store, tuned, model = out / "grid", out / "tuned", out / "model.binfeat"
 
-    def job(**options):
-        return Job.from_source(file, target="y", repeats=repeats, out=store, **options)
+    def running(command, function, **options):
+        options = {"target": "y", "workers": 1, "out": store} | options
+        flags = [f"--{name}={value}" for name, value in options.items()]
+        return [*command, file, *flags], lambda: function(Job.from_source(file, **options), quiet=True)
 
+    def inspecting(path):
+        job = Job.from_source(path, target="y")
+        return ["inspect", path, "--target", "y"], lambda: describe(job.load(path.stem))
+
+    def predicting(source, rows, *flags, **options):
+        arguments = ["predict", source, rows, "--format", "csv", *flags]
+        return arguments, lambda: binfeat_dask.predict(source, rows, quiet=True, **options)
+
+    reporting = ["report", tuned], lambda: binfeat_dask.write_report(Results(tuned), quiet=True)
     return {
-        "inspect": (["inspect", *data], lambda: describe(job().load(file.stem))),
-        "run --dry-run": ([*run, "--dry-run"], lambda: binfeat_dask.dry_run(job(**GRID), quiet=True)),
-        "run": (run, lambda: binfeat_dask.run(job(**GRID), quiet=True)),
-        "run, again": (run, lambda: binfeat_dask.run(job(**GRID), quiet=True)),
+        "inspect": inspecting(file),
+        "inspect, of a .sav": inspecting(spss),
+        "run --dry-run": running(["run", "--dry-run"], binfeat_dask.dry_run, **GRID),
+        "run": running(["run"], binfeat_dask.run, **GRID),
+        "run, again": running(["run"], binfeat_dask.run, **GRID),
         "status": (["status", store], lambda: Results(store).status()),
         "summary": (["summary", store], lambda: Results(store).summary()),
         "summary --by f1": (["summary", store, "--by", "f1"], lambda: Results(store).summary(by="f1")),
         "query": (["query", store, SQL], lambda: Results(store).query(SQL)),
-        "features": (["features", store], lambda: (Results(store).features(), Results(store).stability())),
+        "features": (
+            ["features", store],
+            lambda: (Results(store).associations(), Results(store).features(), Results(store).stability()),
+        ),
         "compare": (["compare", store], lambda: Results(store).compare()),
-        "predict": (["predict", store, file], lambda: binfeat_dask.predict(Results(store), file, quiet=True)),
-        "report": (["report", store], lambda: binfeat_dask.write_report(Results(store), quiet=True)),
-        "audit": (audit, lambda: binfeat_dask.audit(job(**AUDITED), quiet=True)),
+        "audit": running(["audit"], binfeat_dask.audit, **AUDITED),
+        "run --grid tuned": running(["run"], binfeat_dask.run, grid="tuned", out=tuned),
+        "report": reporting,
+        "report, again": reporting,
+        "predict": predicting(tuned, file),
+        "predict, again": predicting(tuned, file),
+        "predict --target": predicting(tuned, file, "--target", "y", target="y"),
+        "predict --explain": predicting(tuned, few, "--explain", explain=True),
+        "export": (
+            ["export", tuned, "--out", model, "--with-rows"],
+            lambda: binfeat_dask.export(Results(tuned), model, with_rows=True, quiet=True),
+        ),
+        "predict, from the model file": predicting(model, file),
+        "panel": (
+            ["panel", tuned, "--workers", 1],
+            lambda: binfeat_dask.panel(Results(tuned), workers=1, quiet=True),
+        ),
     }
 
 
-def time_all(size, folder):
-    n_rows, n_columns, repeats = SIZES[size]
-    file, store = folder / "table.csv", folder / "store"
-    write_table(file, n_rows, n_columns)
-    listed, seconds = uses(file, store, repeats), {}
-    for name, (arguments, _) in listed.items():
-        seconds[name] = f"{timed(BINFEAT, *arguments)[0]:.1f}"
-    shutil.rmtree(store)
-    for name, (_, call) in listed.items():
-        started = time.perf_counter()
-        call()
-        seconds[name] += f", {time.perf_counter() - started:.2f}"
-    shutil.rmtree(store)
+def seconds_so_far():
+    """Of this process and its descendants, living or ended."""
+    this = psutil.Process()
+    return sum(sum(each.cpu_times()[:4]) for each in (this, *this.children(recursive=True)))
+
+
+def of_command(arguments, _):
+    return with_processor_seconds(BINFEAT, *arguments)[1]
+
+
+def of_call(_, call):
+    before = seconds_so_far()
+    call()
+    return seconds_so_far() - before
+
+
+def time_all(size, folder, timer):
+    file, spss, few, out = (folder / name for name in ("table.csv", "table.sav", "few.csv", "out"))
+    table = write_table(file, *SIZES[size])
+    pyreadstat.write_sav(table, spss)
+    table[:N_EXPLAINED].to_csv(few, index=False)
+    seconds = {name: timer(*use) for name, use in uses(file, spss, few, out).items()}
+    shutil.rmtree(out)
     return seconds
 
 
 def main(sizes):
-    print("| Size | Command | Seconds for the command, and for the call |\n|---|---|---|")
+    print("| Size | Command | Processor seconds for the command, and for the call |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         # Loads this process's libraries, and fills numba's cache.
-        time_all("small", Path(folder))
+        time_all("small", Path(folder), of_call)
         for size in sizes:
-            for name, seconds in time_all(size, Path(folder)).items():
-                print(f"| {size} | `{name}` | {seconds} |", flush=True)
+            commands, calls = (time_all(size, Path(folder), timer) for timer in (of_command, of_call))
+            for name in commands:
+                print(f"| {size} | `{name}` | {commands[name]:.1f}, {calls[name]:.1f} |", flush=True)
 
 
 if __name__ == "__main__":
