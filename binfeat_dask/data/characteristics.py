@@ -10,6 +10,7 @@ import pandas as pd
 from binfeat_dask.data.codebook import Entry, Kind
 from binfeat_dask.data.dataset import Dataset
 from binfeat_dask.data.matrix import as_floats
+from binfeat_dask.data.sealing import is_sealed
 
 WITHHELD, ROUNDED = "–", "≈"
 _MOST_CLASSES, _MOST_LEVELS = 6, 12
@@ -31,7 +32,7 @@ class _Cohort(NamedTuple):
         return 0 < self.n_people(np.isnan(self.X[:, at])) < fewest
 
     def n_people(self, among: np.ndarray) -> int:
-        return len(np.unique(self.person[among]))
+        return int(np.count_nonzero(np.bincount(self.person[among])))
 
 
 def characteristics(
@@ -122,6 +123,7 @@ def _levels(sets: list[list[_Cohort]], at: int, entry: Entry, fewest: int) -> It
     if entry.kind == Kind.CATEGORY:
         sizes = {name: whole.n_people(whole.X[:, at] == code) for name, (code,) in codes.items()}
         common = [name for name in sorted(sizes, key=lambda name: -sizes[name]) if sizes[name] >= fewest]
+        common = [name for name in common if not is_sealed(name)]
         n_rare = sum(size for size in sizes.values() if size < fewest)
         common = common[: min(_MOST_LEVELS, len(common) - (0 < n_rare < fewest))]
         codes = {name: code for name, code in codes.items() if name in common}
@@ -142,7 +144,7 @@ def _levels(sets: list[list[_Cohort]], at: int, entry: Entry, fewest: int) -> It
         for line, each, is_withheld in zip(lines, masks, withheld, strict=True):
             for part, mask in zip(parts, each, strict=True):
                 n, known = (step * round(one.sum() / step) for one in (mask, ~np.isnan(part.X[:, at])))
-                text = f"{rounded(n, step)} ({n / max(known, 1):.1%})"
+                text = f"{rounded(n, step)} ({n / max(known, 1):.{int(step == 1)}%})"
                 line.append(WITHHELD if is_withheld else text)
     yield from lines
 

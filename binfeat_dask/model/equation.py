@@ -17,7 +17,7 @@ from binfeat_dask.steps.classify import Model
 from binfeat_dask.steps.transforms import Extraction
 
 FILLING = "gap_filled_with"
-PER_UNIT, IS, IS_OTHER = "per unit", "is", "is any other level"
+PER_UNIT, IS, IS_OTHER, CURVE = "per unit", "is", "is any other level", "curve at"
 _Row = dict[str, Any]
 # From the scores to the pipeline's own answer, each with how to say so.
 _LINKS = {
@@ -111,10 +111,7 @@ def value_name(book: Codebook, column: int, value: float) -> str:
         return entry.levels[int(value)]
     if entry.kind == Kind.BINARY and (book.genomic or entry.form == "presence"):
         return "present" if value else "absent"
-    number = f"{value + 0.0:.12g}"
-    if entry.kind != Kind.BINARY:
-        return number
-    return entry.spelling[int(value)] if entry.spelling else entry.value_labels.get(number, number)
+    return entry.spelled(int(value)) if entry.kind == Kind.BINARY else f"{value + 0.0:.12g}"
 
 
 def _row(book: Codebook, fillings: np.ndarray, column: int, term: str, value: float | None = None) -> _Row:
@@ -153,7 +150,7 @@ def _rows(
         for effect in own:
             if effect.form == "curve":
                 points = zip(effect.knots, effect.heights - base, strict=True)
-                rows += [(_row(book, fillings, column, "curve at", x), height, None) for x, height in points]
+                rows += [(_row(book, fillings, column, CURVE, x), height, None) for x, height in points]
             elif effect.form != "level" or effect.at != usual:
                 weight = effect.weight - base * (effect.form == "level")
                 rows.append((_row(book, fillings, column, *_plain(effect, book)), weight, effect))
@@ -171,14 +168,14 @@ def _directions(table: pd.DataFrame, link: str, risk: RiskModel, book: Codebook)
         "coefficient whose term is true of the row. Where a value is missing, use the imputed one under "
         f"{FILLING}."
     ]
-    if "curve at" in terms:
+    if CURVE in terms:
         said.append(
             "For a curve, add the coefficient that is listed at the row's value. Between two listed values, "
             "interpolate in a straight line; beyond the first or the last, use that one."
         )
     if "odds_ratio" in table:
         against = " A category is compared with its column's commonest one." * (IS_OTHER in terms)
-        against += " A point on a curve is compared with the column's median." * ("curve at" in terms)
+        against += " A point on a curve is compared with the column's median." * (CURVE in terms)
         said.append(
             "An odds ratio is exp(coefficient), with the other columns fixed and before recalibration."
             + against

@@ -10,6 +10,7 @@ from binfeat_dask.analysis.model_validation import CROSS_VALIDATION, HOLDOUT, Ca
 from binfeat_dask.analysis.names import pipeline_name, steps_in_words
 from binfeat_dask.analysis.sites import NEW_SITE
 from binfeat_dask.data.codebook import Codebook
+from binfeat_dask.data.wording import count
 from binfeat_dask.metrics.definitions import in_words
 from binfeat_dask.model.ensemble import ENSEMBLE
 from binfeat_dask.report.blocks import capital, listed, shown, span
@@ -183,4 +184,8 @@ def overview(datasets: list[DatasetResults]) -> pd.DataFrame:
 def model_in_words(dataset: DatasetResults) -> str:
     if (winner := dataset.verdict.winner) == ENSEMBLE:
         return f"an ensemble, which averages the risks from {len(dataset.verdict.members)} pipelines"
+    if dataset.is_panel and winner:
+        chains = dataset.reader.manifest.chains
+        classifier, size = steps_in_words(dataset.reader.manifest, winner[2:]), chains[winner[0]][0].k
+        return f"{classifier} on a panel of {count(size or 0, 'column')}"
     return steps_in_words(dataset.reader.manifest, winner or ())

@@ -89,6 +89,12 @@ class DatasetResults:
         return self.reader.tables != self.reader.folder
 
     @property
+    def was_chosen(self) -> bool:
+        """Whether the scores picked the model from among several, which makes its own score optimistic."""
+        verdict = self.verdict
+        return bool(verdict.size_chosen_as or (verdict.n_ranked > 1 and not verdict.named))
+
+    @property
     def holdout_test(self) -> Condition | None:
         return None if self.spec.holdout_file() else Condition.parse(self.spec.holdout or "")
 

@@ -6,7 +6,7 @@ from binfeat_dask.analysis.choice import Chosen
 from binfeat_dask.data.characteristics import rare_levels
 from binfeat_dask.errors import InputError
 from binfeat_dask.methods.registry import METHODS
-from binfeat_dask.model.equation import FILLING, IS, Equation
+from binfeat_dask.model.equation import CURVE, FILLING, IS, Equation
 from binfeat_dask.report.blocks import Block, PageTable, Part, Text
 from binfeat_dask.report.dataset_results import DatasetResults
 from binfeat_dask.report.privacy import FEWEST_SHOWN, HIDDEN
@@ -46,7 +46,7 @@ def equation_under(title: str, dataset: DatasetResults, chosen: Chosen) -> Part:
 
 
 def _why_not_printed(dataset: DatasetResults, table: pd.DataFrame) -> str:
-    if (table["term"] == "curve at").any():
+    if (table["term"] == CURVE).any():
         # They end at the lowest and the highest value, and each of those is one patient's.
         return "each number has a curve, which takes dozens of rows to list"
     if len(table) > _MOST_ROWS:

@@ -87,11 +87,7 @@ def _of_data(dataset: DatasetResults) -> list[str]:
             f"Pipelines with failed or missing folds ({verdict.n_incomplete:,}) were not ranked."
         )
     if chosen := dataset.chosen:
-        how = (
-            "named by the authors"
-            if verdict.named and not verdict.size_chosen_as
-            else "chosen as described below"
-        )
+        how = "chosen as described below" if dataset.was_chosen else "specified by the authors"
         sentences += [
             f"The final model is {model_in_words(dataset)}{f' ({chosen.name})' * (not chosen.blend)}.",
             f"It was {how}, and fitted on all {stored.n_samples:,} rows.",
@@ -104,8 +100,8 @@ def _of_data(dataset: DatasetResults) -> list[str]:
 def _of_grid(datasets: list[DatasetResults], manifest: Manifest) -> list[str]:
     pipelines = list(dict.fromkeys(labels for dataset in datasets for labels in dataset.stored.pipelines))
     said = [
-        "A pipeline is a classifier with its hyperparameters, and any extractor or oversampler that comes "
-        f"before it. The run tested {count(len(pipelines), 'pipeline')}, each on the same folds."
+        "A pipeline is a classifier with its hyperparameters, and any extractor or oversampler before it.",
+        f"The run tested {count(len(pipelines), 'pipeline')}{', on the same folds' * (len(pipelines) > 1)}.",
     ]
     for at, axis in enumerate(PIPELINE):
         labels = dict.fromkeys(pipeline[at] for pipeline in pipelines)
@@ -114,7 +110,8 @@ def _of_grid(datasets: list[DatasetResults], manifest: Manifest) -> list[str]:
             variants[step.method][step.label] = step
         names = [NONE] * (NONE in labels)
         names += [_of_method(manifest, method, list(steps.values())) for method, steps in variants.items()]
-        said.append(f"No {axis} was used." if names == [NONE] else f"The {axis}s were {listed(names)}.")
+        were = " was" if len(names) == 1 else "s were"
+        said.append(f"No {axis} was used." if names == [NONE] else f"The {axis}{were} {listed(names)}.")
         if chains := [label for label in labels if len(manifest.chains[label]) > 1]:
             said.append(f"Steps were chained as in {listed(chains[:_MOST_VARIANTS])}.")
     every_label = " ".join({label for labels in pipelines for label in labels})
@@ -167,13 +164,13 @@ def _of_scoring(datasets: list[DatasetResults], average: str) -> list[str]:
     verdicts = [dataset.verdict for dataset in datasets]
     sentences = [
         (
-            not any(dataset.is_panel for dataset in datasets),
+            any(verdict.n_ranked > 1 for verdict in verdicts),
             f"Pipelines were ranked by {datasets[0].metric}, and ties were broken by the Brier score.",
         ),
         (
             True,
             "The AUC, average precision and Brier score were averaged over folds. Sensitivity and other "
-            "measures of the calls came from the counts of all folds together.",
+            "measures at a cut-off came from the counts of all folds together.",
         ),
         (
             any(verdict.has_sites for verdict in verdicts),
@@ -194,13 +191,17 @@ def _of_scoring(datasets: list[DatasetResults], average: str) -> list[str]:
         ),
         (
             any(verdict.corrected for verdict in verdicts),
-            "Choosing the best of many models makes its score optimistic. The score to expect was corrected "
-            "for this by bootstrapping the out-of-fold predictions"
+            "The score to expect was estimated by bootstrapping the out-of-fold predictions"
             f"{', in whole groups' * any(bool(verdict.n_groups) for verdict in verdicts)} "
             "(Tsamardinos et al. 2018). Its 95% interval comes from the variance between resamples.",
         ),
         (
-            any(verdict.control and not verdict.single for verdict in verdicts),
+            any(dataset.verdict.corrected and dataset.was_chosen for dataset in datasets),
+            "Choosing the best of several models makes its score optimistic. To correct for this, each "
+            "resample made the choice anew, and its choice was scored on the rows that it had left out.",
+        ),
+        (
+            any(verdict.control and verdict.n_ranked > 1 and not verdict.single for verdict in verdicts),
             "The same resamples compared the winner with the best plain model, which is a classifier with no "
             "extractor and no oversampler.",
         ),

@@ -30,7 +30,7 @@ from binfeat_dask.report.ranking_part import heat_maps_part, ranking_part
 from binfeat_dask.report.rows_part import characteristics_part, flow_part
 from binfeat_dask.report.selection_part import Selections, selection_part
 from binfeat_dask.report.tripod import tripod_part
-from binfeat_dask.report.validation_part import validation_parts
+from binfeat_dask.report.validation_part import for_readers, validation_parts
 from binfeat_dask.steps.call_rule import Rule
 from binfeat_dask.store.jobs import skipped_outcomes
 from binfeat_dask.store.places import REPORT
@@ -179,7 +179,7 @@ def _validations(dataset: DatasetResults, subgroup: SubgroupChoice) -> list[Vali
         return []
     can_be_read = dataset.plan or not isinstance(subgroup, str)
     found = validations(dataset.verdict, dataset.chosen, subgroup if can_be_read else None)
-    return [*map(dataset.redactor.anonymous, found)]
+    return [for_readers(one, dataset.redactor, dataset.is_of_patients) for one in found]
 
 
 def _parts(
@@ -190,11 +190,12 @@ def _parts(
     if not (chosen := dataset.chosen):
         return of_data
     log.say(f"{dataset.name}: examining the winner.")
-    about = (
-        f"The model is {model_in_words(dataset)}. {dataset.verdict.call} The AUC at the top of this report "
-        "is corrected for the optimism of choosing the best of many models; the cross-validated figures here "
-        "are not."
-    )
+    about = f"The model is {model_in_words(dataset)}. {dataset.verdict.call}"
+    if dataset.was_chosen:
+        about += (
+            " The AUC at the top of this report is corrected for the optimism of choosing the best of "
+            "several models; the cross-validated figures here are not."
+        )
     lacking = [dataset.without("the subgroups", "they need the data.")]
     return [
         *of_data,

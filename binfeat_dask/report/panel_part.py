@@ -8,7 +8,7 @@ from binfeat_dask.report import canvas
 from binfeat_dask.report.blocks import Block, Gallery, PageTable, Part, Text
 from binfeat_dask.report.dataset_results import DatasetResults
 from binfeat_dask.report.equation_part import equation_under
-from binfeat_dask.report.validation_part import performance_block
+from binfeat_dask.report.validation_part import for_readers, performance_block
 from binfeat_dask.store.reader import PANEL
 from binfeat_dask.workflows.results import Results
 from binfeat_dask.workflows.validating import alarms_of, validations
@@ -49,7 +49,9 @@ def panel_part(dataset: DatasetResults, results: Results) -> Part:
         ((verdict, chosen),) = results.chosen(PANEL, dataset.name)
     except InputError as error:
         return Part(_TITLE, [*blocks, dataset.without("the panel's performance and equation", error)])
-    found = [*map(dataset.redactor.anonymous, validations(verdict, chosen))]
+    found = [
+        for_readers(one, dataset.redactor, dataset.is_of_patients) for one in validations(verdict, chosen)
+    ]
     about = f"The panel's own performance; binfeat report --pipeline panel adds its curves. {verdict.call}"
     blocks += [Text([alarm], "warning") for alarm in alarms_of(found)]
     blocks.append(performance_block("panel_performance", found, about))

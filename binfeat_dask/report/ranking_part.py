@@ -31,7 +31,7 @@ def ranking_part(dataset: DatasetResults) -> Part:
     columns += ["status", "folds"] * bool((summary["status"] != "complete").any())
     caption = (
         f"All pipelines, ranked by {dataset.metric}. The top scores are optimistic, since some of their lead "
-        f"is luck. {RANKING_KEY} So sensitivity and the like may differ from those under Validation. A blank "
+        f"is luck. {RANKING_KEY} So they may differ from those under Validation. A blank "
         "means that a figure is undefined."
     )
     if dataset.verdict.n_incomplete:

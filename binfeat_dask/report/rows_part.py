@@ -83,26 +83,33 @@ def _boxes(
 def characteristics_part(dataset: DatasetResults) -> Part:
     if (data := dataset.data) is None or not dataset.is_of_patients:
         return Part("Characteristics")
-    caption = (
-        "The candidate predictors. A number is given as its median (lower to upper quartile), and a category "
-        "as a count (percent of the rows where it is not missing)."
+    names, positions = [*map(dataset.class_name, data.classes)], np.arange(len(data.columns))
+    table = characteristics_block(
+        "The candidate predictors", data, positions, names, dataset.has_repeated_people
     )
-    positions = np.arange(len(data.columns))
+    return Part("Characteristics", [table], ("9b", "11", "20b", *("16", "20c") * bool(data.holdout)))
+
+
+def characteristics_block(
+    about: str, data: Dataset, positions: np.ndarray, class_names: list[str], are_people: bool
+) -> PageTable:
+    caption = (
+        f"{about}. A number is given as its median (lower to upper quartile), and a category as a count "
+        "(percent of the rows where it is not missing)."
+    )
     if len(positions) > _MOST_COLUMNS:
-        positions = np.sort(np.argsort(-column_strengths(data).overall, kind="stable")[:_OF_A_WIDE_TABLE])
         caption += (
-            f" Of {len(data.columns):,} predictors, the {_OF_A_WIDE_TABLE} that differ most between the "
-            "classes are shown."
+            f" Of {len(positions):,}, the {_OF_A_WIDE_TABLE} that differ most between the classes are shown."
         )
-    names = [*map(dataset.class_name, data.classes)]
-    table = characteristics(data, positions.tolist(), names, FEWEST_SHOWN, dataset.has_repeated_people)
+        strongest = np.argsort(-column_strengths(data).overall[positions], kind="stable")
+        positions = np.sort(positions[strongest[:_OF_A_WIDE_TABLE]])
+    table = characteristics(data, positions.tolist(), class_names, FEWEST_SHOWN, are_people)
     values = table.iloc[:, 1:].to_numpy().ravel().tolist()
     if WITHHELD in values:
         caption += f" For privacy, a dash replaces a figure that would reveal a count under {FEWEST_SHOWN}."
     if any(value.startswith(ROUNDED) for value in values):
         caption += f" For privacy, a count marked {ROUNDED} is rounded to the nearest {FEWEST_SHOWN}."
     is_number = [False, *[True] * (table.shape[1] - 1)]
-    block = PageTable(
+    return PageTable(
         "characteristics", caption, list(table), is_number, table.to_numpy().tolist(), is_fixed=True
     )
-    return Part("Characteristics", [block], ("9b", "11", "20b", *("16", "20c") * bool(data.holdout)))

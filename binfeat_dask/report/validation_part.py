@@ -1,5 +1,7 @@
 """How the model did on rows that it had not seen. Cross-validation, a holdout and a new file look alike."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from binfeat_dask.analysis.intervals import Question
@@ -11,7 +13,7 @@ from binfeat_dask.metrics.definitions import in_words
 from binfeat_dask.report.blocks import Block, Gallery, PageTable, Part, Text, capital, listed, with_interval
 from binfeat_dask.report.canvas import FigureWriter
 from binfeat_dask.report.curve_figures import CurveFigures
-from binfeat_dask.report.privacy import withholding
+from binfeat_dask.report.privacy import Redactor, withholding
 from binfeat_dask.report.sites_part import sites_part
 
 _MEANINGS = {
@@ -23,7 +25,7 @@ _MEANINGS = {
     "specificity": "Non-cases that are cleared",
     "positive_predictive_value": "Flagged rows that are cases",
     "negative_predictive_value": "Cleared rows that are non-cases",
-    "categorical_agreement": "Calls that agree with the laboratory's S, I or R",
+    "categorical_agreement": "Predictions that agree with the laboratory's S, I or R",
     "very_major_error": "Cases, such as resistant samples, that are missed",
     "major_error": "Non-cases, such as susceptible samples, that are flagged",
     "minor_error": "Samples that only the model or only the laboratory calls intermediate",
@@ -39,6 +41,11 @@ _SCOPES = {
     Question.THESE_SITES: "hold only for these sites",
 }
 _OF_SUBGROUPS = list(_MEANINGS)[:6]
+
+
+def for_readers(found: Validation, redactor: Redactor, is_of_patients: bool) -> Validation:
+    """Very major and major errors are a laboratory's words, and do not apply to patients."""
+    return redactor.anonymous(replace(found, with_errors=found.with_errors and not is_of_patients))
 
 
 def validation_parts(found: list[Validation], figures: FigureWriter, about: str) -> list[Part]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from binfeat_dask.data.dataset import Dataset
 from binfeat_dask.errors import InputError
 from binfeat_dask.experiment.job import Job
 from binfeat_dask.model.file import load_model
@@ -33,6 +34,8 @@ class Prediction:
     warnings: tuple[str, ...]
     # Over the labelled rows, if there are any.
     validation: "Validation | None" = None
+    # Those rows, coded as in training, if they may be patients, whom a report describes.
+    labelled: Dataset | None = None
 
     @property
     def performance(self) -> pd.DataFrame | None:
@@ -98,13 +101,15 @@ def predict(
     y_pred, risks = model.answer(new.X)
     y_pred = np.where(new.is_empty, -1, y_pred)
     risks = np.where(new.is_empty[:, None], np.nan, risks)
-    found = None
-    if new.y is not None and ((new.y >= 0) & ~new.is_empty).any():
+    found, labelled = None, None
+    if new.y is not None and (known := (new.y >= 0) & ~new.is_empty).any():
         # Scoring alone does without these imports.
         from binfeat_dask.workflows.labelled_rows import validate_new_rows
 
         found, notices = validate_new_rows(model, new, y_pred, risks, subgroup)
         found, warnings = replace(found, kept_shift=kept_shift), (*warnings, *notices)
+        if book.may_be_of_patients:
+            labelled = Dataset.of(book, new.X[known], new.y[known], groups=tuple(map(str, found.scored.unit)))
     elif subgroup or spec.groups or spec.score:
         raise InputError(
             "--subgroup, --groups and --score need rows with labels, that is, known outcomes. Name their "
@@ -124,4 +129,4 @@ def predict(
     if any(new.notes):
         rows["note"] = new.notes
     rows = rows.assign(label=labels[new.y]) if found else rows
-    return Prediction(rows, model, Path(file).name, warnings, found)
+    return Prediction(rows, model, Path(file).name, warnings, found, labelled)

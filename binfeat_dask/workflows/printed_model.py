@@ -9,7 +9,7 @@ from binfeat_dask.data.dataset import Dataset
 from binfeat_dask.data.wording import some
 from binfeat_dask.errors import InputError
 from binfeat_dask.model.additive import sources_of
-from binfeat_dask.model.equation import FILLING, Equation, value_name, written_out
+from binfeat_dask.model.equation import CURVE, FILLING, Equation, value_name, written_out
 from binfeat_dask.model.fitting import Fitted
 from binfeat_dask.steps.classify import Model
 from binfeat_dask.steps.values import Fold
@@ -61,7 +61,7 @@ def _written(fitted: Fitted, chosen: Chosen, data: Dataset, selects: bool) -> Eq
 
 def _add_intervals(equation: Equation, data: Dataset, fillings: np.ndarray, is_given: bool) -> str:
     """With a sentence on what they are, or on why there are none."""
-    if (equation.table["term"] == "curve at").any():
+    if (equation.table["term"] == CURVE).any():
         return "There are no intervals, since the curves are penalised and were shaped by these rows."
     rows, which = (data, "training") if is_given else (data.holdout, "held-out")
     if rows is None:
@@ -81,7 +81,7 @@ def _add_intervals(equation: Equation, data: Dataset, fillings: np.ndarray, is_g
     )
     return (
         "The unpenalised odds ratios are from ordinary logistic regression on these terms, with Wald's 95% "
-        f"intervals from low to high{', which allow for the groups' * bool(rows.groups)}. They are fitted "
+        f"confidence intervals{', which allow for the groups' * bool(rows.groups)}. They are fitted "
         f"on the {len(rows.y):,} {which} rows, {'and' if is_given else 'which'} {why}. Imputed values are "
         "treated as if they were known."
         + " A term has no interval if it separates the classes completely, or only repeats other terms."

@@ -63,14 +63,23 @@ def test_a_column_that_only_tells_sites_apart_has_no_importance(tmp_path):
     assert lost[0] > 0.1 and lost[1] == 0
 
 
-def test_later_rows_of_the_same_sites_are_held_out_but_say_nothing_of_a_new_site(run):
+def later_rows():
     random = np.random.default_rng(0)
     table = pd.DataFrame(random.normal(size=(len(SITE), 2)), columns=["a", "b"])
-    table = table.assign(
-        hospital=SITE, year=2021 + table.index % 4, died=table["a"] + random.logistic(size=len(SITE)) > 1
-    )
+    died = table["a"] + random.logistic(size=len(SITE)) > 1
+    table = table.assign(hospital=SITE, year=2021 + table.index % 4, died=died)
     axes = {"extractors": "none", "oversamplers": "none", "classifiers": "logistic", "folds": 2}
-    results = run(Job.from_frame(table, "died", groups="hospital", holdout="year=2024", **axes))
+    return Job.from_frame(table, "died", groups="hospital", holdout="year=2024", **axes)
+
+
+def test_later_rows_of_the_same_sites_are_held_out():
+    (plan,) = plan_job(later_rows())
+    assert len(plan.dataset.holdout.y) == 300 and "new site" in plan.dataset.holdout.warnings[0]
+
+
+@pytest.mark.slow
+def test_later_rows_of_the_same_sites_give_no_forecast_for_a_new_site(run):
+    results = run(later_rows())
     sites = winner_table(results, show="sites").query("measure == 'roc_auc'").set_index("tested_on")
     assert sites.loc["holdout", "rows"].sum() == 300
     assert sites.index[sites["site"] == NEW_SITE].tolist() == ["cross-validation"]

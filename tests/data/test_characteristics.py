@@ -44,7 +44,7 @@ def test_no_small_count_is_shown_or_follows_by_subtraction(read):
 
 def test_a_few_missing_values_cannot_be_counted_from_the_levels(read):
     data = read(TABLE.assign(smoker=TABLE["smoker"].mask(N == 1)).to_csv(index=False), target="died")
-    assert table_of(data)["smoker"] == ["≈40 (33.3%)", "≈30 (33.3%)", "≈10 (33.3%)", "<5"]
+    assert table_of(data)["smoker"] == ["≈40 (33%)", "≈30 (33%)", "≈10 (33%)", "<5"]
     pairs = [("smoker", "1"), ("rare", "1"), ("ward", "c"), ("ward", "a"), ("age", "per 10")]
     assert [mark_of(data, *pair, 5, False) for pair in pairs] == ["≈", "–", "–", "", ""]
     assert rare_levels(data, 5, False) == {("ward", "Palliative 7")}

@@ -23,6 +23,7 @@ def decimals(values):
 
 def in_report(table):
     """The winner's table as the report has it: each measure's value, sorted, for each kind of test."""
+    table = table[~table["measure"].str.endswith("_error")]
     return [sorted(decimals(part["value"])) for _, part in table.groupby("tested_on")]
 
 
@@ -178,7 +179,7 @@ def test_the_command_prints_the_path_and_takes_a_least_sensitivity(stored, view,
     assert "Brier score to expect" in report.text
 
 
-@pytest.mark.parametrize("classifier", ["logistic", "points(k=2)"])
+@pytest.mark.parametrize("classifier", ["logistic", pytest.param("points(k=2)", marks=pytest.mark.slow)])
 def test_a_winner_that_is_a_sum_has_its_equation(stored, view, classifier):
     table = mixed(120)
     table.loc[:2, "site"] = "Dr Who's"
@@ -189,6 +190,9 @@ def test_a_winner_that_is_a_sum_has_its_equation(stored, view, classifier):
     assert report.table("equation")[column.title()] == [*map(str, printed[column])]
     assert report.table("tripod")["Where in this report"].count("The model's equation") == 1
     assert "Dr Who" not in report.source
+    assert not any(
+        untrue in report.text for untrue in ("optimism of choosing", "were ranked", "resamples compared")
+    )
 
 
 def test_bad_input_leaves_the_last_report_alone(ward):

@@ -120,6 +120,9 @@ def test_a_hospital_with_fewer_deaths_is_the_headline_and_the_shift_mends_it(stu
     assert "the risks are too high" in alarm
     assert report.page.locator(".answer > :first-child").text_content() == alarm
     assert {name.split("-")[1] for name in report.figures} == {"roc", "calibration", "decision"}
+    theirs, lines = pd.read_csv(folder / "their_patients.csv"), report.table("characteristics")
+    ages = lines["All (n\xa0=\xa0600)"][lines["Characteristic"].index("age")]
+    assert ages.startswith(f"{theirs['age'].median():.3g} (")
     arguments = (folder / "support.binfeat", folder / "their_patients.csv")
     before, after = (
         binfeat_dask.predict(*arguments, target="hospdead", shift_intercept=shift, quiet=True)
