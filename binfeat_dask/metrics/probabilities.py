@@ -40,10 +40,14 @@ def logistic_line(
 
     Strata are numbered from 0, and each must hold both classes. `penalty` is a ridge on the slope.
     """
+
+    def loss(odds: np.ndarray, slope: float) -> float:
+        return float((np.logaddexp(0, odds) - truth * odds).sum() + penalty * slope**2 / 2)
+
     fitted, sizes = slope or 0.0, np.bincount(strata)
     intercepts = logit(np.bincount(strata, truth) / sizes) - fitted * np.bincount(strata, x) / sizes
     for _ in range(_MOST_STEPS):
-        risk = expit(intercepts[strata] + fitted * x)
+        risk = expit(odds := intercepts[strata] + fitted * x)
         weight = risk * (1 - risk) + 1e-12
         totals = np.bincount(strata, weight)
         centres = np.bincount(strata, weight * x) / totals
@@ -54,6 +58,12 @@ def logistic_line(
         # Far from the answer, a whole Newton step can overshoot.
         length = max(np.abs(shifts).max(), abs(tilt) * np.sqrt(weight @ apart**2 / totals.sum()))
         scale = _LONGEST_STEP / max(length, _LONGEST_STEP)
+        # That length is blind to rows whose risk is near 0 or 1. A move of under 1 in log-odds is safe.
+        moves = shifts[strata] + tilt * apart
+        while scale * np.abs(moves).max() > 1 and loss(odds + scale * moves, fitted + scale * tilt) > loss(
+            odds, fitted
+        ):
+            scale /= 2
         fitted, intercepts = fitted + scale * tilt, intercepts + scale * (shifts - tilt * centres)
         if length < 1e-8:
             return float(fitted), intercepts

@@ -3,7 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
+from sklearn.linear_model import LogisticRegression
 
+from binfeat_dask.metrics.probabilities import logistic_line
 from binfeat_dask.metrics.scores import STORED, measure, of_counts
 
 
@@ -54,3 +56,12 @@ def test_every_metric_is_scikit_learns_also_with_tied_scores(seed, classes, n_mo
 def test_a_fold_without_the_positive_class_leaves_its_metrics_undefined():
     found = measure(np.zeros(3, int), np.zeros(3, int), np.tile([0.9, 0.1], (3, 1)), False, 1)
     assert {name for name in STORED if not np.isnan(found[name])} == {"accuracy", "specificity"}
+
+
+@pytest.mark.parametrize("penalty", [0.1, 1])
+def test_the_curve_of_risks_is_found_where_a_tree_all_but_parts_a_rare_class(penalty):
+    x = np.repeat([-0.21, 3.14, 3.14, 3.29, 3.29, 5.4, 5.4], sizes := [826, 5, 1, 7, 2, 20, 3])
+    truth = np.repeat([0, 1, 0, 1, 0, 1, 0], sizes).astype(bool)
+    slope, (intercept,) = logistic_line(truth, x, np.zeros(len(x), int), penalty)
+    theirs = LogisticRegression(C=1 / penalty, tol=1e-10, max_iter=1000).fit(x[:, None], truth)
+    assert (slope, intercept) == pytest.approx((theirs.coef_.item(), theirs.intercept_.item()), abs=1e-4)
