@@ -7,7 +7,7 @@ from binfeat_dask.report.blocks import PageTable, Part
 from binfeat_dask.report.dataset_results import DatasetResults
 from binfeat_dask.report.privacy import FEWEST_SHOWN, HIDDEN
 
-_TITLES = {"others": "Non-cases", "p": "p", "p_adjusted": "Adjusted p", IN_TOP: f"Folds where in top {TOP}"}
+_TITLES = {"others": "Non-cases", "p": "p", "p_adjusted": "Adjusted p", IN_TOP: f"In top {TOP}"}
 
 
 def features_part(dataset: DatasetResults) -> Part:
