@@ -16,7 +16,7 @@ from binfeat_dask.experiment.follow_ups import AUDIT, without_groups
 from binfeat_dask.experiment.identity import digest, seed_from
 from binfeat_dask.experiment.node import Node
 from binfeat_dask.experiment.plan import Plan
-from binfeat_dask.experiment.splits import deal_splits, whole_split
+from binfeat_dask.experiment.splits import assign_folds, deal_splits, splits_of, whole_split
 from binfeat_dask.experiment.tree import Tree
 from binfeat_dask.methods.registry import Axis
 from binfeat_dask.steps.encoding import Columns
@@ -117,6 +117,7 @@ def _prepared(dataset: Dataset, fold: Fold, resampling: Resampling | None = None
 def _plan(
     plan: Plan, protocol: str, dataset: Dataset, prepared: Fold | None, rests: list[Pipeline], n_run: int
 ) -> Plan:
+    original = dataset
     if prepared:
         names = tuple(equal[0] for equal in prepared.columns.names)
         dataset = Dataset(
@@ -132,7 +133,12 @@ def _plan(
     n_folds = min(
         plan.n_folds, max(2, min(dataset.class_counts.values())), len(set(dataset.groups or ())) or np.inf
     )
-    splits = deal_splits(dataset, int(n_folds), plan.n_repeats, plan.seed)
+    if n_run < plan.n_folds and protocol in (SELECT_FIRST, EXTRACT_FIRST):
+        # These leaks are small, and would be lost in the noise of testing other rows than the right way does.
+        folds = assign_folds(original, plan.n_folds, plan.n_repeats, plan.seed)
+        splits = splits_of(folds[:, whole_split(len(original.y), plan.seed).train], plan.seed)
+    else:
+        splits = deal_splits(dataset, int(n_folds), plan.n_repeats, plan.seed)
     made = Plan("", dataset, [one for one in splits if one.fold < n_run], plan.seed, rests, AUDIT, prepared)
     return replace(
         made, name=f"{plan.name} {protocol} {digest(dataset.content_hash, made.folds.tolist(), plan.seed)}"

@@ -111,3 +111,15 @@ def test_a_large_table_is_audited_on_the_first_folds_of_its_run_unless_folds_are
         cells = Reader(tmp_path / str(folds) / "audit").query("SELECT tp + fp + fn + tn AS n FROM cells")
         # True labels and one shuffle, the right way and with a bootstrap.
         assert cells["n"].to_pylist() == [200 // (folds or 10)] * 4 * n_run
+
+
+def test_on_some_folds_selecting_first_is_tested_on_the_same_rows_as_the_right_way():
+    X, y = np.random.default_rng(0).random((200, 3)), np.arange(200) % 4 == 0
+    (plan,) = plan_job(small_job(data=(X, y), extractors="correlation(k=3)", folds=10))
+    tested = {}
+    for trial in audit_trials(plan, AuditSize(3, 1), Executor().results, print):
+        sums = np.asarray(trial.plan.dataset.X).sum(axis=1)
+        tested[trial.is_shuffled, trial.protocol] = [np.sort(sums[split.test]) for split in trial.plan.splits]
+    for is_shuffled in (False, True):
+        assert len(tested[is_shuffled, "right"]) == 3
+        np.testing.assert_allclose(tested[is_shuffled, "select_before_split"], tested[is_shuffled, "right"])
