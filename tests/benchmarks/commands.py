@@ -24,9 +24,9 @@ GRID = {
     "extractors": "none,pca(n_components=10),chi2(k=[5,10])",
     "oversamplers": "none,smote,class_balancer",
     "classifiers": "naive_bayes,logistic,c45",
-    "folds": 5,
+    "folds": 3,
 }
-AUDITED = {"extractors": "none,chi2(k=10)", "classifiers": "naive_bayes"}
+AUDITED = {"extractors": "none,chi2(k=10)", "classifiers": "naive_bayes", "folds": 3}
 SQL = "SELECT cell_id, avg(score) FROM predictions GROUP BY cell_id ORDER BY 2 LIMIT 5"
 N_EXPLAINED = 100
 
