@@ -39,13 +39,13 @@ platforms: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet pyproject.toml --extra molecules --extra queue --only-binary :all: --no-binary liac-arff \
 	--no-python-downloads --python-platform $$platform --python-version $$python >/dev/null || exit; done; done
 
-# The product's own dependencies at their lower bounds, and whatever test tools go with those.
+# The product's own dependencies at their lower bounds. What those depend on is new, and deprecates their calls.
 lowest: $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --python 3.11 .venv/$@
 	$(BIN)/uv pip compile --quiet pyproject.toml --extra molecules --extra queue --python .venv/$@ \
 	--resolution lowest-direct --no-annotate > .venv/$@/bounds.txt
 	$(BIN)/uv pip install --quiet --python .venv/$@ --constraints .venv/$@/bounds.txt --editable ".[test]"
-	$(MAKE) test BIN=$(CURDIR)/.venv/$@/bin
+	PYTEST_ADDOPTS="-W ignore::DeprecationWarning $$PYTEST_ADDOPTS" $(MAKE) test BIN=$(CURDIR)/.venv/$@/bin
 
 newest: $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --python $(NEWEST_PYTHON) .venv/$@
