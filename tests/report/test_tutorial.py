@@ -1,7 +1,5 @@
 """The tutorial's job file and commands, on a small table with SUPPORT's columns."""
 
-import re
-import shlex
 import tomllib
 
 import numpy as np
@@ -12,10 +10,10 @@ from sklearn.metrics import roc_auc_score
 
 import binfeat_dask
 from binfeat_dask import Results
-from tests.support import ROOT, command
+from tests.manual.pages import blocks, follow
 
-TUTORIAL = (ROOT / "docs/tutorial.md").read_text()
-JOB = re.search(r"```toml\n(.*?)```", TUTORIAL, re.DOTALL)[1]
+TUTORIAL = "docs/tutorial.md"
+(JOB,) = blocks(TUTORIAL, "toml")
 
 
 def patients(n_rows, level, seed):
@@ -41,20 +39,8 @@ def study(client, tmp_path_factory):
     patients(400, -1, 0).to_csv(folder / "support2.csv.gz", index=False)
     theirs = patients(600, -3, 1).assign(hospital=np.repeat(["York", "Wells", "Ely"], 200))
     theirs.to_csv(folder / "their_patients.csv", index=False)
-    # Two of its models stand for the tuned grid.
-    small = 'extractors = "none"\noversamplers = "none"\nclassifiers = "logistic,naive_bayes"\nfolds = 3'
-    (folder / "support.toml").write_text(
-        JOB.replace('grid = "tuned"', f'{small}\nscheduler = "{client.scheduler.address}"')
-    )
-    done = {}
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        for line in re.findall(r"```sh\n(.*)\n```", TUTORIAL):
-            _, name, *arguments = shlex.split(line)
-            where = ["--scheduler", client.scheduler.address] * (name == "panel")
-            done[name] = command(name, *arguments, *where)
-            assert done[name].returncode == 0, done[name].stderr
-    return folder, done
+    (folder / "support.toml").write_text(JOB)
+    return folder, {one.args[0]: one for one in follow(TUTORIAL, folder, client)}
 
 
 def test_the_report_has_what_a_referee_asks_for(study, view):
