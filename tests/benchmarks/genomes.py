@@ -1,10 +1,11 @@
 """Real resistance data: against glmnet as pyseer calls it, and many outcomes against as many runs.
 
-python -m tests.benchmarks.genomes [glmnet] [outcomes]
+python -m tests.benchmarks.genomes [glmnet] [antibiotics] [tags]
 
 The tables are read from ../shared/data, and skipped without it. glmnet needs R.
 """
 
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -14,11 +15,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy import io, sparse
+from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV
 
 import binfeat_dask
 from binfeat_dask.methods.classifiers.elastic_net import ElasticNetClassifier
-from tests.benchmarks.wide import measured
+from tests.benchmarks.wide import COST, measured
 
 DATA = Path(__file__).parents[3] / "shared/data"
 GONOCOCCUS, PNEUMOCOCCUS = (
@@ -38,17 +41,26 @@ JOBS = {
 
 
 def our_lasso_seconds(X, y, folds):
-    """For a fold's path of the tuned grid's two penalties."""
-    started = time.process_time()
-    for fold in np.unique(folds):
-        path = [ElasticNetClassifier(l1_ratio=0.9, penalty=penalty) for penalty in (0.125, 0.0625)]
-        path[0].fit_together(path, X[folds != fold], y[folds != fold])
-    return (time.process_time() - started) / len(np.unique(folds))
+    """For a fold: the path to the tuned grid's least penalty, and a choice of penalty on ten inner folds."""
+    lasso = ElasticNetClassifier(l1_ratio=0.9)
+    search = GridSearchCV(lasso, {"penalty": [0.125, 0.0625]}, scoring="neg_log_loss", cv=10)
+    lasso.fit(X, y)
+    seconds = []
+    for model in (clone(lasso).set_params(penalty=0.0625), search):
+        started = time.process_time()
+        for fold in np.unique(folds):
+            model.fit(X[folds != fold], y[folds != fold])
+        seconds.append((time.process_time() - started) / len(np.unique(folds)))
+    return seconds
 
 
 def glmnet(folder):
-    print("| Table | Our AUC | Corrected | Our lasso's | glmnet's | Seconds a fit: our lasso | glmnet |")
-    print("|---|---|---|---|---|---|---|")
+    if not shutil.which("Rscript"):
+        print("Skipped: glmnet needs Rscript.")
+        return
+    columns = ["Table", "Our AUC", "Corrected", "Our lasso's", "glmnet's"]
+    columns += ["Seconds a path: ours", "glmnet's", "With ten inner folds: ours", "glmnet's"]
+    print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
     for name, (path, options) in JOBS.items():
         job = binfeat_dask.Job.from_source(path, grid="tuned", out=folder / name, **options)
         results, data = binfeat_dask.run(job, quiet=True), job.load(job.name)
@@ -64,41 +76,42 @@ def glmnet(folder):
         (verdict,), summary = results.verdicts(), results.summary().set_index("classifier")
         lasso = summary.loc["elastic_net(l1_ratio=0.9, penalty=0.125)", "roc_auc"]
         ours = our_lasso_seconds(data.X, rows["y"].to_numpy(), rows["fold"].to_numpy())
-        theirs = np.mean([part["seconds"].iloc[0] for part in by_fold])
-        figures = (verdict.score, verdict.corrected.value, lasso, auc, ours, theirs)
+        theirs = np.mean([part[["path_seconds", "seconds"]].iloc[0] for part in by_fold], axis=0)
+        figures = (verdict.score, verdict.corrected.value, lasso, auc, ours[0], theirs[0], ours[1], theirs[1])
         print(f"| {name} | {' | '.join(f'{figure:.3f}' for figure in figures)} |", flush=True)
 
 
-def outcomes(folder):
+def antibiotics(folder):
+    path, options = JOBS["gonococcus"]
+    job = [path, "--labels", options["labels"], "--target", "*_sr", "--grid", "tuned", "--out", folder]
+    print(COST.format("Every antibiotic", *measured("run", *job, "--quiet")))
+    print(binfeat_dask.Results(folder).outcomes().to_string())
+
+
+def tags(folder):
     """With the lasso alone, so that 159 outcomes take minutes."""
     path = DATA / "large/bibtex.arff.gz"
     job = binfeat_dask.Job.from_source(path, target="TAG_*")
     job.find_outcomes()
-    tags = list(job.specs)
-    grid = ["--grid", "tuned", "--classifiers", "elastic_net(l1_ratio=0.9)", "--no-ensemble", "--quiet"]
+    ten = list(job.specs)[:10]
+    grid = ["--grid", "tuned", "--classifiers", "elastic_net(l1_ratio=0.9)", "--quiet"]
 
-    def cost(target):
-        return measured(
-            "run",
-            path,
-            "--target",
-            target,
-            "--outcomes",
-            "TAG_*",
-            "--out",
-            tempfile.mkdtemp(dir=folder),
-            *grid,
-        )[1]
+    def cost(target, out):
+        return measured("run", path, "--target", target, "--outcomes", "TAG_*", "--out", folder / out, *grid)
 
-    print(f"Processor seconds for ten of bibtex's tags at once: {cost(','.join(tags[:10])):.0f}", flush=True)
-    print(f"For the first of them alone: {cost(tags[0]):.0f}", flush=True)
-    print(f"For all {len(tags)}: {cost('TAG_*'):.0f}")
+    print(COST.format("Ten tags at once", *cost(",".join(ten), "ten")), flush=True)
+    seconds, used, peaks = zip(*(cost(tag, tag) for tag in ten), strict=True)
+    print(COST.format("A run for each", sum(seconds), sum(used), max(peaks)), flush=True)
+    print(COST.format(f"All {len(job.specs)}", *cost("TAG_*", "all")))
+    print(binfeat_dask.Results(folder / "all").outcomes().describe().to_string())
 
+
+PARTS = {part.__name__: part for part in (glmnet, antibiotics, tags)}
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["glmnet", "outcomes"]:
+    for part in sys.argv[1:] or PARTS:
         with tempfile.TemporaryDirectory() as name:
             if DATA.is_dir():
-                {"glmnet": glmnet, "outcomes": outcomes}[part](Path(name))
+                PARTS[part](Path(name))
             else:
                 print(f"Skipped: there is no {DATA}.")

@@ -1,9 +1,10 @@
 """The tuned grid on a wide sparse table, against scikit-learn's cross-validated lasso on the same folds.
 
-python -m tests.benchmarks.wide [--rows 1000] [--columns 200000] [--outcomes 3] [--no-peer] [FLAGS OF run]
+python -m tests.benchmarks.wide [tuned] [million]
+
+`million` is the lasso alone on the largest table that may be read.
 """
 
-import argparse
 import subprocess
 import sys
 import tempfile
@@ -22,6 +23,7 @@ from sklearn.model_selection import PredefinedSplit
 from binfeat_dask import Results
 
 DENSITY, N_CAUSES, SLIPS = 0.03, 8, 0.03
+COST = "{}: {:.0f} s, {:.0f} processor seconds, {:.2f} GB"
 
 
 def simulated(n_rows, n_columns, n_outcomes):
@@ -69,33 +71,39 @@ def lasso(X, y, folds):
     return time.process_time() - started, model.scores_[1].mean(axis=0).max()
 
 
-def main():
-    parser = argparse.ArgumentParser()
-    for name, usual in (("rows", 1000), ("columns", 200_000), ("outcomes", 3)):
-        parser.add_argument(f"--{name}", type=int, default=usual)
-    parser.add_argument("--no-peer", action="store_true")
-    asked, flags = parser.parse_known_args()
-    X, labels = simulated(asked.rows, asked.columns, asked.outcomes)
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        sparse.save_npz(folder / "X.npz", X, compressed=False)
-        labels.to_csv(folder / "y.csv", index=False)
-        job = [folder / "X.npz", "--labels", folder / "y.csv", "--target", "drug*", "--out", folder / "store"]
-        figures = measured("run", *job, "--workers", 2, "--quiet", *flags or ["--grid", "tuned"])
-        print("binfeat: {:.0f} s, {:.0f} processor seconds, {:.2f} GB".format(*figures))
-        results = Results(folder / "store")
-        print(results.outcomes().to_string())
-        print(
-            results.query("SELECT split_part(classifier, '(', 1), sum(seconds) FROM cells GROUP BY 1"),
-            flush=True,
-        )
-        for outcome in () if asked.no_peer else labels:
-            folds = results.query(
-                f"SELECT folds[1] AS fold FROM rows WHERE dataset = '{outcome}' ORDER BY row"
-            )
-            seconds, auc = lasso(X, labels[outcome], folds["fold"])
-            print(f"scikit-learn on {outcome}: {seconds:.0f} processor seconds, AUC {auc:.3f}", flush=True)
+def written(folder, X, labels):
+    """The arguments that run every outcome."""
+    folder.mkdir()
+    sparse.save_npz(folder / "X.npz", X, compressed=False)
+    labels.to_csv(folder / "y.csv", index=False)
+    files = [folder / "X.npz", "--labels", folder / "y.csv", "--out", folder / "store"]
+    return ["run", *files, "--target", "drug*", "--grid", "tuned", "--quiet"]
+
+
+def run(folder, X, labels, *flags):
+    # The least table that is packed goes first, so that compiling is no part of the figures.
+    measured(*written(folder / "small", *simulated(500, 20_000, 1)), "--workers", 1, "--folds", 2, *flags)
+    cost = measured(*written(folder / "wide", X, labels), "--workers", 2, *flags)
+    results = Results(folder / "wide/store")
+    print(COST.format(f"{X.shape[0]:,} × {X.shape[1]:,}", *cost))
+    print(results.outcomes().to_string(), flush=True)
+    return results
+
+
+def tuned(folder):
+    X, labels = simulated(1000, 200_000, 3)
+    results = run(folder, X, labels)
+    for outcome in labels:
+        folds = results.query(f"SELECT folds[1] AS fold FROM rows WHERE dataset = '{outcome}' ORDER BY row")
+        seconds, auc = lasso(X, labels[outcome], folds["fold"])
+        print(f"scikit-learn on {outcome}: {seconds:.0f} processor seconds, AUC {auc:.3f}", flush=True)
+
+
+def million(folder):
+    run(folder, *simulated(5000, 1_000_000, 1), "--classifiers", "elastic_net(l1_ratio=0.9)")
 
 
 if __name__ == "__main__":
-    main()
+    for part in sys.argv[1:] or ["tuned", "million"]:
+        with tempfile.TemporaryDirectory() as name:
+            {"tuned": tuned, "million": million}[part](Path(name))

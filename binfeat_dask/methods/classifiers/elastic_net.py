@@ -72,7 +72,7 @@ class ElasticNetClassifier(PathClassifier):
         design = (
             PackedDesign(X, shares)
             if isinstance(X, PackedBits)
-            else DenseDesign(terms(X), shares, self.l1_ratio)
+            else DenseDesign(X, terms, shares, self.l1_ratio)
         )
         mean, scale = design.mean, design.scale
         strongest = np.abs(design.gradient(weights * (y - shares @ y))).max(initial=0)

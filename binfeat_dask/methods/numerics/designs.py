@@ -8,8 +8,11 @@ from sklearn.linear_model import enet_path
 
 from binfeat_dask.compiled import kernel
 from binfeat_dask.methods.numerics.bit_sums import column_sums, row_sums, rows_of_ones
+from binfeat_dask.methods.numerics.terms import Terms
 from binfeat_dask.packed import PackedBits
 
+# So many are turned into columns within the cache.
+_ROWS_AT_ONCE = 256
 _MOST_SWEEPS = 1000
 # A sweep that gains less than this share of the first one's gain is the last.
 _SWEEP_TOLERANCE = 1e-5
@@ -18,8 +21,10 @@ NewtonStep = tuple[np.ndarray, float, np.ndarray]
 
 
 class DenseDesign:
-    def __init__(self, terms: np.ndarray, shares: np.ndarray, l1_ratio: float) -> None:
-        X = np.asfortranarray(terms)
+    def __init__(self, rows: np.ndarray, terms: Terms, shares: np.ndarray, l1_ratio: float) -> None:
+        X = np.empty((len(rows), len(terms.bits) + len(terms.curves)), order="F")
+        for first in range(0, len(rows), _ROWS_AT_ONCE):
+            X[first : first + _ROWS_AT_ONCE] = terms(rows[first : first + _ROWS_AT_ONCE])
         self.mean = shares @ X
         X -= self.mean
         self.scale = np.einsum("i,ij,ij->j", shares, X, X).clip(1e-12) ** 0.25
