@@ -378,6 +378,8 @@ class Verdict(BaseModel):
             "the score is too good. In that case, --drop what is named here and run again into another "
             "--out.",
         ]
+        if len(self.telling_gaps) > _MOST_GAPS:
+            said.append("binfeat run --format json names them all.")
         return [" ".join(said)]
 
     @property

@@ -148,4 +148,4 @@ def _named(value: Any) -> Any:
     fields = dict(value) if isinstance(value, BaseModel) else getattr(value, "_asdict", lambda: value)()
     if not isinstance(fields, dict):
         return value
-    return {name: _named(field) for name, field in fields.items() if name != "candidates"}
+    return {name: _named(field) for name, field in fields.items() if name not in ("candidates", "auc_draws")}

@@ -31,7 +31,7 @@ class Method:
     citation: str = ""
     # What a report's methods paragraph calls it, where the description will not do.
     title: str = ""
-    # The parameters whose defaults that paragraph gives.
+    # The defaults that the paragraph gives. They are spelled out so that a report need not import the method.
     reported: tuple[str, ...] = ()
     # A package that the paragraph credits only if this method ran.
     library: str = ""
@@ -59,6 +59,8 @@ class Method:
     is_tuned_member: bool = False
     # Its weight in an ensemble before any row is seen. All other pipelines together have a weight of 1.
     prior_weight: float = 1
+    # Settings with which it fits far sooner and relies on the same columns.
+    rough_settings: tuple[tuple[str, Any], ...] = ()
     # The parameters for all of whose values one fit serves, through its `fit_together`.
     path_parameters: tuple[str, ...] = ()
     # A grid that chose it for the user leaves it out of a table with more rows.
@@ -112,7 +114,7 @@ _METHODS = [
         "pca.PrincipalComponents",
         "principal components",
         title="principal component analysis",
-        reported=("n_components",),
+        reported=("n_components=0.95",),
     ),
     _extractor(
         "ica",
@@ -121,7 +123,7 @@ _METHODS = [
         "Hyvärinen 1999. Fast and robust fixed-point algorithms for independent component analysis. IEEE "
         "Transactions on Neural Networks 10.",
         title="independent component analysis",
-        reported=("n_components",),
+        reported=("n_components=0.95",),
     ),
     _map(
         "tsne",
@@ -129,7 +131,7 @@ _METHODS = [
         "t-SNE",
         "van der Maaten and Hinton 2008. Visualizing data using t-SNE. Journal of Machine Learning "
         "Research 9.",
-        reported=("n_components", "perplexity"),
+        reported=("n_components=2", "perplexity=30"),
         library="openTSNE",
         version="3",
     ),
@@ -139,7 +141,7 @@ _METHODS = [
         "UMAP",
         "McInnes et al. 2018. UMAP: uniform manifold approximation and projection for dimension reduction. "
         "arXiv:1802.03426.",
-        reported=("n_components", "n_neighbors", "min_dist"),
+        reported=("n_components=2", "n_neighbors=15", "min_dist=0.1"),
         version="4",
     ),
     _extractor(
@@ -149,7 +151,7 @@ _METHODS = [
         "Landgraf and Lee 2020. Dimensionality reduction for binary data through the projection of natural "
         "parameters. Journal of Multivariate Analysis 180.",
         title="logistic PCA",
-        reported=("m",),
+        reported=("m=4",),
     ),
     _selector(
         "chi2",
@@ -177,7 +179,7 @@ _METHODS = [
         "selects by ReliefF",
         "Kononenko 1994. Estimating attributes: analysis and extensions of RELIEF. ECML.",
         title="selection by ReliefF",
-        reported=("n_neighbors",),
+        reported=("n_neighbors=10",),
     ),
     _selector(
         "svm_rfe",
@@ -209,14 +211,14 @@ _METHODS = [
         "SMOTE",
         "Chawla et al. 2002. SMOTE: synthetic minority over-sampling technique. Journal of Artificial "
         "Intelligence Research 16.",
-        reported=("k_neighbors",),
+        reported=("k_neighbors=5",),
     ),
     _oversampler(
         "adasyn",
         "adasyn.GuardedADASYN",
         "ADASYN",
         "He et al. 2008. ADASYN: adaptive synthetic sampling approach for imbalanced learning. IJCNN.",
-        reported=("n_neighbors",),
+        reported=("n_neighbors=5",),
     ),
     _oversampler(
         "borderline",
@@ -224,7 +226,7 @@ _METHODS = [
         "Borderline-SMOTE",
         "Han et al. 2005. Borderline-SMOTE: a new over-sampling method in imbalanced data sets learning. "
         "ICIC.",
-        reported=("k_neighbors",),
+        reported=("k_neighbors=5",),
     ),
     _oversampler(
         "safe_level",
@@ -232,7 +234,7 @@ _METHODS = [
         "Safe-Level SMOTE",
         "Bunkhumpornpat et al. 2009. Safe-Level-SMOTE: safe-level-synthetic minority over-sampling "
         "technique for handling the class imbalanced problem. PAKDD.",
-        reported=("k_neighbors",),
+        reported=("k_neighbors=5",),
     ),
     _oversampler(
         "rsls",
@@ -240,7 +242,7 @@ _METHODS = [
         "Relocating Safe-Level SMOTE",
         "Siriseriwan and Sinapiromsaran 2016. The effective redistribution for imbalance dataset: "
         "relocating safe-level SMOTE with minority outcast handling. Chiang Mai Journal of Science 43.",
-        reported=("k_neighbors",),
+        reported=("k_neighbors=5",),
     ),
     _oversampler(
         "dbsmote",
@@ -270,17 +272,20 @@ _METHODS = [
         "Chawla et al. 2002. SMOTE: synthetic minority over-sampling technique. Journal of Artificial "
         "Intelligence Research 16.",
         title="SMOTE-N",
-        reported=("k_neighbors",),
+        reported=("k_neighbors=5",),
     ),
     _resampler(
         "resample",
         "biased_draw.Resample",
         "draws rows with replacement, equally from each class unless bias=0",
         title="bootstrap resampling",
-        reported=("bias",),
+        reported=("bias=1.0",),
     ),
     _resampler(
-        "spread_subsample", "spread_subsample.SpreadSubsample", "random undersampling", reported=("spread",)
+        "spread_subsample",
+        "spread_subsample.SpreadSubsample",
+        "random undersampling",
+        reported=("spread=1.0",),
     ),
     _resampler("class_balancer", "class_balancer.ClassBalancer", "row weights that balance the classes"),
     _classifier(
@@ -290,7 +295,7 @@ _METHODS = [
         "Cover and Hart 1967. Nearest neighbor pattern classification. IEEE Transactions on Information "
         "Theory 13.",
         title="k nearest neighbours",
-        reported=("n_neighbors",),
+        reported=("n_neighbors=5",),
         keeps_training_rows=True,
     ),
     _classifier(
@@ -299,7 +304,7 @@ _METHODS = [
         "the C4.5 decision tree, which Weka names J48",
         "Quinlan 1993. C4.5: Programs for Machine Learning. Morgan Kaufmann.",
         title="C4.5 decision tree",
-        reported=("confidence",),
+        reported=("confidence=0.25",),
         takes_codes=True,
     ),
     _classifier(
@@ -307,19 +312,19 @@ _METHODS = [
         "forest.ForestClassifier",
         "random forest",
         "Breiman 2001. Random forests. Machine Learning 45.",
-        reported=("n_estimators",),
+        reported=("n_estimators=500",),
     ),
     _classifier(
         "svm",
         "svm.SupportVectorClassifier",
         "support vector machine",
         "Cortes and Vapnik 1995. Support-vector networks. Machine Learning 20.",
-        reported=("kernel", "C"),
+        reported=("kernel=rbf", "C=1.0"),
         keeps_training_rows=True,
         exports_no_rows_with=("kernel", "linear"),
         version="3",
     ),
-    _classifier("logistic", "logistic.LogisticClassifier", "logistic regression", reported=("C",)),
+    _classifier("logistic", "logistic.LogisticClassifier", "logistic regression", reported=("C=1.0",)),
     _classifier(
         "naive_bayes",
         "naive_bayes.NaiveBayesClassifier",
@@ -332,7 +337,7 @@ _METHODS = [
         "histogram gradient boosting",
         "Friedman 2001. Greedy function approximation: a gradient boosting machine. Annals of Statistics 29.",
         title="gradient boosting",
-        reported=("max_iter",),
+        reported=("max_iter=100",),
     ),
     _member(
         "elastic_net",
@@ -341,7 +346,7 @@ _METHODS = [
         "Friedman et al. 2010. Regularization paths for generalized linear models via coordinate descent. "
         "Journal of Statistical Software 33.",
         title="elastic-net logistic regression with linear splines",
-        reported=("penalty", "l1_ratio"),
+        reported=("penalty=0.125", "l1_ratio=0.15"),
         path_parameters=("penalty",),
     ),
     _member(
@@ -350,7 +355,7 @@ _METHODS = [
         "kernel logistic regression: Tanimoto, RBF or linear",
         "Rasmussen and Williams 2006. Gaussian Processes for Machine Learning. MIT Press.",
         title="kernel logistic regression",
-        reported=("kernel", "weighting", "C"),
+        reported=("kernel=tanimoto", "weighting=rarity", "C=2.0"),
         keeps_training_rows=True,
         exports_no_rows_with=("kernel", "linear"),
         path_parameters=("kernel", "C", "balanced"),
@@ -363,7 +368,8 @@ _METHODS = [
         "random forest for the risk of a rare class",
         "Breiman 2001. Random forests. Machine Learning 45.",
         title="probability forest",
-        reported=("n_estimators", "min_samples_leaf"),
+        rough_settings=(("n_estimators", 100),),
+        reported=("n_estimators=500", "min_samples_leaf=4"),
         prior_weight=3,
     ),
     _member(
@@ -371,7 +377,7 @@ _METHODS = [
         "light_boosting.LightBoostingClassifier",
         "gradient boosting by LightGBM",
         "Ke et al. 2017. LightGBM: a highly efficient gradient boosting decision tree. NeurIPS.",
-        reported=("rounds", "learning_rate", "leaves"),
+        reported=("rounds=200", "learning_rate=0.04", "leaves=16"),
         library="lightgbm",
         path_parameters=("rounds",),
     ),
@@ -382,7 +388,7 @@ _METHODS = [
         "Paul et al. 2008. Preconditioning for feature selection and regression in high-dimensional "
         "problems. Annals of Statistics 36.",
         title="points score",
-        reported=("k",),
+        reported=("k=8",),
         takes_codes=True,
         needs_units=True,
         path_parameters=("k",),

@@ -3,12 +3,14 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import accumulate, product
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from binfeat_dask.engine.executor import Executor
 from binfeat_dask.experiment.identity import seed_from
@@ -22,6 +24,7 @@ from binfeat_dask.steps.classify import Model
 from binfeat_dask.steps.clean import clean
 from binfeat_dask.steps.extract import rank
 from binfeat_dask.steps.gaps import marked_columns
+from binfeat_dask.steps.pipeline import Pipeline
 from binfeat_dask.steps.step import Step
 from binfeat_dask.steps.values import Fold, Split
 
@@ -52,19 +55,28 @@ def permutation_importance(
     sites = data.group_codes if has_sites else np.zeros(len(data.y), int)
     is_case = np.isin(data.classes, data.positive or data.classes)[data.y]
     untried = Counter[str]()
-    for split in splits:
-        random = np.random.default_rng(seed_from(plan.seed, split.fold, "importance"))
-        share = is_case[split.test].sum() / is_case.sum() if has_sites else 1 / n_folds
-        rows = _some_test_rows(split, data.y, max(1, math.ceil(_MOST_ROWS_A_CLASS * share - 1e-9)), random)
-        model, _, selections = fit_model(
-            *_stand_ins(plan, blend, (split.fold + 0.5) / n_folds), split, executor
-        )
-        test = _Test(model, np.asarray(data.X[rows]), data.y[rows], sites[rows])
-        worth[split.fold] = share * np.isfinite(test.scores)
-        candidates = set().union(*map(_candidates, selections))
-        untried.update({equal[0] for fold in selections for equal in fold.columns.names} - candidates)
-        tried = {names: [position[name] for name in names] for names in features if names[0] in candidates}
-        for names, loss in zip(tried, test.losses([*tried.values()], random), strict=True):
+    shuffled = []
+    # Scoring runs mostly outside the interpreter, so a fold is shuffled while the next is fitted.
+    with threadpool_limits(1), ThreadPoolExecutor(1) as beside:
+        for split in splits:
+            random = np.random.default_rng(seed_from(plan.seed, split.fold, "importance"))
+            share = is_case[split.test].sum() / is_case.sum() if has_sites else 1 / n_folds
+            rows = _some_test_rows(
+                split, data.y, max(1, math.ceil(_MOST_ROWS_A_CLASS * share - 1e-9)), random
+            )
+            model, _, selections = fit_model(
+                *_stand_ins(plan, blend, (split.fold + 0.5) / n_folds), split, executor
+            )
+            test = _Test(model, np.asarray(data.X[rows]), data.y[rows], sites[rows])
+            worth[split.fold] = share * np.isfinite(test.scores)
+            candidates = set().union(*map(_candidates, selections))
+            untried.update({equal[0] for fold in selections for equal in fold.columns.names} - candidates)
+            tried = {
+                names: [position[name] for name in names] for names in features if names[0] in candidates
+            }
+            shuffled.append((tried, beside.submit(list, test.losses([*tried.values()], random))))
+    for split, (tried, lost) in zip(splits, shuffled, strict=True):
+        for names, loss in zip(tried, lost.result(), strict=True):
             losses[names][split.fold] = loss
     table = pd.DataFrame({"feature": [", ".join(names) for names in losses]}, dtype="str")
     by_fold = np.where(worth > 0, np.array(list(losses.values())), np.nan)
@@ -102,7 +114,13 @@ def _stand_ins(plan: Plan, blend: Blend | None, turn: float) -> tuple[Plan, Blen
         so_far = np.cumsum(blend.weights * (families == family))
         weights[np.searchsorted(so_far, turn * so_far[-1])] = so_far[-1]
     kept = np.flatnonzero(weights)
-    return replace(plan, pipelines=[plan.pipelines[at] for at in kept]), blend.among(kept, weights[kept])
+    pipelines = [_rough(plan.pipelines[at]) for at in kept]
+    return replace(plan, pipelines=pipelines), blend.among(kept, weights[kept])
+
+
+def _rough(member: Pipeline) -> Pipeline:
+    method, given = member.classifier.method, member.classifier.parameters
+    return replace(member, classifier=Step(method, dict(method.rough_settings) | given))
 
 
 def _some_test_rows(split: Split, y: np.ndarray, most: int, random: np.random.Generator) -> np.ndarray:

@@ -151,12 +151,15 @@ def _of_method(manifest: Manifest, method: str, steps: list[StoredStep]) -> str:
     details = [*filter(None, [entry.cited_as]), settings]
     if sizes := sorted({step.k for step in steps if step.k}):
         details.append(f"keeping {listed(list(map(str, sizes)))} features")
+    names = {default: default.partition("=")[0] for default in entry.reported}
     unset = [
-        key for key in entry.reported if any(f"({key}=" not in x and f" {key}=" not in x for x in labels)
+        default
+        for default, name in names.items()
+        if any(f"({name}=" not in label and f" {name}=" not in label for label in labels)
     ]
     # Another version of the method may have had other defaults.
     if unset and manifest.method_versions[method] == entry.version:
-        details.append("default " + ", ".join(f"{key}={entry.defaults[key]}" for key in unset))
+        details.append("default " + ", ".join(unset))
     return f"{entry.in_words} ({'; '.join(details)})"
 
 

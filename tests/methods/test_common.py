@@ -83,7 +83,7 @@ def test_the_manual_has_a_row_for_a_method(method):
 @pytest.mark.filterwarnings("ignore::binfeat_dask.methods.AdjustedWarning")
 @pytest.mark.parametrize("method", OURS, ids=lambda method: method.name)
 def test_an_entry_is_true_of_its_class(method):
-    assert set(method.reported) <= method.defaults.keys()
+    assert set(method.reported) <= {f"{name}={value}" for name, value in method.defaults.items()}
     assert not method.citation or re.fullmatch(r".+ \d{4}", method.cited_as)
     if method.axis != Axis.OVERSAMPLER:
         X, y = np.random.default_rng(0).normal(size=(100, 12)), np.arange(100) % 2
