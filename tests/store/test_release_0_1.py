@@ -15,6 +15,9 @@ FIXTURE = Path(__file__).with_name("release_0_1")
 SAID = json.loads((FIXTURE / "said.json").read_text())
 DATASETS = [("files", "ward", "ward.csv"), ("files", "genes", "genes.Rtab"), ("frame", "data", "ward.csv")]
 
+# The fixture records the libraries of its day, which need not be those that are installed.
+pytestmark = pytest.mark.filterwarnings("ignore:.* was at version .* when this was scored")
+
 
 @pytest.fixture(autouse=True)
 def copied(tmp_path, monkeypatch):
