@@ -73,7 +73,7 @@ def read_matrix_market(file: TextFile) -> Table:
         n_rows, n_columns, n_values, layout, *_ = mminfo(io.BytesIO("".join(file.head).encode()))
         limits.check_shape(n_rows, n_columns, bits=layout == "coordinate", packed=True)
         limits.check(n_values, limits.MOST_LISTED_ONES, "stored values")
-        return from_matrix(mmread(stream))
+        return from_matrix(mmread(stream, spmatrix=False))
 
 
 def read_libsvm(file: TextFile) -> Table:
