@@ -10,13 +10,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
 import pyreadstat
 
 import binfeat_dask
 from binfeat_dask import Job, Results
 from binfeat_dask.data.describe import describe
 from tests.benchmarks.arena import with_processor_seconds
+from tests.benchmarks.large import processor_seconds
 from tests.support import BINFEAT
 
 SIZES = {"small": (200, 20), "10× rows": (10_000, 100), "10× columns": (1000, 1000)}
@@ -93,20 +93,14 @@ def uses(file, spss, few, out):
     }
 
 
-def seconds_so_far():
-    """Of this process and its descendants, living or ended."""
-    this = psutil.Process()
-    return sum(sum(each.cpu_times()[:4]) for each in (this, *this.children(recursive=True)))
-
-
 def of_command(arguments, _):
     return with_processor_seconds(BINFEAT, *arguments)[1]
 
 
 def of_call(_, call):
-    before = seconds_so_far()
+    before = processor_seconds()
     call()
-    return seconds_so_far() - before
+    return processor_seconds() - before
 
 
 def time_all(size, folder, timer):

@@ -44,6 +44,15 @@ JOBS = {
 }
 
 
+def processor_seconds():
+    """Of this process and its descendants, living or ended."""
+    total, root = 0, psutil.Process()
+    for process in (root, *root.children(recursive=True)):
+        with suppress(psutil.Error):
+            total += sum(process.cpu_times()[:4])
+    return total
+
+
 def peak_since_last_asked(process):
     """By Linux's own high-water mark, so that no peak falls between two looks."""
     status = Path(f"/proc/{process.pid}/status").read_text()
@@ -61,6 +70,7 @@ def watch(peaks, done):
 
 def one_fold(name, store):
     started, peaks, done = time.perf_counter(), Counter(), threading.Event()
+    before = processor_seconds()
     job = JOBS[name](grid="study1", controls=True, workers=2)
     (plan,) = plan_job(job)
     plan = replace(plan, splits=plan.splits[:1])
@@ -73,16 +83,17 @@ def one_fold(name, store):
     size = f"{len(plan.dataset.y):,} × {len(plan.dataset.columns):,}"
     memory = ", ".join(f"{peak / 1e9:.2f}" for peak in peaks.values())
     costs = ", ".join(f"{classifier} {value:.0f}" for classifier, value in seconds.items())
-    took = time.perf_counter() - started
-    return f"| {name} | {size} | {len(cells)}, {runner.n_failed} | {took:.0f} | {memory} | {costs} |"
+    took = f"{time.perf_counter() - started:.0f}, {processor_seconds() - before:.0f}"
+    counts = f"{len(cells)}, {runner.n_failed}"
+    return f"| {name} | {size} | {counts} | {took} | {memory} | {costs} | {cells['roc_auc'].max():.4f} |"
 
 
 def main(names):
     if not FOLDER.is_dir():
         print(f"The large tables are skipped: there is no {FOLDER}.")
         return
-    print("| Table | Rows × columns | Cells, failed | Seconds | Workers' peaks, GB | Seconds in cells |")
-    print("|---|---|---|---|---|---|")
+    print("| Table | Rows × columns | Cells, failed | Seconds: clock, processor ", end="")
+    print(f"| Workers' peaks, GB | Seconds in cells | Best AUC |\n{'|---' * 7}|")
     for name in names:
         with tempfile.TemporaryDirectory() as folder:
             print(one_fold(name, Path(folder, "store")), flush=True)

@@ -2,34 +2,24 @@
 
 python -m tests.benchmarks.racing [TABLE ...]
 
-Completing w8a would take five processor hours, so it only races. The other table is below the size at which
+Completing w8a would take five processor hours, so it only races, and `large` runs one whole fold.
+The other table is below the size at which
 a job races, and is made to. They are read from ../shared/data, and skipped without it.
 """
 
 import sys
 import tempfile
-from contextlib import suppress
 from unittest.mock import patch
-
-import psutil
 
 import binfeat_dask
 from binfeat_dask import Job
 from binfeat_dask.experiment import plan
-from tests.benchmarks.large import FOLDER
+from tests.benchmarks.large import FOLDER, processor_seconds
 
 TABLES = {
     "supermarket": (FOLDER.parent / "formats/supermarket.arff", {"target": "total", "folds": 3}),
     "w8a": (FOLDER / "w8a.gz", {}),
 }
-
-
-def processor_seconds():
-    total, root = 0, psutil.Process()
-    for process in (root, *root.children(recursive=True)):
-        with suppress(psutil.Error):
-            total += sum(process.cpu_times()[:4])
-    return total
 
 
 def line(name, store, complete):
