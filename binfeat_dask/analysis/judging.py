@@ -24,7 +24,8 @@ from binfeat_dask.analysis.summary import (
     with_ensemble,
     with_probabilities,
 )
-from binfeat_dask.analysis.verdict import Rival, Verdict, defined, sign_of
+from binfeat_dask.analysis.verdict import Verdict
+from binfeat_dask.analysis.verdict_figures import Rival, defined, sign_of
 from binfeat_dask.experiment.grids import CONTROLS
 from binfeat_dask.methods.registry import NONE
 from binfeat_dask.metrics.definitions import metric_names, score_of

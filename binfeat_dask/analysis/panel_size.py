@@ -12,7 +12,8 @@ from binfeat_dask.analysis.intervals import Support, rarest
 from binfeat_dask.analysis.names import pipeline_name
 from binfeat_dask.analysis.panel_choice import AUC, CONFIDENCE, MARGIN, PanelChoice, Size
 from binfeat_dask.analysis.predictions import Labels, PredictedRows
-from binfeat_dask.analysis.verdict import Verdict, defined
+from binfeat_dask.analysis.verdict import Verdict
+from binfeat_dask.analysis.verdict_figures import defined
 from binfeat_dask.model.risk import OutOfFold
 from binfeat_dask.store.reader import Reader
 

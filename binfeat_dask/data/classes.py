@@ -1,9 +1,7 @@
-"""Which rows are used, the class of each, and which class is the one to detect."""
+"""The class of each row that is used, in training and in new rows."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 
 import numpy as np
 import pandas as pd
@@ -19,30 +17,17 @@ from binfeat_dask.data.filters import (
     tested_levels,
     unsettled_notices,
 )
-from binfeat_dask.data.levels import FEW_LEVELS, Levels, fold, read_levels
+from binfeat_dask.data.levels import FEW_LEVELS, Levels, read_levels
+from binfeat_dask.data.limits import MOST_CLASSES
+from binfeat_dask.data.misspelling import check_spelling
 from binfeat_dask.data.numbers import marks_of
+from binfeat_dask.data.positive_class import default_positive
 from binfeat_dask.data.sealing import by_digest, is_sealed
 from binfeat_dask.data.sources import Sources
 from binfeat_dask.data.susceptibility import categories_of, class_categories
 from binfeat_dask.data.targets import column_of, usual_targets
 from binfeat_dask.data.wording import count, some
 from binfeat_dask.errors import InputError, suggest
-
-MOST_CLASSES = 100
-_MOST_MISSPELT_ROWS = 2
-_YES = re.compile(
-    r"\+|y|yes|ja|oui|s[iíì]|sim|tak|ano|evet|да|是|はい|有|あり|true|wahr|vrai|verdadero|vero|checked|present"
-    r"|pos|positi[vef]+[oa]?|阳性|陽性|r|r[eé]sist[ae]nt[e]?|non-?susceptible|cases?|fall|cas|caso|event|active"
-    r"|dead|died|death|deceased|ill|sick|diseased?|affected|abnormal|malignant"
-)
-_NO = re.compile(
-    r"-|n|no|nein|non|nee|nej|nei|n[aã]o|nie|ne|hayır|нет|否|いいえ|無|なし|false|falsch|faux|falso|unchecked"
-    r"|absent|none|neg|n[eé]gati[vef]+[oa]?|阴性|陰性|susceptible|sensitive|sensible|controls?|kontrolle|témoin"
-    r"|no event|alive|lived|survived|healthy|well|normal|benign"
-)
-_SERIES = re.compile(r"(.*?[^\W\d])(?:[ _-]?\d+[a-d]?|[ _-](?:[ivx]+[a-d]?|\w))")
-# Letters that mean yes or no only beside their partner.
-_PAIRS = {("n", "s"): "s", ("f", "t"): "t", ("0", "1"): "1", ("-1", "1"): "1", ("i", "s"): "i"}
 
 
 @dataclass(frozen=True)
@@ -84,7 +69,7 @@ def read_target(sources: Sources, *, by_minority: bool = False) -> Target:
     _check_classes(name, classes, spec.positive, remarks(sources.tested))
     seen = classes if test is None else None if test.sign in ORDERINGS else tested_levels(sources, name, rows)
     if seen:
-        _check_spelling(name, seen, test, {*spec.relabel.values(), spec.positive or ""})
+        check_spelling(name, seen, test, {*spec.relabel.values(), spec.positive or ""})
     if spec.positive is not None:
         named = spec.positive if test else as_labelled(spec.positive, tested_cells(sources, name, rows))
         code = find_level(classes, named, "--positive")
@@ -103,31 +88,6 @@ def read_target(sources: Sources, *, by_minority: bool = False) -> Target:
     calls = class_categories(of_rows, classes.codes) if "R" in of_rows else ""
     labels = seen.names if seen else ()
     return Target(name, rows, classes, positive, text, labels, notices, of_rows * bool(calls), calls)
-
-
-def default_positive(
-    names: Sequence[str], counts: Collection[int], *, by_minority: bool = False
-) -> str | None:
-    """Of two classes, the one that says yes or whose partner says no; or else the minority.
-
-    >>> [default_positive(names, [9, 1]) for names in (["1", "0"], ["Cad", "Normal"], ["1", "2"])]
-    ['1', 'Cad', '2']
-    """
-    if len(names) != 2:
-        return None
-    first, second = map(fold, names)
-    lean = _lean(first, second) - _lean(second, first)
-    if lean and not by_minority:
-        return names[0 if lean > 0 else 1]
-    # Of two equal classes, the later.
-    return names[-1 - int(np.array(counts)[::-1].argmin())]
-
-
-def _lean(label: str, other: str) -> int:
-    """Above 0 if the label says yes, and below if it says no."""
-    if (yes := _PAIRS.get((min(label, other), max(label, other)))) is not None:
-        return 1 if label == yes else -1
-    return bool(_YES.fullmatch(label)) - bool(_NO.fullmatch(label))
 
 
 def read_labels(
@@ -264,38 +224,3 @@ def _check_classes(name: str, classes: Levels, positive: str | None, said: list[
             f"the target {name!r} has {len(present):,} different values, too many for classes. "
             f"Make two of them, as in --target {example}."
         )
-
-
-def _check_spelling(name: str, labels: Levels, test: Condition | None, confirmed: Collection[str]) -> None:
-    sizes = dict(zip(labels.names, labels.counts().tolist(), strict=True))
-    common = [label for label, size in sizes.items() if size > _MOST_MISSPELT_ROWS]
-    if not 2 <= len(common) <= MOST_CLASSES:
-        return
-    for label, size in sizes.items():
-        if size > _MOST_MISSPELT_ROWS or label in confirmed or (test and label in test.value.split("|")):
-            continue
-        meant = max(common, key=lambda other: _likeness(fold(label), fold(other)))
-        # Among many grades, 11 is one more; beside 0 and 1 it is a slip.
-        if _likeness(fold(label), fold(meant)) >= 0.5 and (len(common) == 2 or not marks_of(label)):
-            mend = "" if test else f" or with --relabel '{label}={meant}'"
-            raise InputError(
-                f"the target {name!r} holds {label!r} in {count(size, 'row')}, which looks like "
-                f"a misspelling of {meant!r}. Correct it in the file{mend}. "
-                f"If it is a class of its own, give --relabel '{label}={label}'."
-            )
-
-
-def _likeness(label: str, other: str) -> float:
-    """From 0 to 1. Names in a series, such as stage II and stage III, are not alike."""
-    ours, theirs = _SERIES.fullmatch(label), _SERIES.fullmatch(other)
-    if ours and theirs and ours[1] == theirs[1] and label != other:
-        return 0
-    if (
-        label.translate(str.maketrans("oli", "011")) == other
-        or sorted(label) == sorted(other)
-        or label.startswith(other)
-        or other.startswith(label)
-    ):
-        return 0.9
-    ratio = SequenceMatcher(None, label, other).ratio()
-    return ratio if ratio >= 0.65 or len(label) == len(other) == 2 else 0

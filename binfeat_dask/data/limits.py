@@ -5,6 +5,7 @@ from binfeat_dask.packed import is_wide
 
 MOST_ROWS = 5_000_000
 MOST_COLUMNS = 2_000_000
+MOST_CLASSES = 100
 # A 0/1 cell takes one byte and any other eight.
 MOST_BIT_CELLS = 1_000_000_000
 # A wide 0/1 table from a sparse format is packed as it is read, at one bit a cell.

@@ -11,9 +11,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from binfeat_dask.data.classes import default_positive
 from binfeat_dask.data.codebook import Codebook, Kind
 from binfeat_dask.data.dataset import Dataset
+from binfeat_dask.data.positive_class import default_positive
 from binfeat_dask.engine.executor import Executor
 from binfeat_dask.errors import InputError, suggest
 from binfeat_dask.experiment.axes import parse_pipeline

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from binfeat_dask.analysis.intervals import Estimate
-from binfeat_dask.analysis.model_validation import CROSS_VALIDATION, HOLDOUT, Calls, Validation, percent
+from binfeat_dask.analysis.model_validation import Validation, percent
 from binfeat_dask.analysis.names import pipeline_name, steps_in_words
 from binfeat_dask.analysis.sites import NEW_SITE
+from binfeat_dask.analysis.validation_figures import CROSS_VALIDATION, HOLDOUT, Calls
 from binfeat_dask.data.codebook import Codebook
 from binfeat_dask.data.wording import count
 from binfeat_dask.metrics.definitions import in_words

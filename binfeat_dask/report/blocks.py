@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import pandas as pd
 
-from binfeat_dask.analysis.model_validation import estimate_in
+from binfeat_dask.analysis.validation_figures import estimate_in
 from binfeat_dask.metrics.definitions import in_words
 
 

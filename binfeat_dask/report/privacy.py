@@ -8,7 +8,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from binfeat_dask.analysis.model_validation import Validation, are_too_few
+from binfeat_dask.analysis.model_validation import Validation
+from binfeat_dask.analysis.validation_figures import are_too_few
 from binfeat_dask.data.characteristics import ROUNDED, rounded
 from binfeat_dask.data.conditions import ORDERINGS, Condition
 from binfeat_dask.data.dataset import Dataset

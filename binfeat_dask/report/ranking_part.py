@@ -9,7 +9,7 @@ from matplotlib.patches import Rectangle
 
 from binfeat_dask.analysis.summary import is_baseline, labels_of
 from binfeat_dask.analysis.summary_layouts import RANKING_KEY, remarks
-from binfeat_dask.analysis.verdict import sign_of
+from binfeat_dask.analysis.verdict_figures import sign_of
 from binfeat_dask.methods.registry import NONE
 from binfeat_dask.metrics.definitions import in_words
 from binfeat_dask.report import canvas

@@ -5,8 +5,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from binfeat_dask.analysis.model_validation import CROSS_VALIDATION, Validation
+from binfeat_dask.analysis.model_validation import Validation
 from binfeat_dask.analysis.sites import NEW_SITE, OF_SITES, POOLED
+from binfeat_dask.analysis.validation_figures import CROSS_VALIDATION
 from binfeat_dask.metrics.definitions import in_words
 from binfeat_dask.report import canvas
 from binfeat_dask.report.blocks import Block, Gallery, PageTable, Part, capital, shown, with_interval

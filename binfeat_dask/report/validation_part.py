@@ -5,9 +5,10 @@ from dataclasses import replace
 import pandas as pd
 
 from binfeat_dask.analysis.intervals import Question
-from binfeat_dask.analysis.model_validation import CROSS_VALIDATION, Validation
+from binfeat_dask.analysis.model_validation import Validation
 from binfeat_dask.analysis.performance import EVERYONE
 from binfeat_dask.analysis.sites import POOLED
+from binfeat_dask.analysis.validation_figures import CROSS_VALIDATION
 from binfeat_dask.data.subgroups import subgroup_test
 from binfeat_dask.metrics.definitions import in_words
 from binfeat_dask.report.blocks import Block, Gallery, PageTable, Part, Text, capital, listed, with_interval

@@ -4,7 +4,8 @@ from collections import Counter
 from typing import NamedTuple
 
 from binfeat_dask.analysis.names import pipeline_name, steps_in_words
-from binfeat_dask.analysis.verdict import Verdict, sign_of
+from binfeat_dask.analysis.verdict import Verdict
+from binfeat_dask.analysis.verdict_figures import sign_of
 from binfeat_dask.data.wording import count
 from binfeat_dask.methods.registry import NONE
 from binfeat_dask.metrics.definitions import in_words

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from binfeat_dask.analysis.intervals import FEWEST_GROUPS
-from binfeat_dask.analysis.model_validation import NEW_ROWS, ScoreValues, Validation
+from binfeat_dask.analysis.model_validation import Validation
+from binfeat_dask.analysis.validation_figures import NEW_ROWS, ScoreValues
 from binfeat_dask.data.classes import reported_categories
 from binfeat_dask.data.existing_scores import infer_scores, read_scores, score_notices
 from binfeat_dask.data.groups import Groups, are_sites, stated_groups

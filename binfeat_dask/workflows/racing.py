@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from binfeat_dask.analysis.dropping import trailing
 from binfeat_dask.analysis.predictions import Labels
-from binfeat_dask.analysis.verdict import defined
+from binfeat_dask.analysis.verdict_figures import defined
 from binfeat_dask.experiment.plan import Plan
 from binfeat_dask.experiment.rounds import rounds_of
 from binfeat_dask.experiment.tree import cells_by_split

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from binfeat_dask.analysis.choice import Chosen
-from binfeat_dask.analysis.model_validation import CROSS_VALIDATION, HOLDOUT, ScoreValues, Validation
+from binfeat_dask.analysis.model_validation import Validation
+from binfeat_dask.analysis.validation_figures import CROSS_VALIDATION, HOLDOUT, ScoreValues
 from binfeat_dask.analysis.verdict import Verdict
 from binfeat_dask.data.codebook import Codebook
 from binfeat_dask.data.load import load_subgroups

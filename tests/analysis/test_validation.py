@@ -9,8 +9,9 @@ from scipy.stats import t
 
 from binfeat_dask.analysis.calibration import histogram, intercept_shift, smooth_curve
 from binfeat_dask.analysis.curves import net_benefit
-from binfeat_dask.analysis.model_validation import NEW_ROWS, ScoreValues, Validation
+from binfeat_dask.analysis.model_validation import Validation
 from binfeat_dask.analysis.sites import NEW_SITE, POOLED, pool
+from binfeat_dask.analysis.validation_figures import NEW_ROWS, ScoreValues
 from binfeat_dask.model.risk import OutOfFold
 from tests.analysis.validated import predictions
 
