@@ -6,6 +6,7 @@ import numpy as np
 
 from binfeat_dask.analysis.calibration import intercept_shift
 from binfeat_dask.analysis.intervals import VERBS, Question
+from binfeat_dask.analysis.performance import EVERYONE
 from binfeat_dask.analysis.sites import NEW_SITE, POOLED
 from binfeat_dask.analysis.validation_figures import (
     CROSS_VALIDATION,
@@ -81,7 +82,7 @@ class Validation(ValidationFigures):
 
     def summary(self, model: str) -> list[str]:
         """Its chief figures. With several classes they are means."""
-        table, figures = self.performance.query("subgroup == @EVERYONE"), []
+        table, figures = self.performance[self.performance["subgroup"] == EVERYONE], []
         for name in ("roc_auc", "sensitivity", "specificity", "observed_over_expected")[
             : 3 + bool(self.positive)
         ]:
