@@ -67,7 +67,10 @@ def _spline(x: np.ndarray, knots: np.ndarray) -> np.ndarray:
 
 
 def _fit(terms: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-    """The coefficients and their covariance, by Newton's method. None if there is no finite answer."""
+    """The coefficients and their covariance, by Newton's method. None if there is no finite answer.
+
+    `RidgeFit` caps its steps, so it gives up on the huge coefficients that nearly parted classes need.
+    """
     coefficients = np.zeros(terms.shape[1])
     for _ in range(_MOST_STEPS):
         risk = expit(terms @ coefficients)

@@ -8,7 +8,10 @@ from binfeat_dask.metrics.counts import ratio
 
 
 class Curve:
-    """One fold's true and false positives at each distinct score, from the highest down."""
+    """One fold's true and false positives at each distinct score, from the highest down.
+
+    It scores one fold without numba. `roc_auc` and `average_precision` score many resamples at once.
+    """
 
     def __init__(self, truth: np.ndarray, score: np.ndarray) -> None:
         self._truth, self._step = truth, np.unique(-score, return_inverse=True)[1]

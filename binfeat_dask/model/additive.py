@@ -1,14 +1,15 @@
 """A fitted pipeline as a sum over the user's columns, in their own units, where it is one."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from binfeat_dask.data.matrix import is_gap
-from binfeat_dask.methods.stages import Stage, pruned
+from binfeat_dask.methods.stages import Stage, UnsavableError, pruned
 from binfeat_dask.methods.stages.columnwise import Curves, Cuts
-from binfeat_dask.methods.stages.scoring import Linear
+from binfeat_dask.methods.stages.scoring import Linear, Projection
 from binfeat_dask.model.effects import Effect, Sum
 from binfeat_dask.steps.classify import Model
 from binfeat_dask.steps.encoding import Columns
@@ -133,26 +134,31 @@ def _linear(intercepts: np.ndarray, weights: np.ndarray) -> list[Sum]:
 
 def _before_extraction(sums: list[Sum] | None, transforms: list[Any]) -> list[Sum] | None:
     """A linear model of linear components is linear in the encoded columns."""
-    extractions = [step for step in transforms if isinstance(step, Extraction)]
-    if sums is None or not extractions:
+    if sums is None or not any(isinstance(step, Extraction) for step in transforms):
         return sums
-    from binfeat_dask.methods.extractors.pca import PrincipalComponents
-
-    if not all(isinstance(step.extractor, PrincipalComponents) for step in extractions):
-        return None
     if any(effect.form != "slope" for _, effects in sums for effect in effects):
         return None
     # A row for the origin's image, and one for each column's step from it.
     image = np.zeros(0)
     for step in transforms:
         if isinstance(step, Extraction):
-            axes = step.extractor.axes_
+            if (projection := _projection(step.extractor)) is None:
+                return None
+            axes = projection.axes
             image = image @ axes if image.size else np.vstack([0 * axes[0], axes])
-            image[0] -= step.extractor.mean_ @ axes
+            image[0] -= projection.mean @ axes
         elif not isinstance(step, Encoding):
             image = step(image)
     found = np.array([sum((one.of(image[:, one.column]) for one in own), 0 * image[:, 0]) for _, own in sums])
     return _linear(found[:, 0] + [intercept for intercept, _ in sums], found[:, 1:])
+
+
+def _projection(extractor: Any) -> Projection | None:
+    with suppress(UnsavableError):
+        match getattr(extractor, "stages", list)():
+            case [Projection() as projection]:
+                return projection
+    return None
 
 
 def _decoded(encoded: Sum, columns: Columns) -> Sum:

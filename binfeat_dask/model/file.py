@@ -158,7 +158,18 @@ def _built(value: Any, archive: zipfile.ZipFile, arrays: dict[str, np.ndarray]) 
     for name, item in value.items():
         if isinstance(item, str) and item not in WORDS.get(kind, [item]):
             raise _NewerError(f"the {name} {item!r} in its {kind}")
+    indices = [field.name for field in fields(made) if field.type in (int, int | None, tuple[int, ...])]
+    value |= {name: _whole(value[name], name) for name in indices if name in value}
     return made(**{name: _built(item, archive, arrays) for name, item in value.items()})
+
+
+def _whole(value: Any, name: str) -> Any:
+    """JSON has one kind of number, so another program may write 1 as 1.0."""
+    if isinstance(value, list):
+        return [_whole(item, name) for item in value]
+    if value is not None and not (isinstance(value, int | float) and value % 1 == 0):
+        raise ValueError(f"{name} is {value!r}, and must be a whole number")
+    return value if value is None else int(value)
 
 
 def _validated(made: type[BaseModel], kind: str, value: dict[str, Any]) -> BaseModel:

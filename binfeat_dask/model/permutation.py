@@ -1,9 +1,10 @@
 """Which of the user's columns a pipeline relies on: what shuffling each in the test rows costs."""
 
 import math
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from itertools import accumulate, product
 from typing import NamedTuple
@@ -55,9 +56,12 @@ def permutation_importance(
     sites = data.group_codes if has_sites else np.zeros(len(data.y), int)
     is_case = np.isin(data.classes, data.positive or data.classes)[data.y]
     untried = Counter[str]()
-    shuffled = []
+    shuffled: list[tuple[dict[tuple[str, ...], list[int]], Future[list[np.ndarray]]]] = []
+    # A plug-in's own code may not be safe to call twice at once.
+    may_overlap = not any(step.method.plug_in for pipeline in plan.pipelines for step in pipeline.steps)
     # Scoring runs mostly outside the interpreter, so a fold is shuffled while the next is fitted.
-    with threadpool_limits(1), ThreadPoolExecutor(1) as beside:
+    # Two threads that each catch warnings can leave them caught for good, so their handling is restored.
+    with threadpool_limits(1), warnings.catch_warnings(), ThreadPoolExecutor(1) as beside:
         for split in splits:
             random = np.random.default_rng(seed_from(plan.seed, split.fold, "importance"))
             share = is_case[split.test].sum() / is_case.sum() if has_sites else 1 / n_folds
@@ -75,6 +79,8 @@ def permutation_importance(
                 names: [position[name] for name in names] for names in features if names[0] in candidates
             }
             shuffled.append((tried, beside.submit(list, test.losses([*tried.values()], random))))
+            # Or else every fold's model could be waiting in memory at once.
+            wait([lost for _, lost in shuffled[: len(shuffled) - may_overlap]])
     for split, (tried, lost) in zip(splits, shuffled, strict=True):
         for names, loss in zip(tried, lost.result(), strict=True):
             losses[names][split.fold] = loss

@@ -102,6 +102,20 @@ def test_a_newer_file_is_refused_with_the_way_out(tmp_path, change, said):
     assert said in done.stderr and "Upgrade binfeat" in done.stderr
 
 
+def test_an_index_may_be_written_with_a_decimal_point_but_must_be_whole(tmp_path):
+    def with_positive(number):
+        def change(content, _):
+            for part in (content["model"]["risk_model"], *content["model"]["members"]):
+                part["positive"] += number
+
+        return altered(tmp_path, "linear", change)
+
+    rows = binfeat_dask.predict(with_positive(0.0), FIRST / "new.csv", quiet=True).rows
+    assert rows.equals(binfeat_dask.predict(FIRST / "linear.binfeat", FIRST / "new.csv", quiet=True).rows)
+    with pytest.raises(InputError, match=r"damaged.*must be a whole number"):
+        load_model(with_positive(0.5))
+
+
 def test_an_array_of_pickled_objects_is_not_read(tmp_path):
     np.save(pickled := io.BytesIO(), np.array([{}], object))
     with pytest.raises(InputError, match=r"damaged.*allow_pickle"):

@@ -1,6 +1,7 @@
 """Every registered method, written to a file and read again, answers as it did."""
 
 import io
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from binfeat_dask.engine.executor import Executor
 from binfeat_dask.experiment.axes import parse_pipeline
 from binfeat_dask.experiment.plan import plan_job
 from binfeat_dask.experiment.splits import whole_split
+from binfeat_dask.methods import SupportVectorClassifier
 from binfeat_dask.methods.registry import METHODS, Axis
 from binfeat_dask.methods.stages import branching
 from binfeat_dask.model.file import read_archive, write_archive
@@ -97,3 +99,15 @@ def test_a_model_that_learned_nothing_is_saved_too(classifier):
     chain = through_a_file(Chain.of(model, data.X))
     assert len(chain.columns) == 0
     np.testing.assert_allclose(chain.answer(data.X)[1], 0.5, atol=0.1)
+
+
+def test_a_polynomial_svm_never_compares_all_rows_with_all_its_vectors_at_once():
+    X = np.random.default_rng(0).normal(size=(10_000, 3))
+    machine = SupportVectorClassifier(kernel="poly").fit(X[:200], np.arange(200) % 2)
+    stage = machine.stages()[0]
+    stage(X[:1])
+    tracemalloc.start()
+    decisions, (_, peak) = stage(X), tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < len(X) * len(machine.support_) * 8 / 2
+    assert decisions[:, 0] == pytest.approx(machine.decision_function(X))

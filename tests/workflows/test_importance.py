@@ -1,7 +1,12 @@
 """The ways in which permutation importance saves work."""
 
+import threading
+import time
+import warnings
+
 import numpy as np
 import pandas as pd
+import pytest
 
 from binfeat_dask.engine.executor import Executor
 from binfeat_dask.experiment.plan import plan_job
@@ -48,3 +53,56 @@ def test_columns_lose_the_same_whether_scored_together_or_one_by_one(monkeypatch
     monkeypatch.setattr(permutation, "_MOST_VALUES_AT_ONCE", 1)
     pd.testing.assert_frame_equal(permutation.permutation_importance(plan, None, Executor(), False), together)
     assert together["roc_auc_lost"][0] > 0.05
+
+
+@pytest.mark.parametrize(("classifier", "most"), [("naive_bayes", 1), ("sklearn.naive_bayes.GaussianNB", 0)])
+def test_fits_run_one_fold_ahead_of_slow_shuffles_and_a_plug_ins_none(monkeypatch, classifier, most):
+    (plan,) = plan_job(small_job(classifiers=classifier, folds=5))
+    losses, shuffled, leads = permutation._Test.losses, [], []
+
+    def slowly(*given):
+        time.sleep(0.05)
+        yield from losses(*given)
+        shuffled.append(True)
+
+    def fit(*given):
+        leads.append(len(leads) - len(shuffled))
+        return fit_model(*given)
+
+    monkeypatch.setattr(permutation._Test, "losses", slowly)
+    monkeypatch.setattr(permutation, "fit_model", fit)
+    permutation.permutation_importance(plan, None, Executor(), False)
+    assert len(leads) == 5 and max(leads) <= most
+
+
+def test_warnings_still_reach_the_user_after_a_fit_and_a_shuffle_caught_them_at_once(monkeypatch):
+    (plan,) = plan_job(small_job(classifiers="naive_bayes", folds=2))
+    losses, (fit_began, shuffle_began, fit_ended) = (
+        permutation._Test.losses,
+        (threading.Event() for _ in "abc"),
+    )
+
+    def shuffle(*given):
+        assert fit_began.wait(10)
+        # As scikit-learn does whenever it checks rows.
+        with warnings.catch_warnings():
+            shuffle_began.set()
+            assert fit_ended.wait(10)
+        yield from losses(*given)
+
+    def fit(plan, blend, split, executor):
+        if split.fold:
+            with warnings.catch_warnings(record=True):
+                fit_began.set()
+                assert shuffle_began.wait(10)
+        fitted = fit_model(plan, blend, split, executor)
+        if split.fold:
+            fit_ended.set()
+        return fitted
+
+    monkeypatch.setattr(permutation._Test, "losses", shuffle)
+    monkeypatch.setattr(permutation, "fit_model", fit)
+    with warnings.catch_warnings(record=True, action="always") as shown:
+        permutation.permutation_importance(plan, None, Executor(), False)
+        warnings.warn("later", stacklevel=1)
+    assert "later" in [str(one.message) for one in shown]

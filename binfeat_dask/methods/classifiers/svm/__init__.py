@@ -28,6 +28,8 @@ from binfeat_dask.methods.stages import Stage, UnsavableError
 from binfeat_dask.methods.stages.scoring import Duels, Linear
 from binfeat_dask.methods.validation import checked_rows, checked_training
 
+_ROWS_AT_ONCE = 256
+
 
 class SupportVectorClassifier(SVC):
     """The C-SVC (Cortes and Vapnik 1995), one class against one, with `SVC`'s parameters and attributes.
@@ -180,5 +182,8 @@ class SupportVectors(Stage):
                 apply_gaussian(block, self.gamma)
                 yield rows, block
             return
-        products = self.gamma * project(X, np.zeros(X.shape[1]), self.vectors.T.copy()) + self.coef0
-        yield slice(None), products**self.degree if self.kernel == "poly" else np.tanh(products)
+        vectors = self.vectors.T.copy()
+        for first in range(0, len(X), _ROWS_AT_ONCE):
+            rows = slice(first, first + _ROWS_AT_ONCE)
+            products = self.gamma * project(X[rows], np.zeros(X.shape[1]), vectors) + self.coef0
+            yield rows, products**self.degree if self.kernel == "poly" else np.tanh(products)
