@@ -368,6 +368,7 @@ _METHODS = [
         "random forest for the risk of a rare class",
         "Breiman 2001. Random forests. Machine Learning 45.",
         title="probability forest",
+        version="2",
         rough_settings=(("n_estimators", 100),),
         reported=("n_estimators=500", "min_samples_leaf=4"),
         prior_weight=3,

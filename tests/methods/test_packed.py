@@ -52,6 +52,7 @@ def table(n_classes):
     [
         ("rf", {"n_estimators": 20, "random_state": 0}, 0),
         ("risk_forest", {"n_estimators": 20, "random_state": 0, "balanced": True}, 0),
+        ("risk_forest", {"n_estimators": 20, "random_state": 0, "max_columns": 25}, 0),
         ("lightgbm", {"rounds": 10, "max_columns": 12, "random_state": 0}, 0),
         ("kernel_logistic", {}, 1e-7),
         ("kernel_logistic", {"kernel": "linear", "weighting": "relevance"}, 1e-7),
@@ -62,8 +63,6 @@ def table(n_classes):
 )
 def test_classifiers_fit_the_same_model_without_unpacking(name, settings, tolerance, n_classes, monkeypatch):
     X, y, new, weights = table(n_classes)
-    # A fold has no constant column, whose correlation would be all rounding.
-    X[:, -1] = name != "lightgbm"
     expected = METHODS[name].estimator(**settings).fit(X, y, weights).predict_proba(new)
     monkeypatch.setattr(packed, "MOST_UNPACKED_CELLS", 64 * X.shape[1])
     model = METHODS[name].estimator(**settings).fit(PackedBits.of(X), y, weights)
@@ -86,3 +85,14 @@ def test_selectors_give_the_same_scores_without_unpacking(name, monkeypatch):
     expected = METHODS[name].estimator().fit(X, y).scores_
     monkeypatch.setattr(packed, "MOST_UNPACKED_CELLS", X.size // 20 if name == "forward" else 0)
     assert np.array_equal(METHODS[name].estimator().fit(PackedBits.of(X), y).scores_, expected, True)
+
+
+def test_a_forest_on_few_columns_is_one_grown_on_the_most_correlated():
+    X, y, new, _ = table(2)
+    X, new = X[:, :-2], new[:, :-2]
+    strength = np.nan_to_num([np.corrcoef(column, y)[0, 1] ** 2 if column.any() else 0 for column in X.T])
+    kept = np.sort(np.argsort(-strength.round(10), kind="stable")[:6])
+    cut, whole = (METHODS["risk_forest"].estimator(max_columns=most, random_state=0) for most in (6, None))
+    assert np.array_equal(
+        cut.fit(X, y).predict_proba(new), whole.fit(X[:, kept], y).predict_proba(new[:, kept])
+    )

@@ -7,12 +7,11 @@ import lightgbm
 import numpy as np
 
 from binfeat_dask.methods.classifiers.path import PathClassifier
-from binfeat_dask.methods.numerics.bit_sums import column_sums
+from binfeat_dask.methods.numerics.relevance import most_relevant
 from binfeat_dask.methods.parameters import COUNT, FLAG, POSITIVE, SEED, integers, reals
 from binfeat_dask.methods.stages import Stage
 from binfeat_dask.methods.stages.branching import Forest, ThresholdNode
 from binfeat_dask.methods.validation import draw_seed
-from binfeat_dask.packed import PackedBits
 
 _FIXED = {
     "objective": "binary",
@@ -106,7 +105,7 @@ class LightBoostingClassifier(PathClassifier):
     def _fit_path(
         self, path: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray
     ) -> Iterator[BoostedTrees]:
-        columns = self._screen(X, y, weights / weights.sum())
+        columns = most_relevant(X, [y], weights / weights.sum(), self.max_columns)
         settings = _FIXED | {
             "learning_rate": self.learning_rate,
             "num_leaves": self.leaves,
@@ -118,18 +117,6 @@ class LightBoostingClassifier(PathClassifier):
         rows = lightgbm.Dataset(np.asarray(X.take(columns, axis=1), float), y, weight=weights)
         booster = lightgbm.train(settings, rows, max(member.rounds for member in path))
         return (BoostedTrees(columns, booster) for _ in path)
-
-    def _screen(self, X: np.ndarray, y: np.ndarray, shares: np.ndarray) -> np.ndarray:
-        """A number's effect may turn, and so escape a correlation. A 0/1 column's cannot."""
-        if isinstance(X, PackedBits):
-            means, is_bit = column_sums(X.ones, shares), np.ones(X.shape[1], bool)
-            covariances = column_sums(X.ones, shares * (y - shares @ y))
-            variances = np.where(means < 1 - 1e-9, means * (1 - means), np.inf)
-        else:
-            centred, is_bit = X - shares @ X, ((X == 0) | (X == 1)).all(axis=0)
-            covariances, variances = (shares * y) @ centred, np.einsum("i,ij,ij->j", shares, centred, centred)
-        relevance = covariances**2 / variances.clip(1e-300)
-        return np.sort(np.lexsort((-relevance.round(12), is_bit))[: self.max_columns])
 
     def _log_odds(self, model: BoostedTrees, X: np.ndarray) -> np.ndarray:
         rows = np.asarray(X.take(model.columns, axis=1), float)

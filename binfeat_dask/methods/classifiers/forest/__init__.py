@@ -79,10 +79,13 @@ class ForestClassifier(LikeliestClassifier):
         X, y = checked_training(self, X, y)
         self.notes_: list[str] = []
         self.classes_, labels = np.unique(y, return_inverse=True)
+        return self._grow(X, labels, sample_weight)
+
+    def _grow(self, X: np.ndarray, labels: np.ndarray, sample_weight: Any) -> Self:
         table = _tabulate(*weighted_rows(X, labels, sample_weight), len(self.classes_))
         n_rows = len(table.patterns)
         limits = (
-            np.uint64(self._columns_tried()),
+            np.uint64(self._columns_tried(X.shape[1])),
             np.uint64(self.max_depth or n_rows),
             int(self.min_samples_leaf),
         )
@@ -104,8 +107,7 @@ class ForestClassifier(LikeliestClassifier):
             room = room._replace(roots=room.roots[n_trees:])
         return self
 
-    def _columns_tried(self) -> int:
-        n_columns = self.n_features_in_
+    def _columns_tried(self, n_columns: int) -> int:
         if isinstance(self.max_features, str):
             wanted = np.sqrt(n_columns) if self.max_features == "sqrt" else np.log2(n_columns)
         elif isinstance(self.max_features, Integral):
