@@ -53,7 +53,8 @@ def show_description(description: dict[str, Any], form: Format) -> None:
 def _show_codebook(codebook: pd.DataFrame, form: Format) -> None:
     is_plain = (codebook["values"] == "0, 1") & (codebook["done"] == "")
     codebook["share_missing"] = [
-        f"{share:.1%}" * (share > 0) for share in codebook["share_missing"].fillna(0)
+        "<0.1%" if 0 < share < 0.001 else f"{share:.1%}" * (share > 0)
+        for share in codebook["share_missing"].fillna(0)
     ]
     # Of a wide table, the columns that need no thought make room for the others.
     shown = codebook.loc[is_plain.sort_values(kind="stable").index[:_COLUMNS_ON_SCREEN]].sort_index()

@@ -55,7 +55,7 @@ def read_target(sources: Sources, *, by_minority: bool = False) -> Target:
     blank = rows[(classes.codes == GAP) & (sources.labels.join.rows[rows] >= 0 if sources.labels else True)]
     if len(blank):
         which = [(sources.ids and sources.ids[row]) or f"row {sources.origin[row] + 1}" for row in blank]
-        lack = f"no value of {name!r}" + ", or an MIC such as >4 that could be in more than one category" * (
+        lack = f"no value of {name!r}" + ", or only a bound on the MIC that fits more than one category" * (
             name in sources.breakpoints
         )
         notices.append(f"Left out {count(len(blank), 'sample')} with {lack}: {some(which)}.")

@@ -12,7 +12,7 @@ from binfeat_dask.data.patterns import column_and_value
 from binfeat_dask.data.sources import Sources
 from binfeat_dask.errors import InputError, suggest
 
-_SCALES = {"points": "points", "risk": "a risk from 0 to 1", "percent": "a risk in percent"}
+_SCALES = {"points": "points, not as a risk", "risk": "a risk from 0 to 1", "percent": "a risk in percent"}
 
 
 def named_scores(sources: Sources) -> dict[str, str]:

@@ -110,7 +110,7 @@ def _named(levels: Levels, source: str) -> Groups:
     if not levels.names:
         raise InputError(f"no sample has a group in {source}. Check --groups.")
     notice = (
-        f"Folds keep apart {count(len(levels.names), 'group')} from {source}, so no group is in both "
+        f"The rows form {count(len(levels.names), 'group')}, taken from {source}. No group is split between "
         "training and testing."
     )
     if n_without := int((levels.codes < 0).sum()):
@@ -140,8 +140,8 @@ def find_groups(sources: Sources, target: Target, features: Features) -> Groups:
     elif sources.molecules and groups.tie(sources.molecules.scaffolds[rows].tolist()):
         groups.meaning = "scaffolds"
         groups.notices.append(
-            f"Folds keep apart {count(len(set(groups.names or ())), 'Murcko scaffold')}, so scores are for "
-            f"molecules with a ring system not seen in training; {_UNDO}"
+            f"The molecules have {count(len(set(groups.names or ())), 'Murcko scaffold')}. None is split "
+            f"between training and testing, so scores are for a new ring system; {_UNDO}"
         )
     for name, levels in _named_subjects(sources, rows):
         if not (repeated := some(np.array(levels.names)[levels.counts() > 1])):
@@ -200,9 +200,10 @@ def _tie_lineages(groups: Groups, codes: np.ndarray | None) -> None:
         return
     groups.names, groups.meaning = tuple(f"lineage {code + 1}" for code in codes), "lineages"
     groups.warnings.append(
-        f"Folds keep apart {count(len(set(codes)), 'lineage')} derived from the features (the largest has "
-        f"{count(np.bincount(codes).max(), 'sample')}), so scores are for samples of a lineage not seen in "
-        "training. --groups none scores new samples of known lineages, which is usually easier."
+        f"The samples form {count(len(set(codes)), 'lineage')}, derived from the features (the largest has "
+        f"{count(np.bincount(codes).max(), 'sample')}). None is split between training and testing, so "
+        "scores are for a lineage that the model has not seen. For new samples of known lineages, which are "
+        "usually easier to predict, give --groups none."
     )
 
 
@@ -250,7 +251,8 @@ def _tie_subjects(groups: Groups, sources: Sources, target: Target, features: Fe
                 groups.set_aside = {column: "groups"}
             groups.notices.append(
                 f"Rows that share a value of {name!r} resemble each other as one subject's rows do, so "
-                f"folds keep apart {count(len(set(groups.names or ())), 'group')} from it; {_UNDO}"
+                f"they form {count(len(set(groups.names or ())), 'group')}. None is split between training "
+                f"and testing; {_UNDO}"
             )
             return
         if name == column and name in codes and name not in settled and groups.meaning != "subjects":

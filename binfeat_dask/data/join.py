@@ -126,7 +126,7 @@ def _by_id(ours: Sequence[str], theirs: Sequence[str], column: str, file_name: s
     unused = [theirs[row] for key, row in reversed(row_of.items()) if key not in wanted]
     notice = f"{file_name}: {len(ours) - len(absent):,} of {count(len(ours), 'sample')} matched by id."
     if absent:
-        notice += f" {len(absent):,} not in it: {some(absent)}."
+        notice += f" That file has no row for {count(len(absent), 'sample')}: {some(absent)}."
     if unused:
         notice += f" {len(unused):,} of its ids not in the data: {some(unused)}."
     return Join(rows, notice, column, theirs)

@@ -260,7 +260,10 @@ class Coder:
                 0, f"In {count(is_sparse.sum(), 'row')}, most of what the model uses is missing."
             )
         if is_empty.any():
-            self._notices.insert(0, f"No risk is given for {count(is_empty.sum(), 'empty row')}.")
+            self._notices.insert(
+                0,
+                f"No risk is given for {count(is_empty.sum(), 'row')} with no value that the model can use.",
+            )
         return is_empty
 
 
