@@ -61,6 +61,16 @@ class Setting:
                 return X, y, site, drawn
 
 
+def lineages(random, n_lineages, unevenness, purity):
+    """Of uneven sizes, each mostly of one class if `purity` is high. Large ones have clearer markers."""
+    sizes = np.ceil(random.lognormal(0, unevenness, n_lineages)).clip(1, 300).astype(int)
+    lineage = np.repeat(np.arange(n_lineages), sizes)
+    y = (random.random(len(lineage)) < expit(purity * random.normal(size=n_lineages) - 0.5)[lineage]) * 1
+    strength = (0.6 + np.log1p(sizes) / 2.5)[lineage, None]
+    noise = random.normal(0, 0.6, (n_lineages, 6))[lineage] + random.normal(0, 0.6, (len(y), 6))
+    return noise + (y[:, None] - 0.5) * strength * EFFECTS, y, lineage
+
+
 @cache
 def fresh_rows(setting):
     """With pairs of a case and another row from one fold, which holds as many sites as a sample's does."""

@@ -1,7 +1,7 @@
 """Do the corrected score, the tests, the intervals and the delivered figures hold where the truth is known?
 
-Run `python -m tests.simulation`, or name some of its parts: scores, ensemble, delivery, intervals. It is
-seeded, prints its figures and exits with 1 if one misses its target.
+Run `python -m tests.simulation`, or name some of its parts: scores, ensemble, lineages, delivery,
+intervals. It is seeded, prints its figures and exits with 1 if one misses its target.
 """
 
 import sys
@@ -50,6 +50,8 @@ SETTINGS = [
 # A kind of interval is judged in a setting where it was printed for at least a quarter of the tables.
 N_COVERED = 300
 N_ENSEMBLES = 60
+# Their number, how uneven their sizes are, and how pure.
+LINEAGES = [(200, 1.8, 4), (60, 1.8, 4), (200, 1.2, 4), (200, 1.8, 1)]
 MEMBERS = "elastic_net, kernel_logistic, naive_bayes, knn"
 
 
@@ -148,6 +150,32 @@ def ensemble():
         yield f"{name}: share of intervals that cover", found["covered"], 0.92, 1
 
 
+def in_lineages(seed, kind, new_X, new_y):
+    X, y, lineage = coverage.lineages(np.random.default_rng(seed), *kind)
+    tested, pipelines = coverage.cross_validate(X, y, lineage, seed), coverage.PIPELINES
+    (scores,) = bootstrap.weighted_metrics(
+        tested, pipelines, [(np.ones((len(y), 1), "u1"), ["roc_auc"])], False
+    )
+    winner = scores["roc_auc"].argmax()
+    draws = bootstrap.Draws.make(tested, dict.fromkeys(pipelines, True), ["roc_auc"], False).of_best(
+        pipelines
+    )
+    value, low, high = bootstrap.estimate(
+        draws["roc_auc"], tested.out_of_fold(pipelines[winner], True), ["roc_auc"]
+    )
+    fresh = roc_auc_score(new_y, coverage.fit(X, y)[0](new_X)[:, winner])
+    return {"corrected": value, "fresh": fresh, "covered": low <= fresh <= high}
+
+
+def lineages():
+    for kind in LINEAGES:
+        new_X, new_y, _ = coverage.lineages(np.random.default_rng(9), 6000, *kind[1:])
+        with patch.object(bootstrap, "N_DRAWS", 200):
+            found = means(partial(in_lineages, kind=kind, new_X=new_X, new_y=new_y), 5000, N_COVERED)
+        yield f"lineages {kind}: corrected less fresh", found["corrected"] - found["fresh"]
+        yield f"lineages {kind}: share of intervals that cover", found["covered"], 0.92, 1
+
+
 def means(experiment, first_seed, n_tables):
     return pd.DataFrame(map(experiment, range(first_seed, first_seed + n_tables))).mean()
 
@@ -203,7 +231,7 @@ def intervals():
 
 def main(names):
     """Each part gives figures, with the least and the most that each may be."""
-    parts, n_missed = {part.__name__: part for part in (scores, ensemble, delivery, intervals)}, 0
+    parts, n_missed = {part.__name__: part for part in (scores, ensemble, lineages, delivery, intervals)}, 0
     with threadpool_limits(1):
         for name, value, *target in (figure for part in names or parts for figure in parts[part]()):
             is_met = not target or target[0] <= np.round(value, 9) <= target[1]

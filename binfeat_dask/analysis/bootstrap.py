@@ -89,11 +89,32 @@ def weighted_metrics(
 
 def weighted_metric(tested: PredictedRows, scored: OutOfFold, weights: np.ndarray, name: str) -> np.ndarray:
     """For each draw, of one model's predictions, which need not be a stored pipeline's."""
-    means = _Means(tested, weights, [name], False)
+    return _of_model(tested, scored, weights, [name], False)[name][0]
+
+
+def _of_model(
+    tested: PredictedRows, scored: OutOfFold, weights: np.ndarray, names: list[str], micro: bool
+) -> dict[str, np.ndarray]:
+    means = _Means(tested, weights, names, micro)
     for number, folds in enumerate(tested.folds):
         own = scored.take(scored.repeat == number)
         means.add(Repeat(folds, own.y_pred[None], of_judged(own.scores, tested.positive)[None]))
-    return means.finish()[name][0]
+    return means.finish()
+
+
+def left_out_weights(weights: np.ndarray) -> np.ndarray:
+    """1 for the rows that each draw left out, and then for all rows."""
+    return np.column_stack([weights == 0, np.ones(len(weights), bool)]).view(np.uint8)
+
+
+def resampling_bias(tested: PredictedRows, scores: np.ndarray) -> np.ndarray:
+    """How much higher fixed models score on the rows left out than on all, given `left_out_weights`' scores.
+
+    That is no luck of being chosen. A few large lineages cause it, since most draws leave out none of them.
+    """
+    draws, whole = scores[:, :-1], scores[:, -1:]
+    mean = ratio(np.nansum(draws, axis=1), (~np.isnan(draws)).sum(axis=1))[:, None]
+    return np.nan_to_num(mean - whole) * tested.is_grouped
 
 
 def _joined(blocks: list[list[dict[str, np.ndarray]]]) -> list[dict[str, np.ndarray]]:
@@ -128,12 +149,17 @@ class Draws:
         """For these complete pipelines. `also` names more metrics to measure on the rows left out."""
         pipelines, ensembles = sorted(has_probabilities), ensembles or {}
         weights = draw_weights(tested.groups, tested.seed, _FEWEST_MADE if ensembles else None)
-        sides = [(weights, [*by, "brier"]), ((weights == 0).view(np.uint8), [*by, *also])]
+        on_drawn, outside, names = (weights, [*by, "brier"]), left_out_weights(weights), [*by, *also]
         # One thread adds in one order, and leaves the cores to a run that is still going.
         with threadpool_limits(1, "blas"):
-            blocks = [weighted_metrics(tested, pipelines, sides, micro)]
-            blocks += [_of_ensemble(tested, stack, sides, micro) for stack in ensembles.values()]
-        drawn, left_out = _joined(blocks)
+            drawn, fixed = weighted_metrics(tested, pipelines, [on_drawn, (outside, names)], micro)
+            blocks = [[drawn, {name: own[:, :-1] for name, own in fixed.items()}]]
+            unchosen = [[fixed]]
+            for stack in ensembles.values():
+                blocks.append(_of_ensemble(tested, stack, [on_drawn, (outside[:, :-1], names)], micro))
+                unchosen.append([_of_model(tested, stack.out_of_fold, outside, names, micro)])
+        (drawn, left_out), (fixed,) = _joined(blocks), _joined(unchosen)
+        left_out = {name: own - resampling_bias(tested, fixed[name]) for name, own in left_out.items()}
         pipelines += ensembles
         drawn["brier"][[not has_probabilities.get(labels, True) for labels in pipelines]] = np.nan
         lead = head_start * np.array([[labels in ensembles] for labels in pipelines])
@@ -182,15 +208,16 @@ def estimate(
     if len(defined) < _FEWEST_DRAWS:
         return None
     value = float(defined.mean().round(TIE_DECIMALS)) + 0.0
+    metrics = [METRICS[name] for name in by]
+    low, high = np.sort([np.multiply(m.bounds, m.sign if len(by) > 1 else 1) for m in metrics]).sum(axis=0)
+    value = value if is_difference else float(np.clip(value, low, high))
     if not question(scored, cases).has_interval:
         return Estimate(value)
-    metrics = [METRICS[name] for name in by]
     support = Support.of(scored, cases | all(metric.rests_on_all_rows for metric in metrics))
     # A draw leaves out a share 1/e of the rows, whose score varies e - 1 times as much as that of all rows.
     variance = defined.var() / (math.e - 1)
     if is_difference:
         # Pipelines that agree on these rows may yet differ on a few others.
         return support.around(value, variance + (0.15 / support.n_rows) ** 2)
-    low, high = np.sort([np.multiply(m.bounds, m.sign if len(by) > 1 else 1) for m in metrics]).sum(axis=0)
-    found = support.bounded(np.clip((value - low) / (high - low), 0, 1), variance / (high - low) ** 2)
+    found = support.bounded((value - low) / (high - low), variance / (high - low) ** 2)
     return Estimate(value, *(low + (high - low) * np.array(found[1:])).tolist())

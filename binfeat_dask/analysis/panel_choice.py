@@ -88,8 +88,8 @@ class PanelChoice(BaseModel):
         if found := next((one for one in self.sizes if one.size == self.enough), None):
             said = [
                 f"{count(found.size, 'column')} {'is' if found.size == 1 else 'are'} enough. Compared with "
-                f"{winner}, the panel loses {found.loss:z.3f} of AUC; with 90% confidence, it loses no more "
-                f"than {found.most_loss:z.3f}."
+                f"{winner}, the panel's AUC differs by {-(found.loss or 0):+z.3f} on the same rows. With 90% "
+                f"confidence, it loses no more than {max(found.most_loss or 0, 0):.3f}."
             ]
         elif any(one.most_loss is None for one in self.sizes):
             said = [

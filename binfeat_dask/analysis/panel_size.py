@@ -6,7 +6,14 @@ import numpy as np
 from scipy.special import stdtrit
 from threadpoolctl import threadpool_limits
 
-from binfeat_dask.analysis.bootstrap import draw_weights, estimate, weighted_metric, weighted_metrics
+from binfeat_dask.analysis.bootstrap import (
+    draw_weights,
+    estimate,
+    left_out_weights,
+    resampling_bias,
+    weighted_metric,
+    weighted_metrics,
+)
 from binfeat_dask.analysis.choice import Chosen
 from binfeat_dask.analysis.intervals import Support, rarest
 from binfeat_dask.analysis.names import pipeline_name
@@ -26,12 +33,11 @@ def choose_size(
     tested, sample = PredictedRows.read(reader, verdict.dataset), winner.out_of_fold
     of_winner = np.array(verdict.auc_draws, float)
     weights = draw_weights(tested.groups, tested.seed, len(of_winner))
-    sides = [(side, [AUC]) for side in (np.ones_like(weights[:, :1]), weights, (weights == 0).view(np.uint8))]
+    sides = [(weights, [AUC]), (left_out_weights(weights), [AUC])]
     with threadpool_limits(1, "blas"):
-        found, drawn, left_out = (
-            side[AUC] for side in weighted_metrics(tested, [*pipelines.values()], sides, False)
-        )
+        drawn, fixed = (side[AUC] for side in weighted_metrics(tested, [*pipelines.values()], sides, False))
         swings = weighted_metric(tested, sample, weights, AUC) - drawn
+    found, left_out = fixed[:, -1], fixed[:, :-1] - resampling_bias(tested, fixed)
     sizes = [
         Size(size=size, pipeline=labels, roc_auc=defined(auc.item()), **_loss(of_winner - own, sample))
         for (size, labels), auc, own in zip(pipelines.items(), found, left_out, strict=True)

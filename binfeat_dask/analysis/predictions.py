@@ -85,6 +85,10 @@ class PredictedRows:
         return self.y[:, None] == judged_classes(len(self.classes), self.positive)
 
     @property
+    def is_grouped(self) -> bool:
+        return bool(self.groups.max() + 1 < len(self.y))
+
+    @property
     def sites_share_folds(self) -> bool:
         return self.has_sites and self.groups.max() > self.folds.max()
 
@@ -104,8 +108,7 @@ class PredictedRows:
         rows, units, y = (np.tile(part, len(repeats)) for part in (self.rows, self.groups, self.y))
         numbers = np.repeat(np.arange(len(repeats)), len(self.y))
         y_pred = np.concatenate([repeat.y_pred[0] for repeat in repeats])
-        is_grouped = bool(self.groups.max() + 1 < len(self.y))
-        about = (are_probabilities, is_grouped, units if self.has_sites else None)
+        about = (are_probabilities, self.is_grouped, units if self.has_sites else None)
         return OutOfFold(rows, numbers, self.folds.ravel(), units, y, y_pred, scores, *about)
 
     def repeats(self, pipelines: Sequence[Labels]) -> Iterator[Repeat]:

@@ -17,7 +17,7 @@ from binfeat_dask.store.reader import Reader
 from binfeat_dask.store.schemas import METADATA
 
 # Raise it when the summary or the verdict is computed in another way.
-_VERSION = 11
+_VERSION = 12
 _SOURCES = ("cells", "predictions", "rows", "adjustments")
 _VERDICTS, _SEAL = b"binfeat_verdicts", b"binfeat_seal"
 

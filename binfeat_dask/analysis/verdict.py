@@ -227,8 +227,8 @@ class Verdict(VerdictFigures):
                 auc = f" (AUC {self.random_folds_roc_auc:.3f} against {self.roc_auc:.3f})"
             said.append(
                 f"On random folds, which split the groups, its {self._metric} is "
-                f"{self.random_folds_score:.3f} against {self.score:.3f}{auc}. The first is what to expect "
-                "for a new row of a group that the model was trained on."
+                f"{self.random_folds_score:.3f} against {self.score:.3f}{auc}. Random folds tell what to "
+                "expect for a new row of a group that the model was trained on."
             )
             if (
                 self.score is not None

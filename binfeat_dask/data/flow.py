@@ -16,7 +16,7 @@ def flow_of(sources: Sources, rows: np.ndarray, n_labelled: int, n_tied: int = 0
         left_out["SMILES that cannot be read"] = n_read - len(rows)
     for test in filter(None, map(Condition.parse, sources.spec.where)):
         passes = holds(test, sources, rows, "--where") == 1
-        left_out[f"only rows where {test} were kept"], rows = int((~passes).sum()), rows[passes]
+        left_out[f"they do not meet the condition {test}"], rows = int((~passes).sum()), rows[passes]
     left_out["outcome missing, or not one of the classes"] = len(rows) - n_labelled
     left_out["their subject or group is also in the development data"] = n_tied
     return Flow(n_read, {reason: number for reason, number in left_out.items() if number})

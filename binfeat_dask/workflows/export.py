@@ -87,7 +87,9 @@ def export(
         ) from error
     log.say(f"Wrote {out}, {out.stat().st_size / 1000:,.0f} kB. Use it as in: binfeat predict {out} new.csv")
     if cost:
-        log.say(f"For the full model, give {_WITH_ROWS}.")
+        log.say(
+            f"The winner keeps training rows, so another model was saved. For the winner, give {_WITH_ROWS}."
+        )
     return model
 
 

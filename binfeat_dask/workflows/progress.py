@@ -83,12 +83,13 @@ class RunLog:
             self.say(f"  {method.name} is left out, as it is too slow above {method.most_rows:,} rows.")
         if dataset.groups is not None:
             make_up = fold_make_up(dataset, plan.folds[0], plan.n_folds)
-            folds = "  ".join(":".join(map(str, counts)) for counts in make_up)
-            self.say(
-                f"  Groups stay whole. Each fold's test rows, by class ({':'.join(dataset.classes)}): {folds}"
+            spans = (
+                f"{counts.min():,} to {counts.max():,} of class {label}"
+                for label, counts in zip(dataset.classes, make_up.T, strict=True)
             )
+            self.say(f"  Each group stays in one fold. A fold's test rows have {', '.join(spans)}.")
             if lacking := int((make_up == 0).any(axis=1).sum()):
-                self.say(f"  {lacking} of these folds lack a class, so their AUC is left undefined.")
+                self.say(f"  {lacking} of the folds lack a class, so their AUC is left undefined.")
 
 
 class CellCounter:

@@ -42,11 +42,14 @@ def run(
             run_cells(plans, writer, runner, log, named, meanwhile=_load_summary_kernel)
             results = Results(job.store_folder)
             results.store_summary()
+            n_of_grid = runner.n_computed
             follow_up(results, plans, pipeline, runner, log)
     results.n_failed = runner.n_failed
+    n_checks = runner.n_computed - n_of_grid
+    checks = f", {n_checks:,} of them to check the winner" * bool(n_checks)
     log.say(
         f"{runner.n_computed:,} cells computed and {runner.n_failed:,} failed "
-        f"in {time.monotonic() - started:.1f} s. Results are in {job.store_folder}."
+        f"in {time.monotonic() - started:.1f} s{checks}. Results are in {job.store_folder}."
     )
     return results
 

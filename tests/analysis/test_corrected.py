@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from binfeat_dask import Results
 from binfeat_dask.analysis import bootstrap, predictions
 from binfeat_dask.metrics import probabilities
+from tests import coverage
 from tests.analysis.stores import AXES, fill, labelled_predictions
 from tests.support import small_job
 
@@ -61,6 +63,7 @@ class Slow:
             self.repeats.setdefault(tuple(labels), []).append((*columns, scores, rows["fold"].to_numpy()))
         groups = pd.read_parquet(results.folder / "rows").sort_values("row")["group"]
         codes = np.arange(len(groups)) if groups.isna().all() else pd.factorize(groups, sort=True)[0]
+        self.is_grouped = groups.notna().any()
         self.draws = bootstrap.draw_weights(codes, stored.seed).T
 
     def metric(self, labels, name, rows):
@@ -80,8 +83,14 @@ class Slow:
     def score(self, labels, by, rows):
         return sum(self.metric(labels, name, rows) * (-1 if name == "brier" else 1) for name in by.split("+"))
 
+    def bias(self, labels, by):
+        if not self.is_grouped:
+            return 0
+        left_out = mean([self.score(labels, by, counts == 0) for counts in self.draws])
+        return left_out - self.score(labels, by, slice(None))
+
     def left_out(self, by, measured, wanted=lambda labels: True):
-        found = []
+        found, bias = [], {labels: self.bias(labels, measured) for labels in self.repeats}
         for counts in self.draws:
             drawn = np.repeat(np.arange(len(counts)), counts)
             ranking = [
@@ -93,7 +102,8 @@ class Slow:
                 for labels in filter(wanted, self.repeats)
                 if not np.isnan(score := self.score(labels, by, drawn))
             ]
-            found.append(self.score(min(ranking)[2], measured, counts == 0) if ranking else np.nan)
+            best = min(ranking)[2] if ranking else None
+            found.append(self.score(best, measured, counts == 0) - bias[best] if best else np.nan)
         return np.array(found)
 
 
@@ -126,6 +136,16 @@ def test_the_corrected_score_equals_a_plain_bootstrap(request, store, by, averag
     # The other stores have their cases in three groups, and a class of under ten rows.
     assert low < value < high if store == "binary" else np.isnan(low)
     assert corrected.iloc[1:].isna().all(axis=None)
+
+
+def test_a_few_large_lineages_are_not_taken_for_luck():
+    """With one pipeline nothing is chosen, so there is nothing to correct."""
+    X, y, lineage = coverage.lineages(np.random.default_rng(0), 200, 1.8, 4)
+    tested, only = coverage.cross_validate(X, y, lineage, 0), coverage.PIPELINES[:1]
+    folds, _, risks = tested.repeat
+    score = np.mean([roc_auc_score(y[folds == k], risks[0, folds == k, 0]) for k in range(10)])
+    draws = bootstrap.Draws.make(tested, dict.fromkeys(only, True), ["roc_auc"], False)
+    assert np.nanmean(draws.of_best(only)["roc_auc"]) == pytest.approx(score)
 
 
 def test_the_control_is_chosen_anew_in_each_draw(binary):

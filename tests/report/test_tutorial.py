@@ -67,7 +67,7 @@ def test_the_report_has_what_a_referee_asks_for(study, view):
     titles = {*report.page.locator("h2, h3").all_text_contents(), "The opening", "Authors to supply"}
     assert {title for places in where.values() for title in places.split("; ")} <= titles
     assert "Synthetic rows" not in titles and "A panel of a few columns" in where["22"]
-    assert "only rows where dzclass = ARF/MOSF were kept" in report.text
+    assert "do not meet the condition dzclass = ARF/MOSF" in report.text
 
 
 @pytest.mark.slow
