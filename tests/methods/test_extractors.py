@@ -105,14 +105,14 @@ def test_tsnes_tree_gives_the_sum_over_all_pairs_within_three_percent(spread, n_
 
 
 def test_tsne_map_is_as_faithful_as_opentsnes(digits):
-    X, y, X_test, y_test = digits
-    ours, theirs = TSNEMap(random_state=0).fit(X), TSNE(random_state=0).fit(X)
-    assert trustworthiness(X, ours.embedding_) > trustworthiness(X, np.asarray(theirs)) - 0.01
-    ours_right, theirs_right = (
-        KNeighborsClassifier().fit(np.asarray(train), y).score(np.asarray(test), y_test)
-        for train, test in [(ours.embedding_, ours.transform(X_test)), (theirs, theirs.transform(X_test))]
-    )
-    assert ours_right > max(0.7, theirs_right - 0.05)
+    """Over several seeds, since either map's accuracy varies by 0.04 from one to the next."""
+    (X, y, X_test, y_test), right = digits, []
+    for seed in range(5):
+        ours, theirs = TSNEMap(random_state=seed).fit(X), TSNE(random_state=seed).fit(X)
+        assert trustworthiness(X, ours.embedding_) > trustworthiness(X, np.asarray(theirs)) - 0.01
+        maps = [(ours.embedding_, ours.transform(X_test)), (theirs, theirs.transform(X_test))]
+        right += [KNeighborsClassifier().fit(np.asarray(a), y).score(np.asarray(b), y_test) for a, b in maps]
+    assert np.mean(right[::2]) > max(0.7, np.mean(right[1::2]) - 0.05)
 
 
 @pytest.mark.parametrize("exponent", [0.79, 0.9, 1.93])
