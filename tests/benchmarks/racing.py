@@ -2,9 +2,8 @@
 
 python -m tests.benchmarks.racing [TABLE ...]
 
-Completing w8a would take five processor hours, so it only races, and `large` runs one whole fold.
-The other table is below the size at which
-a job races, and is made to. They are read from ../shared/data, and skipped without it.
+Completing w8a would take hours, so it only races, and `large` runs one whole fold. The other table is below
+the size at which a job races, and is made to. They are read from ../shared/data, and skipped without it.
 """
 
 import sys
